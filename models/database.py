@@ -29,6 +29,7 @@ _SQLITE_SETUP = (
     "PRAGMA journal_mode = WAL",
     "PRAGMA foreign_keys = ON",
     "PRAGMA secure_delete = ON",
+    "PRAGMA temp_store = MEMORY",  # or each batch also writes people's texts to a temporary file
     "PRAGMA fullfsync = ON",  # macOS otherwise leaves a commit in the drive's cache
     "PRAGMA journal_size_limit = 67108864",
 )

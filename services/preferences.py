@@ -3,7 +3,7 @@
 import hmac
 import secrets
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import ClassVar, Self, cast
 from zoneinfo import ZoneInfo
 
@@ -51,7 +51,13 @@ class Identity(Preferences):
 
     def hashed(self, *parts: object) -> str:
         """A name for something that cannot be traced back to it without the line's secret."""
-        return hmac.digest(self.secret.encode(), " ".join(map(str, parts)).encode(), "sha256")[:16].hex()
+        keyed = self._keyed.copy()  # `hmac.digest` would hand over the interpreter for every message
+        keyed.update(" ".join(map(str, parts)).encode())
+        return keyed.hexdigest()[:32]
+
+    @cached_property
+    def _keyed(self) -> hmac.HMAC:
+        return hmac.new(self.secret.encode(), digestmod="sha256")
 
 
 class Profile(Preferences):

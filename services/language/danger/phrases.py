@@ -1,15 +1,18 @@
 """The team's phrases, and finding them in a message."""
 
+import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache, reduce
-from operator import or_
+from functools import cache, reduce
+from itertools import groupby
+from operator import itemgetter, or_
 from pathlib import Path
 from typing import NamedTuple
 
 from services.language.danger.sounds import chunks_in, sound_key, words_in
 from services.language.errors import Refusal
+from services.language.memo import Memo
 
 SYNTAX = (
     ("want to die", "These words in a row, however they are spelt. Small words such as “to” are ignored."),
@@ -24,7 +27,8 @@ _GAP_WORDS = 4
 _SHORTEST_PART = 3
 _TYPO_LENGTH = 7  # from here on, a word with one letter missing or added is still that word
 _LONGEST_WORD = 40
-_REMEMBERED_WORDS = 60_000
+_REMEMBERED_BYTES = 8_000_000
+_BYTES_OF_AN_ENTRY = 90
 
 
 Choices = int
@@ -59,11 +63,13 @@ class DangerPhrases:
         self._bits: dict[str, Choices] = {}
         self._whole: dict[str, Choices] = defaultdict(int)
         self._mistyped: dict[str, Choices] = defaultdict(int)
-        self._partial: dict[str, list[tuple[str, Choices]]] = defaultdict(list)  # by their first letters
+        self._ends: set[str] = set()  # of long words: one letter too many leaves one end as it was
+        self._parts: dict[str, Choices] = defaultdict(int)
         self._by_rarest: dict[Choices, list[_Phrase]] = defaultdict(list)
         for text in phrases:
             self._add(text.strip())
-        self._chunk = lru_cache(_REMEMBERED_WORDS)(self._read_chunk)
+        self._has_a_part = re.compile(_any_of(self._parts)).search
+        self._chunks, self._bytes = Memo(self._read_chunk), 0
 
     def match(self, text: str) -> str | None:
         """The first phrase found outside any idiom."""
@@ -81,15 +87,17 @@ class DangerPhrases:
 
     def _read(self, text: str) -> tuple[list[Choices], list[_Phrase]]:
         """The choices that each word meets, and the phrases whose words are all there in some order."""
-        words: list[Choices] = []
-        phrases: list[_Phrase] = []
+        chunks = list(map(self._chunks.__getitem__, chunks_in(text)))
         met = 0
-        for chunk in map(self._chunk, chunks_in(text)):
-            words += chunk.words
-            if chunk.met:
+        phrases: list[_Phrase] = []
+        for chunk in chunks:
+            if chunk is not _DULL:
                 met |= chunk.met
                 phrases += chunk.phrases
-        return words, list({p.text: p for p in phrases if p.needs & met == p.needs}.values())
+        candidates = {p.text: p for p in phrases if p.needs & met == p.needs}
+        return [word for chunk in chunks for word in chunk.words] if candidates else [], [
+            *candidates.values()
+        ]
 
     def _add(self, text: str) -> None:
         steps: list[tuple[Choices, int]] = []
@@ -114,11 +122,16 @@ class DangerPhrases:
                 self._whole[key] |= bit
                 for shorter in _less_a_letter(key):
                     self._mistyped[shorter] |= bit
+                    self._ends |= {key[:4], key[-4:]}
             else:
-                self._partial[key[:_SHORTEST_PART]].append((key, bit))
+                self._parts[key] |= bit
         return bit
 
     def _read_chunk(self, chunk: str) -> _Chunk:
+        self._bytes += len(chunk) + _BYTES_OF_AN_ENTRY
+        if self._bytes > _REMEMBERED_BYTES:
+            self._chunks.clear()
+            self._bytes = 0
         words = tuple(map(self._choices_met, words_in(chunk)))
         if words == _DULL.words:
             return _DULL
@@ -133,11 +146,12 @@ class DangerPhrases:
     def _choices_met(self, word: str) -> Choices:
         key = f" {sound_key(word[:_LONGEST_WORD])} "
         met = self._whole.get(key, 0) | self._mistyped.get(key, 0)
-        for shorter in _less_a_letter(key, spare=1):
-            met |= self._whole.get(shorter, 0)
-        for start in range(len(key) - _SHORTEST_PART + 1):
-            for part, bit in self._partial.get(key[start : start + _SHORTEST_PART], ()):
-                if key.startswith(part, start):
+        if key[:4] in self._ends or key[-4:] in self._ends:
+            for shorter in _less_a_letter(key, spare=1):
+                met |= self._whole.get(shorter, 0)
+        if self._has_a_part(key):
+            for part, bit in self._parts.items():
+                if part in key:
                     met |= bit
         return met
 
@@ -166,6 +180,18 @@ def _less_a_letter(key: str, spare: int = 0) -> list[str]:
     if len(key) - 2 < _TYPO_LENGTH + spare:
         return []
     return [key[:n] + key[n + 1 :] for n in range(2, len(key) - 2)]
+
+
+def _any_of(parts: Iterable[str]) -> str:
+    """A pattern that branches letter by letter, which is many times faster than trying each part."""
+    parts = sorted(parts)
+    if "" in parts:
+        return ""
+    branches = (
+        re.escape(first) + _any_of(part[1:] for part in alike)
+        for first, alike in groupby(parts, itemgetter(0))
+    )
+    return f"(?:{'|'.join(branches)})"
 
 
 def _found(phrase: _Phrase, words: list[Choices]) -> Iterator[tuple[int, ...]]:

@@ -46,7 +46,7 @@ _SKIPPED = frozenset("to 2 fi fuh the di de da d just jus juss jst really rly ev
 _WORD = re.compile(r"[\w$@]+(?:['*][\w$@]+)*")
 _SPLIT_SELF = re.compile(r"\b(m[aeiy]h?) (?:own )?(?=sel?f\b)")
 _LETTERS = str.maketrans("01345$@cxqyɗƙɓ", "oieassakskidkb", "'*")
-_SOUNDS = re.compile(r"ph|ee+|oo+|(?<=[bdgjkst])h|(?<=in)g$")
+_SOUNDS = re.compile(r"ph|ee+|oo+|h(?<=[bdgjkst]h)|g(?<=ing)$")
 _SOUND_OF = {"ph": "f", "ee": "i", "oo": "u"}
 _REPEATS = re.compile(r"(.)(?=\1)")
 
@@ -58,12 +58,17 @@ def chunks_in(text: str) -> list[str]:
 
 
 def words_in(chunk: str) -> list[str]:
-    found = [chunk] if chunk.isascii() and chunk.isalpha() else _WORD.findall(folded(chunk))
-    return [word for word in found if word not in _SKIPPED]
+    if chunk.isascii() and chunk.isalpha():
+        return [] if chunk in _SKIPPED else [chunk]
+    return [word for word in _WORD.findall(folded(chunk)) if word not in _SKIPPED]
 
 
 def sound_key(word: str) -> str:
     if word.endswith(3 * word[-1]):
         word = word.rstrip(word[-1]) + word[-1]
     spelt = _SAME.get(word, word).replace("ch", "C").translate(_LETTERS)
-    return _REPEATS.sub("", _SOUNDS.sub(lambda found: _SOUND_OF.get(found[0][:2], ""), spelt))
+    return _REPEATS.sub("", _SOUNDS.sub(_sound_of, spelt))
+
+
+def _sound_of(letters: re.Match[str]) -> str:
+    return _SOUND_OF.get(letters[0][:2], "")

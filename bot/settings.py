@@ -1,10 +1,11 @@
 """Settings, from environment variables or a `.env` file. docs/settings.md lists them."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from services.language.errors import Refusal
 
@@ -21,6 +22,14 @@ def _database_address(url: SecretStr) -> SecretStr:
     return url
 
 
+def _numbers(listed: str | tuple[str, ...]) -> list[str]:
+    numbers = listed.replace(",", " ").split() if isinstance(listed, str) else list(listed)
+    if not all(re.fullmatch(r"(whatsapp:)?\+[0-9]{8,15}|[0-9]{3,8}", number) for number in numbers):
+        raise ValueError("must be numbers such as +15005550006, or short codes, with commas between them")
+    return numbers
+
+
+Numbers = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_numbers)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 DatabaseAddress = Annotated[SecretStr, AfterValidator(_database_address)]
 
@@ -38,6 +47,7 @@ class Settings(BaseSettings):
 
     twilio_account_sid: str | None = None
     twilio_auth_token: SecretStr | None = None
+    twilio_numbers: Numbers = ()
     twilio_api_url: WebAddress = "https://api.twilio.com"
     twilio_sends_per_second: float = Field(10, gt=0)
 
@@ -48,6 +58,7 @@ class Settings(BaseSettings):
 
     africastalking_username: str | None = None
     africastalking_api_key: SecretStr | None = None
+    africastalking_numbers: Numbers = ()
     africastalking_api_url: WebAddress = "https://api.africastalking.com"
     africastalking_sends_per_second: float = Field(10, gt=0)
 

@@ -15,7 +15,7 @@ from models.log import Origin, Status
 from services.channels import Inbound, Outcome, Outgoing, Report, Rules, SendFailure
 from services.duties import Duty
 from services.errors import NotFound
-from services.intake.reconciling import keep_reconciled
+from services.intake.reconciling import LineNumber, keep_reconciled
 from services.intake.storing import store_opt_out
 from services.language.errors import Refusal
 from services.outbox.ledger import record_report
@@ -137,13 +137,17 @@ class AfricasTalking:
     async def fetch(self, reference: str) -> tuple[str, bytes]:
         raise NotFound("Messages on this channel have no attachments.")
 
+    async def numbers(self, heard: set[LineNumber]) -> set[LineNumber]:
+        return {(self.name, number) for number in self._wiring.settings.africastalking_numbers} or heard
+
     async def received(self, since: datetime, cursor: str | None) -> tuple[list[Inbound], str]:
         messages, last = [], int(cursor or 0)
         while page := [entry for entry in await self._page(last) if int(entry["id"]) > last]:
             last = max(int(entry["id"]) for entry in page)
-            messages += [_inbound(f"listed-{e['id']}", e["from"], e["to"], e, Origin.RECOVERED) for e in page]
-        # The first reading starts at the account's oldest message, from before this line existed.
-        return [m for m in messages if cursor or not m.sent_at or m.sent_at >= since], str(last)
+            listed = (_inbound(f"listed-{e['id']}", e["from"], e["to"], e, Origin.RECOVERED) for e in page)
+            # A first reading starts at the account's oldest message, from before this line existed.
+            messages += [m for m in listed if cursor or not m.sent_at or m.sent_at >= since]
+        return messages, str(last)
 
     async def _page(self, after: int) -> list[dict[str, Any]]:
         async with self._http.get(

@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 from typing import Any
@@ -17,7 +18,7 @@ from models.log import Kind, Origin, Status
 from services.channels import Attachment, Inbound, Outcome, Outgoing, Report, Rules, SendFailure, Wish
 from services.duties import Duty
 from services.errors import NotFound
-from services.intake.reconciling import keep_reconciled
+from services.intake.reconciling import LineNumber, keep_reconciled
 from services.language.errors import Refusal
 from services.outbox.ledger import record_report
 
@@ -108,6 +109,17 @@ class Twilio:
             await self._wiring.database.write(record_report, _report(form, request.query.get("reply", "")))
         return web.Response(body=b"<Response/>", content_type="text/xml")
 
+    async def numbers(self, heard: set[LineNumber]) -> set[LineNumber]:
+        if named := self.settings.twilio_numbers:
+            return {(_channel_of(number), number.removeprefix(_WHATSAPP)) for number in named}
+        # A number whose webhook is this line's is its own, even before a text has got through.
+        with suppress(TwilioException, ClientError, TimeoutError):
+            async with asyncio.timeout(_CHECK_SECONDS):
+                bought = await self.client.incoming_phone_numbers.list_async(page_size=1000)
+            hook = self._wiring.public_url + PATH
+            return heard | {("twilio", n.phone_number) for n in bought if (n.sms_url or "").startswith(hook)}
+        return heard
+
     async def received(self, since: datetime, cursor: str | None) -> tuple[list[Inbound], None]:
         async with asyncio.timeout(_LIST_SECONDS):
             listed = await self.client.messages.stream_async(date_sent_after=since, page_size=1000)
@@ -193,21 +205,25 @@ def _recovered(listed: Any) -> Inbound:
     return message
 
 
+def _channel_of(address: str) -> str:
+    return "whatsapp" if address.startswith(_WHATSAPP) else "twilio"
+
+
 def _message(sid: str, sender: str, line: str, text: str, media_types: list[str]) -> Inbound:
-    whatsapp = sender.startswith(_WHATSAPP)
+    channel = _channel_of(sender)
     attachments = [
         Attachment(kind=media_type.partition("/")[0], reference=f"{sid}/{position}")
         for position, media_type in enumerate(media_types)
     ]
     return Inbound(
-        channel="whatsapp" if whatsapp else "twilio",
+        channel=channel,
         provider_id=sid,
         sender=sender.removeprefix(_WHATSAPP),
         line=line.removeprefix(_WHATSAPP),
         text=text,
         kind=Kind.MEDIA if attachments else Kind.TEXT,
         attachments=attachments or None,
-        wish=Wish.BLOCK if not whatsapp and text.strip().upper() in _OWN_STOP_WORDS else None,
+        wish=Wish.BLOCK if channel == "twilio" and text.strip().upper() in _OWN_STOP_WORDS else None,
     )
 
 

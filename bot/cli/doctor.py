@@ -56,6 +56,7 @@ def _line_findings(session: "Session") -> Iterator[Finding]:
 
 async def _provider_findings(wiring: "Wiring") -> list[Finding]:
     from bot.app import connect_providers
+    from services.intake.reconciling import MessageList, own_numbers
 
     providers = connect_providers(wiring)
     if not providers:
@@ -64,6 +65,8 @@ async def _provider_findings(wiring: "Wiring") -> list[Finding]:
     for provider in providers:
         try:
             findings += [(True, f"{provider.name}: {step}") for step in await provider.check()]
+            if isinstance(provider, MessageList):
+                findings.append(_numbers_finding(provider.name, await own_numbers(wiring.database, provider)))
         except Refusal as refusal:
             findings.append((False, f"{provider.name}: {refusal}"))
         finally:
@@ -71,3 +74,12 @@ async def _provider_findings(wiring: "Wiring") -> list[Finding]:
     if not wiring.settings.public_url and any(provider.name != "telegram" for provider in providers):
         findings.append((False, "Set OLETALK_PUBLIC_URL to the https:// address that providers will call."))
     return findings
+
+
+def _numbers_finding(provider: str, numbers: set[tuple[str, str]]) -> Finding:
+    from bot.settings import variable
+
+    if listed := ", ".join(sorted({number for _, number in numbers})):
+        return True, f"{provider}: texts missed in an outage are fetched for {listed}."
+    advice = f"Text it once, or name it in {variable(f'{provider}_numbers')}."
+    return True, f"{provider}: the number is not known yet, so missed texts cannot be fetched. {advice}"

@@ -3,16 +3,19 @@
 import asyncio
 import logging
 import time
-from datetime import timedelta
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from typing import Protocol, runtime_checkable
 
-from sqlalchemy import select
+from sqlalchemy import select, union
 from sqlalchemy.orm import Session
 
 from models.base import now
 from models.database import Database
 from models.log import Conversation
 from models.outbox import Watermark
-from services.channels import MessageList
+from services.channels import IMPORTED_LINE, Inbound
 from services.intake.queue import Intake
 from services.intake.storing import BATCH_SIZE, store
 from services.preferences import Identity
@@ -21,6 +24,26 @@ log = logging.getLogger(__name__)
 
 INTERVAL_SECONDS = 120
 OVERLAP = timedelta(minutes=5)  # lists lag, and clocks differ
+FIRST_LOOK_BACK = timedelta(days=7)  # any older text to a new number was likely meant for its last owner
+
+LineNumber = tuple[str, str]
+"""A channel, and one of the line's numbers on it."""
+
+
+@runtime_checkable
+class MessageList(Protocol):
+    """A provider that keeps what it could not deliver."""
+
+    name: str
+
+    @property
+    def channel_names(self) -> Collection[str]: ...
+
+    async def numbers(self, heard: set[LineNumber]) -> set[LineNumber]:
+        """Which of the account's numbers are this line's. It has been written to on those `heard`."""
+
+    async def received(self, since: datetime, cursor: str | None) -> tuple[list[Inbound], str | None]:
+        """Messages that reached the provider since then, and where to go on from next time."""
 
 
 async def keep_reconciled(database: Database, intake: Intake, provider: MessageList) -> None:
@@ -33,31 +56,44 @@ async def keep_reconciled(database: Database, intake: Intake, provider: MessageL
             await asyncio.sleep(1)
 
 
-async def reconcile(database: Database, provider: MessageList) -> int:
-    """Return how many messages had been missed."""
-    mark, lines = await database.read(_starting_point, provider)
-    if not lines:
-        return 0
+async def reconcile(database: Database, provider: MessageList) -> None:
+    numbers = await own_numbers(database, provider)
     started = now()
-    listed, cursor = await provider.received(mark.checked_until - OVERLAP, mark.cursor)
-    # The account may hold numbers that belong to other services, whose messages are not ours to read.
-    ours = [message for message in listed if (message.channel, message.line) in lines]
-    ours.sort(key=lambda message: message.sent_at or started)
-    recovered = 0
-    for start in range(0, len(ours), BATCH_SIZE):
-        recovered += len(await database.write(store, ours[start : start + BATCH_SIZE]))
-    await database.write(
-        Session.merge, Watermark(provider=provider.name, checked_until=started, cursor=cursor)
-    )
-    if recovered:
-        log.info("intake.recovered", extra={"provider": provider.name, "messages": recovered})
-    return recovered
+    for (since, cursor), together in (await database.read(_starting_points, numbers)).items():
+        listed, next_cursor = await provider.received(since - OVERLAP, cursor)
+        ours = [message for message in listed if (message.channel, message.line) in together]
+        ours.sort(key=lambda message: message.sent_at or started)
+        for start in range(0, len(ours), BATCH_SIZE):
+            if recovered := await database.write(store, ours[start : start + BATCH_SIZE]):
+                log.info("intake.recovered", extra={"provider": provider.name, "messages": len(recovered)})
+        for channel, line in together:
+            mark = Watermark(channel=channel, line=line, checked_until=started, cursor=next_cursor)
+            await database.write(Session.merge, mark)
 
 
-def _starting_point(session: Session, provider: MessageList) -> tuple[Watermark, set[tuple[str, str]]]:
-    first = Watermark(checked_until=Identity.load(session).created_at)
-    lines = select(Conversation.channel, Conversation.line).where(
-        Conversation.channel.in_(provider.channel_names)
+async def own_numbers(database: Database, provider: MessageList) -> set[LineNumber]:
+    """The account may hold numbers that belong to other services, whose messages are not ours to read."""
+    return await provider.numbers(await database.read(_heard_on, provider))
+
+
+def _heard_on(session: Session, provider: MessageList) -> set[LineNumber]:
+    """A watermark remembers a number after retention has deleted its last conversation."""
+    numbers = union(
+        *(
+            select(table.channel, table.line).where(table.channel.in_(provider.channel_names))
+            for table in (Conversation, Watermark)
+        )
     )
-    known = {(channel, line) for channel, line in session.execute(lines.distinct())}
-    return session.get(Watermark, provider.name) or first, known
+    return {(channel, line) for channel, line in session.execute(numbers) if line != IMPORTED_LINE}
+
+
+def _starting_points(
+    session: Session, numbers: set[LineNumber]
+) -> dict[tuple[datetime, str | None], set[LineNumber]]:
+    """Numbers that have been checked equally far share one reading. A new one has its own, from earlier."""
+    first = Watermark(checked_until=max(Identity.load(session).created_at, now() - FIRST_LOOK_BACK))
+    points = defaultdict(set)
+    for number in numbers:
+        mark = session.get(Watermark, number) or first
+        points[mark.checked_until, mark.cursor].add(number)
+    return points

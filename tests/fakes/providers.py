@@ -6,7 +6,7 @@ import uuid
 from collections import deque
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from email.utils import format_datetime
+from email.utils import format_datetime, parsedate_to_datetime
 
 from aiohttp import web
 
@@ -37,6 +37,7 @@ class FakeProviders:
         self.sent = []  # those that were accepted
         self.answers = {name: deque() for name in ("twilio", "telegram", "africastalking")}
         self.twilio_list = []
+        self.twilio_webhooks = {}  # of each number on the account
         self.africastalking_list = []
         self.updates = []
         self.offsets = []
@@ -50,6 +51,7 @@ class FakeProviders:
         app.add_routes([
             web.post(f"{messages}.json", self._twilio_send),
             web.get(f"{messages}.json", self._twilio_list),
+            web.get(messages.replace("Messages", "IncomingPhoneNumbers.json"), self._twilio_numbers),
             web.get(messages + "/{sid}/Media.json", self._twilio_media),
             web.get(messages + "/{sid}/Media/ME1", self._picture),
             web.post("/bot{token}/{method}", self._telegram),
@@ -101,10 +103,14 @@ class FakeProviders:
 
     async def _twilio_list(self, request):
         start, size = int(request.query.get("Start", 0)), int(request.query.get("PageSize", 50))
-        more = start + size < len(self.twilio_list)
-        following = f"{request.path}?PageSize={size}&Start={start + size}" if more else None
-        page = self.twilio_list[start : start + size]
-        return web.json_response({"messages": page, "next_page_uri": following})
+        since = datetime.fromisoformat(request.query.get("DateSent>", "2000-01-01T00:00:00Z"))
+        listed = [entry for entry in self.twilio_list if parsedate_to_datetime(entry["date_sent"]) >= since]
+        following = str(request.rel_url.update_query(Start=start + size)) if listed[start + size :] else None
+        return web.json_response({"messages": listed[start : start + size], "next_page_uri": following})
+
+    async def _twilio_numbers(self, request):
+        numbers = [{"phone_number": number, "sms_url": url} for number, url in self.twilio_webhooks.items()]
+        return web.json_response({"incoming_phone_numbers": numbers, "next_page_uri": None})
 
     async def _twilio_media(self, request):
         return web.json_response({"media_list": [{"sid": "ME1"}], "next_page_uri": None})

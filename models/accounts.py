@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy import ForeignKey
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, mapped_column
 
 from models.base import NEVER_REUSE_IDS, Base, Id, now
 
@@ -43,9 +43,8 @@ class Credential(Base):
     digest: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[str]
     user_id: Mapped[int] = mapped_column(ForeignKey(User.id), index=True)
+    issuer_id: Mapped[int | None] = mapped_column(ForeignKey(User.id))  # the admin who was shown its secret
     expires_at: Mapped[datetime | None]
-
-    user: Mapped[User] = relationship(lazy="joined", innerjoin=True)
 
 
 class Throttle(Base):

@@ -88,6 +88,8 @@ class Conversation(Base):
     __table_args__ = (
         UniqueConstraint("contact_id", "channel", "line"),
         Index("ix_conversations_inbox", "place", "since", "id"),
+        partial_index("ix_conversations_assignee", "assignee_id", where="assignee_id IS NOT NULL"),
+        partial_index("ix_conversations_holder", "holder_id", where="holder_id IS NOT NULL"),
         NEVER_REUSE_IDS,
     )
 
@@ -107,6 +109,7 @@ class Conversation(Base):
     muted: Mapped[bool] = mapped_column(server_default=false())  # only danger brings it back to the inbox
     last_message_id: Mapped[int | None]
     last_heard_at: Mapped[datetime | None]
+    edited_at: Mapped[datetime | None]  # when the line last took in an edit to one of its messages
     variety: Mapped[str] = mapped_column(server_default="und")
     evidence: Mapped[dict[str, Any] | None]  # for each variety, built up over the contact's messages
     sentiment: Mapped[str | None]  # of the contact's latest message

@@ -44,10 +44,11 @@ class Pause(Base):
 
 
 class Watermark(Base):
-    """How far a provider's list of messages has been checked."""
+    """How far a provider's list of messages has been checked, for one of the line's numbers."""
 
     __tablename__ = "watermarks"
 
-    provider: Mapped[str] = mapped_column(primary_key=True)
+    channel: Mapped[str] = mapped_column(primary_key=True)
+    line: Mapped[str] = mapped_column(primary_key=True)
     checked_until: Mapped[datetime]
     cursor: Mapped[str | None]

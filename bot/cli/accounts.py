@@ -58,6 +58,16 @@ def set_password(name: NameArgument, link: LinkOption = False) -> None:
             typer.echo(f"Set the password of {name}.", err=True)
 
 
+@user.command("role")
+def set_role(name: NameArgument, role: RoleOption) -> None:
+    """Change a user's role, with effect at once."""
+    from models.accounts import Role
+    from services.accounts import users
+
+    with line_database() as database:
+        typer.echo(database.transact(lambda session: users.set_role(session, name, Role(role))), err=True)
+
+
 @user.command("list")
 def list_users(format: FormatOption = Format.TABLE) -> None:
     """List the users."""
@@ -73,8 +83,7 @@ def remove_user(name: NameArgument) -> None:
     from services.accounts import users
 
     with line_database() as database:
-        database.transact(lambda session: users.remove_user(session, name))
-    typer.echo(f"Removed {name}.", err=True)
+        typer.echo(database.transact(lambda session: users.remove_user(session, name)), err=True)
 
 
 @token.command("create")

@@ -246,10 +246,11 @@ def upgrade() -> None:
     op.create_index("ix_variety_examples_variety", "variety_examples", ["variety"])
     op.create_table(
         "watermarks",
-        sa.Column("provider", sa.Text(), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("line", sa.Text(), nullable=False),
         sa.Column("checked_until", MOMENT, nullable=False),
         sa.Column("cursor", sa.Text()),
-        sa.PrimaryKeyConstraint("provider"),
+        sa.PrimaryKeyConstraint("channel", "line"),
     )
     op.create_table(
         "words",
@@ -317,6 +318,7 @@ def upgrade() -> None:
         sa.Column("muted", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("last_message_id", NUMBER),
         sa.Column("last_heard_at", MOMENT),
+        sa.Column("edited_at", MOMENT),
         sa.Column("variety", sa.Text(), server_default="und", nullable=False),
         sa.Column("evidence", sa.JSON()),
         sa.Column("sentiment", sa.Text()),
@@ -330,13 +332,29 @@ def upgrade() -> None:
         sa.UniqueConstraint("contact_id", "channel", "line"),
         sqlite_autoincrement=True,
     )
+    op.create_index(
+        "ix_conversations_assignee",
+        "conversations",
+        ["assignee_id"],
+        sqlite_where=sa.text("assignee_id IS NOT NULL"),
+        postgresql_where=sa.text("assignee_id IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_conversations_holder",
+        "conversations",
+        ["holder_id"],
+        sqlite_where=sa.text("holder_id IS NOT NULL"),
+        postgresql_where=sa.text("holder_id IS NOT NULL"),
+    )
     op.create_index("ix_conversations_inbox", "conversations", ["place", "since", "id"])
     op.create_table(
         "credentials",
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("user_id", NUMBER, nullable=False),
+        sa.Column("issuer_id", NUMBER),
         sa.Column("expires_at", MOMENT),
+        sa.ForeignKeyConstraint(["issuer_id"], ["users.id"]),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
         sa.PrimaryKeyConstraint("digest"),
     )

@@ -3,7 +3,7 @@
 import secrets
 import unicodedata
 
-from sqlalchemy import func, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from models.accounts import Credential, CredentialKind, Role, User
@@ -26,6 +26,12 @@ def people(session: Session) -> list[User]:
 
 def tokens(session: Session) -> list[User]:
     return list(session.scalars(_CURRENT.where(_HOLDS_A_TOKEN)))
+
+
+def token_makers(session: Session) -> dict[int, str]:
+    """The name of the admin who made each token in the console, by the token's number."""
+    made = select(Credential.user_id, User.name).join(User, User.id == Credential.issuer_id)
+    return dict(session.execute(made.where(Credential.kind == CredentialKind.TOKEN)).all())
 
 
 def has_admin(session: Session) -> bool:
@@ -65,20 +71,20 @@ def add_user(
 
 def invite(session: Session, name: str, role: Role, by: Actor | None = None) -> str:
     """Add a user, and return the path at which they choose their password."""
-    return invitation(session, add_user(session, name, role, None, by).id)
+    return invitation(session, add_user(session, name, role, None, by).id, by)
 
 
 def invite_again(session: Session, name: str, by: Actor | None = None) -> str:
     """For a lost password or invitation. The old password works until the link is used."""
     user = person_named(session, name)
     audit(session, by, "made a password link", user.name)
-    return invitation(session, user.id)
+    return invitation(session, user.id, by)
 
 
 def create_token(session: Session, role: Role, name: str | None = None, by: Actor | None = None) -> str:
     holder = _add(session, name or f"token-{secrets.token_hex(3)}", role, None)
     audit(session, by, "created token", f"{holder.name} as {role}")
-    return issue(session, holder.id, CredentialKind.TOKEN)
+    return issue(session, holder.id, CredentialKind.TOKEN, by)
 
 
 def set_password(session: Session, name: str, password_hash: str, by: Actor | None = None) -> User:
@@ -90,16 +96,23 @@ def set_password(session: Session, name: str, password_hash: str, by: Actor | No
     return user
 
 
-def set_role(session: Session, name: str, role: Role, by: Actor | None = None) -> None:
+def set_role(session: Session, name: str, role: Role, by: Actor | None = None) -> str:
+    """Return what was done, in words."""
     user = _someone_else(person_named(session, name), by)
     user.role = role
     if role not in (Role.ADMIN, Role.MODERATOR):
         _release_threads(session, user)
     audit(session, by, "changed role", f"{user.name} to {role}")
+    revoked = "" if role == Role.ADMIN else _revoke_what_they_issued(session, user, by)
+    return f"{user.name} now has the {role} role.{revoked}"
 
 
-def remove_user(session: Session, name: str, by: Actor | None = None) -> None:
-    _remove(session, _someone_else(person_named(session, name), by), "removed user", by)
+def remove_user(session: Session, name: str, by: Actor | None = None) -> str:
+    """Return what was done, in words."""
+    user = _someone_else(person_named(session, name), by)
+    done = f"Removed {user.name}."
+    _remove(session, user, "removed user", by)
+    return done + _revoke_what_they_issued(session, user, by)
 
 
 def remove_token(session: Session, name: str, by: Actor | None = None) -> None:
@@ -131,6 +144,20 @@ def _remove(session: Session, user: User, action: str, by: Actor | None) -> None
     _release_threads(session, user)
     # The new name frees the old one, and keeps a namesake from seeming to have done what this user did.
     user.name, user.password_hash, user.removed_at = f"{user.name} (removed, no. {user.id})", None, now()
+
+
+def _revoke_what_they_issued(session: Session, admin: User, by: Actor | None) -> str:
+    theirs = Credential.issuer_id == admin.id
+    issued = select(Credential.kind, User).join(User, User.id == Credential.user_id).where(theirs)
+    revoked = []
+    for kind, holder in session.execute(issued.order_by(User.id)).all():
+        if kind == CredentialKind.TOKEN:
+            revoked.append(f"the token {holder.name}")
+            _remove(session, holder, "removed token", by)
+        else:
+            revoked.append(f"the link for {holder.name}")
+    session.execute(delete(Credential).where(theirs))
+    return f" What they made has stopped working: {', '.join(revoked)}. Make new ones." if revoked else ""
 
 
 def _release_threads(session: Session, user: User) -> None:

@@ -30,7 +30,8 @@ class WithRole(Named):
 async def team_page(request: web.Request) -> web.Response:
     database = request.app[LINE].database
     people, tokens = await database.read(users.people), await database.read(users.tokens)
-    return await settings_page(request, "team", people=people, tokens=tokens, roles=list(Role))
+    makers = await database.read(users.token_makers)
+    return await settings_page(request, "team", people=people, tokens=tokens, makers=makers, roles=list(Role))
 
 
 @routes.post(f"{PATH}/invite")
@@ -53,16 +54,16 @@ async def invite_again(request: web.Request) -> web.Response:
 @allow()
 async def set_role(request: web.Request) -> web.Response:
     form = await posted(request, WithRole)
-    await request.app[LINE].database.write(users.set_role, form.name, form.role, request[ACTOR])
-    return redirect(PATH, f"{form.name} now has the {form.role} role.")
+    done = await request.app[LINE].database.write(users.set_role, form.name, form.role, request[ACTOR])
+    return redirect(PATH, done)
 
 
 @routes.post(f"{PATH}/remove")
 @allow()
 async def remove_user(request: web.Request) -> web.Response:
     form = await posted(request, Named)
-    await request.app[LINE].database.write(users.remove_user, form.name, request[ACTOR])
-    return redirect(PATH, f"Removed {form.name}.")
+    done = await request.app[LINE].database.write(users.remove_user, form.name, request[ACTOR])
+    return redirect(PATH, done)
 
 
 @routes.post(f"{PATH}/tokens")

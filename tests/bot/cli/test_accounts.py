@@ -15,6 +15,8 @@ async def test_a_user_is_added_given_a_new_password_and_removed(line):
     assert "at least 10" in printed("user add Ama", typed="short\n")
     printed("user add Ama --role analyst", typed="first password\r\n")
     assert json.loads(printed("user list --format jsonl"))["role"] == "analyst"
+    printed("user role Ama --role labeller")
+    assert "labeller" in printed("user list")
     assert await signs_in("first password")
     printed("user password Ama", typed="second password\n")
     assert (await signs_in("first password"), await signs_in("second password")) == (False, True)

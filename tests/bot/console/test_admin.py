@@ -1,10 +1,15 @@
 import re
 from html import escape, unescape
+from urllib.parse import unquote
 
 import pytest
+from sqlalchemy import event
 
 from bot.console.admin.forms import PAGES
-from services.accounts import trail
+from models.accounts import Role
+from services.accounts import trail, users
+from services.accounts.credentials import Actor
+from services.errors import Conflict
 from services.outbox import pauses
 from services.preferences import Profile
 from services.suggestions import saved
@@ -62,6 +67,45 @@ async def test_an_invitation_a_change_of_role_and_a_removal_act_at_once(line, ad
     assert (await esi.get("/account")).url.path == "/sign-in"
     assert "yourself" in await refusal(admin, "/admin/team/remove", {"name": "ama"})
     assert "taken" in await refusal(admin, "/admin/team/invite", {"name": "KOFI", "role": "admin"})
+
+
+@pytest.mark.parametrize(("path", "form"), [("remove", {}), ("role", {"role": "moderator"})])
+async def test_what_an_admin_made_stops_working_when_they_stop_being_one(line, admin, path, form):
+    leaver = await line.console(name="Kojo")
+    await line.console("moderator", "Esi")
+    token = await secret_from(leaver, "/admin/team/tokens", name="Radio", role="admin")
+    links = [
+        await secret_from(leaver, "/admin/team/invite", name="Spare", role="admin"),
+        await secret_from(leaver, "/admin/team/link", name="Esi"),
+    ]
+    kept = await secret_from(admin, "/admin/team/invite", name="Kofi", role="admin")
+    assert "made by Kojo" in await page(admin, "/admin/team")
+
+    answer = await admin.post(f"/admin/team/{path}", data={"name": "Kojo", **form}, allow_redirects=False)
+
+    notice = unquote(answer.cookies["oletalk_notice"].value)
+    assert "the link for Esi, the token Radio, the link for Spare" in notice
+    call = await line.http.get("/api/v1/conversations", headers={"Authorization": f"Bearer {token}"})
+    joins = [(await line.http.get(link.removeprefix(line.url))).status for link in (*links, kept)]
+    assert (call.status, joins) == (401, [404, 404, 200])
+    assert "Radio" not in await page(admin, "/admin/team")
+    as_they_were = Actor(line.value("SELECT id FROM users WHERE name LIKE 'Kojo%'"), "Kojo", Role.ADMIN)
+    with pytest.raises(Conflict, match="no longer an admin"):  # a request of theirs that was under way
+        await line.database.write(users.create_token, Role.ADMIN, "Late", as_they_were)
+
+
+async def test_removing_someone_reads_only_their_own_conversations(line, admin):
+    await line.console("moderator", "Esi")
+    plans = []
+
+    @event.listens_for(line.database.engine, "before_cursor_execute")
+    def explain(connection, cursor, statement, values, *_):
+        if statement.startswith("UPDATE conversations"):
+            plans.extend(step[-1] for step in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", values))
+
+    await admin.post("/admin/team/remove", data={"name": "Esi"})
+
+    assert [plan.split()[0] for plan in plans] == ["SEARCH", "SEARCH"]
 
 
 async def test_a_token_is_shown_once_and_stops_when_removed(line, admin):

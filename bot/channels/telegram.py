@@ -31,6 +31,10 @@ _READ_SECONDS = 10
 _UPDATE_KINDS = ["message", "edited_message", "my_chat_member"]
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
+# Voice notes, audio and stickers. Python knows these endings only where the system has a table of its own.
+for _ending, _type in {".oga": "audio/ogg", ".m4a": "audio/mp4", ".webp": "image/webp"}.items():
+    mimetypes.add_type(_type, _ending)
+
 # Polling asks for raw JSON on purpose; see `telegram_updates`.
 warnings.filterwarnings("ignore", message=r"Please use 'Bot\.getUpdates'")
 

@@ -1,12 +1,13 @@
 """The audit log."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from models.accounts import AuditEntry, User
+from models.base import now
 from services.accounts.credentials import Actor
 from services.preferences import Preferences
 
@@ -24,6 +25,14 @@ class Entry(NamedTuple):
 def audit(session: Session, actor: Actor | None, action: str, detail: str = "") -> None:
     """`actor` is None for the command line. `detail` names contacts by pseudonym only."""
     session.add(AuditEntry(user_id=actor.id if actor else None, action=action, detail=detail))
+
+
+def audit_once(session: Session, actor: Actor, action: str, detail: str, within: timedelta) -> None:
+    """Unless the same was logged just now."""
+    latest = session.scalars(select(AuditEntry).order_by(AuditEntry.id.desc()).limit(PAGE_SIZE))
+    recent = {(each.user_id, each.action, each.detail) for each in latest if now() - each.created_at < within}
+    if (actor.id, action, detail) not in recent:
+        audit(session, actor, action, detail)
 
 
 def change(

@@ -2,17 +2,17 @@
 
 from datetime import timedelta
 
-from sqlalchemy import Select, and_, delete, exists, func, or_, select
+from sqlalchemy import Select, delete, exists, func, select
 from sqlalchemy.orm import Session
 
 from models.accounts import Credential, CredentialKind, Role, User
 from models.base import now
 from models.desk import Note, Tag
-from models.log import Conversation, Direction, Message, Origin, State
-from models.outbox import Reply
+from models.log import Conversation, State
 from services.accounts.credentials import Actor
 from services.accounts.trail import audit
 from services.errors import Conflict
+from services.inbox.seen import Seen, check_not_moved_on
 from services.language.errors import Refusal
 from services.language.masking import masked
 from services.outbox.queueing import conversation_by_id
@@ -39,27 +39,6 @@ def check_not_held(session: Session, conversation: Conversation, actor: Actor) -
     if is_held_by_another(conversation, actor):
         holder = session.get_one(User, conversation.holder_id)
         raise Conflict(f"{holder.name} has claimed this conversation. Leave it to them, or take it over.")
-
-
-def check_not_moved_on(session: Session, conversation: Conversation, actor: Actor, seen: int) -> None:
-    """`seen` is the latest message that the moderator had in view. Their own replies are no surprise."""
-    by_another = and_(Message.origin == Origin.PERSON, Reply.author_id != actor.id)
-    unseen = session.execute(
-        select(Message.direction, User.name)
-        .outerjoin(Reply, Reply.message_id == Message.id)
-        .outerjoin(User, User.id == Reply.author_id)
-        .where(Message.conversation_id == conversation.id, Message.id > seen)
-        .where(or_(Message.direction == Direction.IN, by_another))
-        .order_by(Message.id.desc())
-        .limit(1)
-    ).first()
-    if unseen:
-        what = (
-            "The contact has written again"
-            if unseen.direction == Direction.IN
-            else f"{unseen.name} has replied"
-        )
-        raise Conflict(f"{what} in the meantime. Read that first, then try again.")
 
 
 def claim(session: Session, conversation_id: int, actor: Actor, *, take_over: bool = False) -> None:
@@ -95,13 +74,13 @@ def assign(session: Session, conversation_id: int, user_id: int | None) -> None:
 
 
 def close(
-    session: Session, conversation_id: int, actor: Actor, seen: int, *, seen_urgent: bool, mute: bool = False
+    session: Session, conversation_id: int, actor: Actor, seen: Seen, *, seen_urgent: bool, mute: bool = False
 ) -> None:
     """A new message reopens it. Once it is muted, only one that speaks of danger does."""
     conversation = conversation_by_id(session, conversation_id, lock=True)
     check_not_held(session, conversation, actor)
     check_not_moved_on(session, conversation, actor, seen)
-    if conversation.urgent and not seen_urgent:  # an edit or a colleague can flag it with no new message
+    if conversation.urgent and not seen_urgent:  # the model or a colleague can flag it with no new message
         raise Conflict("This conversation has just become urgent. Read it again first.")
     _flag(session, conversation, actor, urgent=False)
     conversation.state, conversation.since = State.CLOSED, now()
@@ -125,7 +104,7 @@ def mark_urgent(session: Session, conversation_id: int, actor: Actor) -> None:
         conversation.state, conversation.since = State.WAITING, now()
 
 
-def clear_urgent(session: Session, conversation_id: int, actor: Actor, seen: int) -> None:
+def clear_urgent(session: Session, conversation_id: int, actor: Actor, seen: Seen) -> None:
     conversation = conversation_by_id(session, conversation_id, lock=True)
     check_not_moved_on(session, conversation, actor, seen)
     _flag(session, conversation, actor, urgent=False)

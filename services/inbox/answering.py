@@ -14,8 +14,9 @@ from models.private import Original
 from services.accounts.credentials import Actor
 from services.channels import Channel
 from services.errors import Conflict, NotFound
-from services.inbox.actions import check_not_held, check_not_moved_on
+from services.inbox.actions import check_not_held
 from services.inbox.listing import RowNumber
+from services.inbox.seen import PostedSeen, check_not_moved_on
 from services.outbox.ledger import SHELF_LIFE
 from services.outbox.queueing import conversation_by_id, queue_reply
 from services.outbox.statuses import NEEDS_A_PERSON
@@ -27,7 +28,7 @@ _MOST_SUGGESTIONS = 20
 class Viewpoint(BaseModel):
     """What the moderator knew when they acted."""
 
-    seen: RowNumber  # the latest message in view
+    seen: PostedSeen
     late: bool = False  # they have accepted that someone else may read a late reply
 
 
@@ -59,7 +60,7 @@ def resend(
     if earlier.message.status not in NEEDS_A_PERSON:
         raise Conflict(f"This reply is {earlier.message.status}, so it is not sent again.")
     text = session.get_one(Original, message_id).text
-    draft = Draft(text=text, key=f"resend {message_id}", **viewpoint.model_dump())
+    draft = Draft(text=text, key=f"resend {message_id}", **dict(viewpoint))
     _queue(session, channels, earlier.conversation_id, actor, draft)
 
 

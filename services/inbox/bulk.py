@@ -19,6 +19,7 @@ from services.errors import Conflict
 from services.inbox.actions import is_held_by_another
 from services.inbox.answering import is_late_for_a_shared_phone
 from services.inbox.listing import Filters, ids_in_order
+from services.inbox.seen import Seen
 from services.intake.contacts import lock_conversations
 from services.language.errors import Refusal
 from services.outbox.ledger import SHELF_LIFE
@@ -36,10 +37,10 @@ Channels = Mapping[str, Channel]
 
 @dataclass(frozen=True)
 class Choice:
-    """The conversations that a moderator was shown a count of, as they stood at message `mark`."""
+    """The conversations that a moderator was shown a count of, as they stood at `mark`."""
 
     ids: Sequence[int]
-    mark: int
+    mark: Seen
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,13 @@ def plan(session: Session, channels: Channels, filters: Filters, actor: Actor, t
     """What replying with `text` would do or, if that is None, what closing would."""
     if text is not None and not text.strip():
         raise Refusal("The reply is empty.")
-    mark = latest_message_id(session)
+    latest = latest_message_id(session)
     ids = ids_in_order(session, filters, [~Conversation.urgent], MOST_AT_ONCE + 1)
     urgent = session.scalar(select(func.count()).where(filters.matches, Conversation.urgent)) or 0
     left_out, taken = Counter({"urgent": urgent}), Counter[str]()
-    chosen = []
-    for conversation in _conversations(session, ids[:MOST_AT_ONCE]):
+    conversations, chosen = _conversations(session, ids[:MOST_AT_ONCE]), []
+    mark = Seen(latest, max((each.edited_at for each in conversations if each.edited_at), default=None))
+    for conversation in conversations:
         reason = _hindrance(conversation, channels, actor, mark, text)
         if text and not reason and taken[conversation.channel] >= _most(channels[conversation.channel]):
             reason = "more than the channel can send before replies expire"
@@ -135,13 +137,13 @@ def _conversations(session: Session, ids: Sequence[int]) -> list[Conversation]:
 
 
 def _hindrance(
-    conversation: Conversation, channels: Channels, actor: Actor, mark: int, text: str | None
+    conversation: Conversation, channels: Channels, actor: Actor, mark: Seen, text: str | None
 ) -> str | None:
     if conversation.urgent:
         return "urgent"
     if is_held_by_another(conversation, actor):
         return "claimed by someone else"
-    if (conversation.last_message_id or 0) > mark:
+    if (conversation.last_message_id or 0) > mark.message or mark.misses(conversation.edited_at):
         return "written to just now"
     if text is None:
         return "closed already" if conversation.state == State.CLOSED else None

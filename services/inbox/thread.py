@@ -11,17 +11,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from models.accounts import User
-from models.database import Database
 from models.desk import Note, Tag
 from models.log import Conversation, Direction, Message
 from models.outbox import Reply
 from models.private import Original
-from services.accounts.credentials import Actor
-from services.accounts.trail import audit
 from services.channels import Channel
-from services.errors import NotFound, Unavailable
 from services.inbox.actions import colleagues, holder_of
 from services.inbox.answering import is_late_for_a_shared_phone
+from services.inbox.seen import Seen
 from services.labelling.questions import SENTIMENT, VARIETY, find_question
 from services.live_models import LiveModels
 from services.outbox.queueing import conversation_by_id, obstacle
@@ -63,8 +60,8 @@ class Thread:
         return list(heapq.merge(self.messages, self.notes, key=attrgetter("created_at")))
 
     @property
-    def seen(self) -> int:
-        return self.messages[-1].message.id if self.messages else 0
+    def seen(self) -> Seen:
+        return Seen(self.messages[-1].message.id if self.messages else 0, self.conversation.edited_at)
 
     @property
     def window_closes_at(self) -> datetime | None:
@@ -156,23 +153,3 @@ def reasons(session: Session, models: LiveModels, ids: Sequence[int]) -> dict[in
         }
         for message, analysis in zip(messages, analyses, strict=True)
     }
-
-
-async def fetch_attachment(
-    database: Database, channels: Mapping[str, Channel], message_id: int, position: int, actor: Actor
-) -> tuple[str, bytes]:
-    """Its content type, as the sender gave it, and its bytes. The line keeps no copy."""
-    name, reference = await database.write(_open_attachment, message_id, position, actor)
-    if name not in channels:
-        raise Unavailable("The line is no longer set up for the channel that holds this attachment.")
-    return await channels[name].fetch(reference)
-
-
-def _open_attachment(session: Session, message_id: int, position: int, actor: Actor) -> tuple[str, str]:
-    original = session.get(Original, message_id)
-    attachments = (original and original.attachments) or []
-    if position >= len(attachments) or "reference" not in attachments[position]:
-        raise NotFound("This message has no such attachment.")
-    conversation = conversation_by_id(session, session.get_one(Message, message_id).conversation_id)
-    audit(session, actor, "opened an attachment", conversation.contact.pseudonym)
-    return conversation.channel, attachments[position]["reference"]

@@ -7,9 +7,8 @@ from models.base import now
 from models.log import Conversation, Kind, Message, Pending, State
 from models.private import Original
 from services.channels import Inbound
+from services.intake.screening import Screen
 from services.labelling.answering import ask_again
-from services.language.masking import masked
-from services.urgency import Urgency
 
 
 def apply(session: Session, edit: Inbound) -> None:
@@ -24,13 +23,14 @@ def apply(session: Session, edit: Inbound) -> None:
     original.earlier = [*(original.earlier or []), original.text]
     original.text, original.edited_at = edit.text, edit.edited_at
 
-    danger = Urgency.load(session).matcher.match(edit.text)
-    message.text, message.kind, message.danger = masked(edit.text), edit.kind, danger or message.danger
+    _, masked_text, _, danger = Screen.load(session).read(edit.text)
+    message.text, message.kind, message.danger = masked_text, edit.kind, danger or message.danger
     message.pending = None if edit.kind == Kind.COMMAND else Pending.LIVE
     message.normalised = message.variety = message.sentiment = None
     ask_again(session, [message.id])
 
     conversation = session.get_one(Conversation, message.conversation_id)
+    conversation.edited_at = now()
     conversation.urgent |= bool(danger)
     if conversation.state != State.WAITING and (danger or not conversation.muted):
         conversation.state, conversation.since = State.WAITING, now()

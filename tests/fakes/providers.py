@@ -55,7 +55,7 @@ class FakeProviders:
             web.get(messages + "/{sid}/Media.json", self._twilio_media),
             web.get(messages + "/{sid}/Media/ME1", self._picture),
             web.post("/bot{token}/{method}", self._telegram),
-            web.get("/file/bot{token}/photos/1.png", self._picture),
+            web.get("/file/bot{token}/files/{name}", self._picture),
             web.post("/version1/messaging", self._africastalking_send),
             web.get("/version1/messaging", self._africastalking_list),
         ])  # fmt: skip
@@ -134,9 +134,10 @@ class FakeProviders:
                 {"ok": True, "result": self._updates_from(json.loads(form.get("offset", "0")))}
             )
         self.telegram_calls.append((method, form))
+        path = "files/1.oga" if form.get("file_id") == "voice" else "files/1.png"
         results = {
             "getMe": {"id": 4242, "is_bot": True, "first_name": "Line", "username": "line_bot"},
-            "getFile": {"file_id": "f", "file_unique_id": "u", "file_path": "photos/1.png"},
+            "getFile": {"file_id": "f", "file_unique_id": "u", "file_path": path},
         }
         return web.json_response({"ok": True, "result": results.get(method, True)})
 

@@ -14,6 +14,7 @@ from models.accounts import Role
 from services.inbox import bulk, overview
 from services.inbox.composing import in_fewer_parts
 from services.inbox.listing import RowNumber
+from services.inbox.seen import PostedSeen
 from services.language.sms import sms_cost
 
 routes = web.RouteTableDef()
@@ -27,7 +28,7 @@ class Wording(BaseModel):
 
 
 class Confirmation(Wording):
-    mark: RowNumber
+    mark: PostedSeen
     # One field with spaces between the numbers, as a form takes only so many fields.
     ids: Annotated[list[RowNumber], BeforeValidator(lambda given: " ".join(given).split())] = Field(
         [], max_length=bulk.MOST_AT_ONCE

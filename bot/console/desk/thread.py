@@ -13,14 +13,8 @@ from models.accounts import Role
 from services.accounts.credentials import Actor
 from services.inbox import actions, thread
 from services.inbox.listing import RowNumber
+from services.inbox.seen import PostedSeen, Seen
 from services.labelling.corrections import correct
-
-# The sender chooses the content type, so only formats that cannot hold a script are shown in place.
-_SHOWN_IN_PLACE = frozenset({
-    "image/jpeg", "image/png", "image/gif", "image/webp", "video/mp4", "video/webm", "video/3gpp",
-    "audio/ogg", "audio/mpeg", "audio/mp4", "audio/aac", "audio/amr", "audio/wav",
-})  # fmt: skip
-_MEDIA_POLICY = "default-src 'none'; img-src 'self'; media-src 'self'; sandbox allow-same-origin"
 
 routes = web.RouteTableDef()
 
@@ -30,7 +24,7 @@ class Action(BaseModel):
         "claim", "take-over", "release", "close", "mute", "reopen", "mark-urgent", "clear-urgent",
         "mark-shared", "clear-shared", "assign", "tag", "untag", "note",
     ]  # fmt: skip
-    seen: RowNumber = 0
+    seen: PostedSeen = Seen()
     urgent: bool = False  # as the moderator saw it
     assignee: RowNumber | None = None
     text: str = ""
@@ -96,18 +90,3 @@ async def reasons(request: web.Request) -> web.Response:
     line = request.app[LINE]
     words = await line.database.read(thread.reasons, line.models, queried(request, Messages).id)
     return web.json_response(words)
-
-
-@routes.get(f"/inbox/messages/{ID}/attachments/" + r"{position:\d{1,2}}")
-@allow(Role.MODERATOR)
-async def attachment(request: web.Request) -> web.Response:
-    line, path = request.app[LINE], request.match_info
-    content_type, content = await thread.fetch_attachment(
-        line.database, line.channels, int(path["id"]), int(path["position"]), request[ACTOR]
-    )
-    headers = {"Content-Security-Policy": _MEDIA_POLICY, "Cross-Origin-Resource-Policy": "same-origin"}
-    if content_type not in _SHOWN_IN_PLACE:
-        ending = ".pdf" if content_type == "application/pdf" else ""
-        headers["Content-Disposition"] = f'attachment; filename="attachment-{path["id"]}{ending}"'
-        content_type = "application/octet-stream"
-    return web.Response(body=content, content_type=content_type, headers=headers)

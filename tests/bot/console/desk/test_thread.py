@@ -4,6 +4,7 @@ import re
 import pytest
 
 from bot.line import LINE
+from models.base import now
 from services.channels import Inbound
 from services.intake.storing import store
 from tests.fakes.providers import PICTURE
@@ -35,6 +36,27 @@ async def test_nothing_is_done_to_a_thread_that_has_moved_on(line, desk):
     assert await desk.listed(state="urgent") == [conversation]
     assert not await desk.act(conversation, "clear-urgent")
     assert not await desk.listed(state="urgent")
+
+
+async def test_an_edit_stops_whatever_a_new_message_would(line, desk):
+    async def hidden(path, pattern):
+        return re.search(pattern + r'="(.*?)"', await desk.page(path))[1]
+
+    await line.telegram(message=telegram_message(1, "I took two"))
+    for text in ("I took twelve", "I took twenty"):
+        seen, mark = await hidden("/inbox/1", "data-seen"), await hidden("/inbox/all", 'name="mark" value')
+        await line.telegram(edited_message=telegram_message(1, text))
+
+        assert "edited a message" in await desk.send(1, seen=seen)
+        for action in ("close", "mute", "clear-urgent"):
+            assert "edited a message" in await desk.act(1, action, seen=seen)
+        for action in ("reply", "close"):
+            await desk.http.post(f"/inbox/all/{action}", data={"mark": mark, "ids": "1", "text": "All"})
+        assert (await desk.listed(), line.outgoing()) == ([1], [])
+
+    assert not await desk.send(1, seen=await hidden("/inbox/1", "data-seen"))
+    await desk.http.post("/inbox/all/close", data={"mark": f"9 {now().isoformat()}", "ids": "1"})
+    assert await desk.listed(state="closed") == [1]
 
 
 @pytest.mark.sqlite_only
@@ -107,6 +129,25 @@ async def test_an_attachment_that_could_run_a_script_is_only_downloaded(line, de
         response = await desk.http.get("/inbox/messages/1/attachments/0")
         assert response.content_type == "application/octet-stream"
         assert response.content_disposition.type == "attachment"
+
+
+@pytest.mark.sqlite_only
+async def test_a_voice_note_is_served_in_parts_and_logged_once(line, desk):
+    await line.telegram(message=telegram_message(1, voice={"file_id": "voice"}))
+    size = len(PICTURE)
+    for asked, expected in {
+        "bytes=0-1": (206, f"bytes 0-1/{size}", PICTURE[:2]),
+        "bytes=0-": (206, f"bytes 0-{size - 1}/{size}", PICTURE),
+        "bytes=5-9999": (206, f"bytes 5-{size - 1}/{size}", PICTURE[5:]),
+        "bytes=-3": (206, f"bytes {size - 3}-{size - 1}/{size}", PICTURE[-3:]),
+        f"bytes={size}-": (416, f"bytes */{size}", b""),
+        "bytes=0-1,4-5": (200, None, PICTURE),
+        "bytes=" + "9" * 5000 + "-": (200, None, PICTURE),
+    }.items():
+        response = await desk.http.get("/inbox/messages/1/attachments/0", headers={"Range": asked})
+        assert (response.status, response.headers.get("Content-Range"), await response.read()) == expected
+        assert response.content_type == "audio/ogg"
+    assert line.value("SELECT count(*) FROM audit_log WHERE action = 'opened an attachment'") == 1
 
 
 async def test_every_message_of_a_long_thread_can_be_reached(line, desk):

@@ -1,6 +1,7 @@
 """What a saved reply holds, and its limits."""
 
 import hashlib
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
@@ -38,6 +39,11 @@ class Content(BaseModel, from_attributes=True):
             return cls.model_validate(fields)
         except ValidationError as error:
             raise Refusal(explained(error)) from None
+
+
+def questions_of(replies: Iterable[tuple[int, str, list[str]]]) -> Iterator[tuple[int, str]]:
+    """What each numbered reply is matched by: its examples or, with none, its title."""
+    return ((number, text) for number, title, examples in replies for text in examples or [title])
 
 
 def title_for(wording: str) -> str:

@@ -11,7 +11,7 @@ from services.language.lexicon import Lexicon
 from services.language.matching import Matcher
 from services.language.pack import Pack
 from services.language.varieties import STARTER_VARIETIES
-from services.suggestions.content import Content
+from services.suggestions.content import Content, questions_of
 from services.suggestions.wording import FOR_ANYONE, variety_to_write_in, wording_for
 
 _KEPT_MATCHERS = 32
@@ -56,9 +56,8 @@ class SheetAdviser:
         return wordings, self._matcher_among(tuple(wordings))
 
     def _new_matcher(self, numbers: tuple[int, ...]) -> Matcher:
-        replies = ((number, self._replies[number]) for number in numbers)
-        asked = ((number, text) for number, reply in replies for text in reply.examples or [reply.title])
-        return Matcher(asked, self._lexicon)
+        replies = ((n, self._replies[n].title, self._replies[n].examples) for n in numbers)
+        return Matcher(questions_of(replies), self._lexicon)
 
     @cached_property
     def _analyser(self) -> Analyser:

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from models.suggestions import Lesson, SavedReply
 from services.language.lexicon import Lexicon
 from services.language.matching import Matcher
+from services.suggestions.content import questions_of
 
 _MOST_LESSONS = 20_000
 
@@ -15,8 +16,7 @@ _MOST_LESSONS = 20_000
 class Ranking:
     def __init__(self, session: Session, lexicon: Lexicon) -> None:
         replies = session.execute(select(SavedReply.id, SavedReply.title, SavedReply.examples))
-        asked = ((number, text) for number, title, examples in replies for text in examples or [title])
-        self._matcher = Matcher(asked, lexicon)
+        self._matcher = Matcher(questions_of(replies), lexicon)
         self._lock = threading.Lock()
         self._latest_lesson = 0
         self._catch_up(session)

@@ -15,7 +15,9 @@ _SHOWN_IN_PLACE = frozenset({
 })  # fmt: skip
 _HEADERS = {
     "Accept-Ranges": "bytes",
-    "Content-Security-Policy": "default-src 'none'; img-src 'self'; media-src 'self'; sandbox allow-same-origin",
+    "Content-Security-Policy": (
+        "default-src 'none'; img-src 'self'; media-src 'self'; sandbox allow-same-origin"
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
 }
 

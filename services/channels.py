@@ -1,6 +1,5 @@
 """The contract between the line and a provider's adapter, in neutral terms."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, StrEnum, auto
@@ -112,15 +111,3 @@ class Channel(Protocol):
 
     async def fetch(self, reference: str) -> tuple[str, bytes]:
         """The content type and bytes of an attachment."""
-
-
-class MessageList(Protocol):
-    """A provider that keeps what it could not deliver."""
-
-    name: str
-
-    @property
-    def channel_names(self) -> Collection[str]: ...
-
-    async def received(self, since: datetime, cursor: str | None) -> tuple[list[Inbound], str | None]:
-        """Messages that reached the provider since then, and where to go on from next time."""

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 Model = TypeVar("Model")
 
+_REMEMBERED_WORDS = 60_000  # 150,000 would take 50 MB more, and analyse 5% faster
+
 
 class LiveModels:
     """Imports wait too, so that the line takes messages before NumPy has loaded."""
@@ -38,7 +40,9 @@ class LiveModels:
 
         expected = Profile.load(session).varieties
         return self._cached(
-            session, "analyser", lambda: Analyser(self.pack(session), expected, team_dictionary(session))
+            session,
+            "analyser",
+            lambda: Analyser(self.pack(session), expected, team_dictionary(session), _REMEMBERED_WORDS),
         )
 
     def danger(self, session: Session) -> "DangerModel":

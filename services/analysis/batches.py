@@ -4,16 +4,16 @@ import logging
 from collections.abc import Sequence
 from itertools import compress
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Row, delete, func, insert, null, select, update
+from sqlalchemy import Row, delete, insert, null, select, update
 from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
 from models.database import UNAVAILABLE, Database
-from models.log import Conversation, Direction, Kind, Message, Pending
+from models.log import Direction, Kind, Message, Origin, Pending
 from models.search import search_index
-from services.language import evidence
+from services.analysis.judging import Clue, judge
 from services.language.analyser import Analyser, Analysis
 from services.language.marks import folded
 from services.language.varieties import UNDETERMINED
@@ -28,7 +28,7 @@ _CLAIM = (
     select(
         Message.id, Message.conversation_id, Message.text, Message.direction, Message.kind, Message.variety
     )
-    .add_columns(Message.pending, Message.danger)
+    .add_columns(Message.origin, Message.pending, Message.danger)
     .where(Message.pending.is_not(None))
     .order_by(Message.pending, Message.id)
     .limit(BATCH_SIZE)
@@ -54,22 +54,16 @@ _UNINDEX = delete(search_index).where(search_index.c.rowid.in_(select(_ids)))
 _words = batch_of(Message.id, Message.text)
 _INDEX = insert(search_index).from_select(["rowid", "words"], select(_words))
 
-_EVIDENCE = (
-    select(Conversation.id, Conversation.evidence)
-    .join(_ids, _ids.c.id == Conversation.id)
-    .order_by(Conversation.id)
-    .with_for_update(of=Conversation, key_share=True)
-)
-_judgements = batch_of(Conversation.id, Conversation.evidence, Conversation.variety, Conversation.sentiment)
-_WRITE_JUDGEMENTS = (
-    update(Conversation)
-    .where(Conversation.id == _judgements.c.id)
-    .values(
-        evidence=_judgements.c.evidence,
-        variety=_judgements.c.variety,
-        sentiment=func.coalesce(_judgements.c.sentiment, Conversation.sentiment),
-    )
-)
+
+class _Finding(NamedTuple):
+    """All that is written of one message. It is worked out first, as intake waits during the write."""
+
+    id: int
+    answer: tuple[object, ...]
+    words: str | None  # to index, the first time that it is analysed
+    clue: Clue | None
+    doubted: int | None  # its conversation, if a newer pack reads it as another variety
+    alarming: bool
 
 
 class Batches:
@@ -83,16 +77,19 @@ class Batches:
         # On SQLite there is one worker, which must not keep the write lock while it thinks.
         one_worker = bool(self._database.file)
         with self._database.reading() if one_worker else self._database.writing() as session:
-            analyser, pack = self.models.analyser(session), self.models.pack(session).version
-            rows = session.connection().execute(_CLAIM).all()
-            answers = _analysed(analyser, [row.text for row in rows])
-            alarming = self._alarming(session, rows)
+            findings = self._findings(session)
             if not one_worker:
-                _write(session, rows, answers, pack, alarming)
-        if one_worker and rows:
+                _write(session, findings)
+        if one_worker and findings:
             with self._database.writing() as session:
-                _write(session, rows, answers, pack, alarming)
-        return len(rows)
+                _write(session, findings)
+        return len(findings)
+
+    def _findings(self, session: Session) -> list[_Finding]:
+        analyser, pack = self.models.analyser(session), self.models.pack(session).version
+        rows = session.connection().execute(_CLAIM).all()
+        analyses, alarming = _analysed(analyser, [row.text for row in rows]), self._alarming(session, rows)
+        return [_finding(row, a, pack, row.id in alarming) for row, a in zip(rows, analyses, strict=True)]
 
     def _alarming(self, session: Session, rows: Sequence[Row[Any]]) -> set[int]:
         unflagged = [row for row in rows if row.pending == Pending.LIVE and _is_news(row) and not row.danger]
@@ -122,36 +119,23 @@ def _analysed(analyser: Analyser, texts: list[str]) -> Sequence[Analysis | None]
         return [None]
 
 
-def _write(
-    session: Session,
-    rows: Sequence[Row[Any]],
-    answers: Sequence[Analysis | None],
-    pack: str,
-    alarming: set[int],
-) -> None:
-    values = [
-        (row.id, row.text, pack, *(_stored(a) if a else (row.text, UNDETERMINED, None, None, None)))
-        for row, a in zip(rows, answers, strict=True)
-    ]
-    written = {number for (number,) in run_batch(session, _WRITE_ANSWERS, values)}
-    # Messages that had an answer before are only being analysed again, by a newer pack.
-    new = [
-        (row, a) for row, a in zip(rows, answers, strict=True) if row.id in written and row.variety is None
-    ]
-    run_batch(session, _UNINDEX, [(row.id,) for row, _ in new])
-    run_batch(session, _INDEX, [(row.id, folded(row.text)) for row, _ in new])
-    _judge(session, [(row, a) for row, a in new if a and _is_news(row)])
-    raise_alarm(session, alarming & written)
+def _finding(row: Row[Any], analysis: Analysis | None, pack: str, alarming: bool) -> _Finding:
+    stored = _stored(analysis) if analysis else (row.text, UNDETERMINED, None, None, None)
+    clue = doubted = None
+    if analysis and _is_news(row):
+        sentiment = None if row.origin == Origin.IMPORTED else analysis.sentiment
+        clue = Clue(row.conversation_id, analysis.evidence, sentiment)
+    elif analysis and row.variety not in (None, analysis.variety):
+        doubted = row.conversation_id
+    words = folded(row.text) if row.variety is None else None
+    return _Finding(row.id, (row.id, row.text, pack, *stored), words, clue, doubted, alarming)
 
 
-def _judge(session: Session, answers: list[tuple[Row[Any], Analysis]]) -> None:
-    """A contact's variety builds up over the conversation."""
-    ids = {row.conversation_id for row, _ in answers}
-    totals = {number: total or {} for number, total in run_batch(session, _EVIDENCE, zip(ids))}
-    sentiments = {}
-    for row, answer in answers:
-        totals[row.conversation_id] = evidence.added(totals[row.conversation_id], answer.evidence)
-        if row.pending == Pending.LIVE:
-            sentiments[row.conversation_id] = answer.sentiment
-    judgements = [(n, total, evidence.judged(total), sentiments.get(n)) for n, total in totals.items()]
-    run_batch(session, _WRITE_JUDGEMENTS, judgements)
+def _write(session: Session, findings: list[_Finding]) -> None:
+    written = {number for (number,) in run_batch(session, _WRITE_ANSWERS, [f.answer for f in findings])}
+    findings = [finding for finding in findings if finding.id in written]
+    indexed = [(f.id, f.words) for f in findings if f.words is not None]
+    run_batch(session, _UNINDEX, [(number,) for number, _ in indexed])
+    run_batch(session, _INDEX, indexed)
+    judge(session, [f.clue for f in findings if f.clue], {f.doubted for f in findings if f.doubted})
+    raise_alarm(session, [f.id for f in findings if f.alarming])

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _CHARACTERS_AT_ONCE = 150_000
 _MESSAGE_OVERHEAD = 20
-MAX_REMEMBERED_WORDS = 150_000
+_REMEMBERED_WORDS = 150_000
 _MAX_REMEMBERED_CHARACTERS = 20_000_000
 _MAX_REASONS = 5
 _MINOR_REASON = 0.25
@@ -65,9 +65,17 @@ class Analyser:
     """A text gets the same answer alone as in any batch. Threads may share an analyser, and take turns.
 
     `expected` names the line's varieties: close calls go their way, and any other variety is `und`.
+    It starts afresh once it knows `remembered` words, each of which takes about 600 bytes.
     """
 
-    def __init__(self, pack: Pack, expected: Collection[str] = (), dictionary: Sequence[Entry] = ()) -> None:
+    def __init__(
+        self,
+        pack: Pack,
+        expected: Collection[str] = (),
+        dictionary: Sequence[Entry] = (),
+        remembered: int = _REMEMBERED_WORDS,
+    ) -> None:
+        self._most_words = remembered
         self._pack = pack
         self._lock = threading.Lock()
         self._reader = Reader(pack, expected, dictionary)
@@ -151,7 +159,7 @@ class Analyser:
 
     def _bound_memory(self, batch: Sequence[str]) -> None:
         if (
-            self._vocabulary.remembered() > MAX_REMEMBERED_WORDS
+            self._vocabulary.remembered() > self._most_words
             or self._characters_seen > _MAX_REMEMBERED_CHARACTERS
         ):
             self._vocabulary.forget()

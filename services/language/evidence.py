@@ -26,9 +26,16 @@ def of_message(variety: str, confidence: float, words: float) -> dict[str, float
 def added(total: Mapping[str, float], new: Mapping[str, float]) -> dict[str, float]:
     """Older evidence fades only as far as new evidence arrives, so no run of "ok" wears it away."""
     kept = _KEPT_AFTER_A_CLEAR_MESSAGE ** sum(new.values())
-    weights = {variety: total.get(variety, 0) * kept + new.get(variety, 0) for variety in {**total, **new}}
+    weights = {variety: weight * kept for variety, weight in total.items()}
+    for variety, weight in new.items():
+        weights[variety] = weights.get(variety, 0) + weight
     heaviest = sorted(weights, key=weights.__getitem__, reverse=True)[:MAX_ENTRIES]
     return {variety: round(weights[variety], 3) for variety in heaviest if weights[variety] >= _NEGLIGIBLE}
+
+
+def corrected(total: Mapping[str, float], variety: str) -> dict[str, float]:
+    """A person outweighs all that the model has gathered, though later messages can still move it."""
+    return added(total, {} if variety == UNDETERMINED else {variety: 1 + max(total.values(), default=0)})
 
 
 def judged(total: Mapping[str, float]) -> str:

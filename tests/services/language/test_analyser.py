@@ -5,7 +5,6 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from services.language import analyser as analyser_module
 from services.language import evidence
 from services.language.analyser import Analyser
 from services.language.dictionary import Entry
@@ -128,10 +127,9 @@ def test_threads_may_share_an_analyser(analyser):
     assert answers == analyser.analyse(PROBES)
 
 
-def test_memory_is_bounded_and_forgetting_changes_no_answer(analyser, monkeypatch):
+def test_memory_is_bounded_and_forgetting_changes_no_answer(analyser):
     expected = analyser.analyse(PROBES, tokens=True)
-    monkeypatch.setattr(analyser_module, "MAX_REMEMBERED_WORDS", 50)
-    forgetful = Analyser(Pack.starter())
+    forgetful = Analyser(Pack.starter(), remembered=50)
     for text, analysis in zip(PROBES, expected, strict=True):
         assert answer(forgetful, text, tokens=True) == analysis
         assert forgetful._vocabulary.remembered() < 100

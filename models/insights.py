@@ -47,7 +47,6 @@ class Block(Base):
     __tablename__ = "fact_blocks"
 
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    stamp: Mapped[str]  # new with each build
     earliest: Mapped[datetime | None]
     latest: Mapped[datetime | None]
     episodes: Mapped[list[Any]]  # the ids of those that overlapped it

@@ -1,11 +1,18 @@
-"""Keeps the dashboard's facts current."""
+"""Keeps the dashboard's facts current, and readies it for its first visitor."""
 
 import asyncio
+import math
 import time
 
+from bot.console.pages import templates
 from bot.line import Line
 from services.duties import Duty
 from services.insights import blocks
+from services.insights.dashboard import choices, statistics
+from services.insights.figures import StatisticsQuery
+
+_SETTLING_SECONDS = 5  # the line's own start comes first
+_TEMPLATES = ("dashboard", "layout", "parts", "shares", "timeline")
 
 
 def duties(line: Line) -> list[Duty]:
@@ -15,4 +22,12 @@ def duties(line: Line) -> list[Duty]:
             await asyncio.to_thread(blocks.repack, line.database, number)
             await asyncio.sleep(time.monotonic() - began)  # leaves half of a core to the webhooks
 
-    return [Duty("packing facts", refresh, every=5)]
+    async def rehearse() -> None:
+        """Importing NumPy and compiling the queries and templates take longer than counting does."""
+        await asyncio.sleep(_SETTLING_SECONDS)
+        await line.database.read(statistics, StatisticsQuery())
+        await line.database.read(choices)
+        for name in _TEMPLATES:
+            await asyncio.to_thread(templates.get_template, f"insights/{name}.html")
+
+    return [Duty("packing facts", refresh, every=5), Duty("readying the dashboard", rehearse, every=math.inf)]

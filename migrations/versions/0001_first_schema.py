@@ -64,7 +64,6 @@ def upgrade() -> None:
     op.create_table(
         "fact_blocks",
         sa.Column("number", NUMBER, autoincrement=False, nullable=False),
-        sa.Column("stamp", sa.Text(), nullable=False),
         sa.Column("earliest", MOMENT),
         sa.Column("latest", MOMENT),
         sa.Column("episodes", sa.JSON(), nullable=False),
@@ -309,8 +308,7 @@ def upgrade() -> None:
             "place",
             NUMBER,
             sa.Computed(
-                "CASE WHEN urgent THEN 0 WHEN state = 'waiting' THEN 1 "
-                "WHEN state = 'answered' THEN 2 ELSE 3 END",
+                "CASE WHEN urgent THEN 0 WHEN state = 'waiting' THEN 1 WHEN state = 'answered' THEN 2 ELSE 3 END",
                 persisted=True,
             ),
             nullable=False,

@@ -4,8 +4,9 @@ Counting a million messages in SQL takes seconds. So each full run of ids is pac
 something in it changes. The last run, which is still filling, is packed whenever it is asked for.
 """
 
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from sqlalchemy import delete, exists, func, or_, select
 from sqlalchemy.orm import Session
@@ -16,7 +17,7 @@ from models.log import Message, Pending
 from services.insights.packing import episode_windows, overlapping, pack_block
 
 MOST_PACKED_ON_REQUEST = 8
-_LOADED_AT_ONCE = 20
+_LOADED_AT_ONCE = 12
 _MARKS_AT_ONCE = 10_000
 
 _its_ids = Message.id.between(Block.number * BLOCK_SIZE, (Block.number + 1) * BLOCK_SIZE - 1)
@@ -26,7 +27,6 @@ _changed = or_(
 )
 _STORED = select(
     Block.number,
-    Block.stamp,
     Block.earliest,
     Block.latest,
     Block.episodes,
@@ -35,12 +35,13 @@ _STORED = select(
 )
 _ID_RANGE = select(*(select(end(Message.id)).scalar_subquery() for end in (func.min, func.max)))
 
-_in_memory: WeakKeyDictionary[object, dict[int, Block]] = WeakKeyDictionary()
+Packed = tuple[dict[str, Any], bytes]
+"""A block's layout and columns."""
 
 
 class Survey(NamedTuple):
     full: range
-    stamps: dict[int, str]  # of the stored blocks
+    stored: dict[int, tuple[datetime | None, datetime | None]]  # the times that each block spans
     outdated: list[int]  # oldest first
     unconfirmed: list[int]  # on PostgreSQL, those with a gap that a slow transaction may yet fill
 
@@ -56,39 +57,43 @@ def survey(session: Session) -> Survey:
     }
     return Survey(
         full,
-        stamps={row.number: row.stamp for row in stored},
+        stored={row.number: (row.earliest, row.latest) for row in stored},
         outdated=[number for number in full if number not in sound],
         unconfirmed=[number for number in full if sound.get(number) is False],
     )
 
 
-def current(session: Session) -> tuple[list[Block], bool]:
-    """Every block, and whether all are up to date. After a large change, older ones lag for some seconds."""
-    found = survey(session)
-    fresh = [*found.outdated[-MOST_PACKED_ON_REQUEST:], found.full.stop]
-    stamps = {n: found.stamps[n] for n in found.full if n in found.stamps and n not in fresh}
-    blocks = [*_loaded(session, stamps), *(pack_block(session, number) for number in fresh)]
-    up_to_date = len(found.outdated) <= MOST_PACKED_ON_REQUEST
-    return sorted(blocks, key=lambda block: block.number), up_to_date
+class Blocks:
+    """Every block, for one request. After a large change, older ones lag for some seconds."""
 
+    def __init__(self, session: Session) -> None:
+        found = survey(session)
+        fresh = [*found.outdated[-MOST_PACKED_ON_REQUEST:], found.full.stop]
+        self._session = session
+        self._stored = {n: found.stored[n] for n in found.full if n in found.stored and n not in fresh}
+        self._fresh = [pack_block(session, number) for number in fresh]
+        self.most_rows = BLOCK_SIZE * (len(self._stored) + len(fresh))
+        self.up_to_date = len(found.outdated) <= MOST_PACKED_ON_REQUEST
 
-def _loaded(session: Session, stamps: dict[int, str]) -> list[Block]:
-    before = _in_memory.get(session.get_bind(), {})
-    held = {n: block for n, block in before.items() if block.stamp == stamps.get(n)}
-    if missing := stamps.keys() - held.keys():
-        wanted = select(Block).where(Block.number.in_(missing)).execution_options(yield_per=_LOADED_AT_ONCE)
-        for block in session.scalars(wanted):
-            session.expunge(block)
-            held[block.number] = block
-    _in_memory[session.get_bind()] = held
-    return list(held.values())
+    def batches(self, between: tuple[datetime, datetime] | None = None) -> Iterator[Sequence[Packed]]:
+        """A few at a time, and none is kept: they take 20 bytes for each message of the log."""
+        numbers = [
+            number
+            for number, (earliest, latest) in self._stored.items()
+            if not between or (earliest and latest and earliest <= between[1] and between[0] <= latest)
+        ]
+        for start in range(0, len(numbers), _LOADED_AT_ONCE):
+            wanted = Block.number.in_(numbers[start : start + _LOADED_AT_ONCE])
+            if batch := self._session.execute(select(Block.layout, Block.columns).where(wanted)).all():
+                yield batch
+        yield [(block.layout, block.columns) for block in self._fresh]
 
 
 def work_to_do(database: Database) -> list[int]:
     """The blocks to pack, newest first. Those whose messages are all gone are dropped here."""
     with database.reading() as session:
         found = survey(session)
-    if gone := [number for number in found.stamps if number not in found.full]:
+    if gone := [number for number in found.stored if number not in found.full]:
         with database.writing() as session:
             session.execute(delete(Block).where(Block.number.in_(gone)))
             session.execute(delete(StaleMark).where(StaleMark.block < found.full.start))

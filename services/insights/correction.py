@@ -17,6 +17,7 @@ import numpy as np
 from services.insights.facts import Numbers
 
 _DRAWS = 400
+_IN_EACH_TAIL = 10
 _ROUNDS = 60
 _TINY = 1e-9
 
@@ -50,7 +51,7 @@ def corrected(votes: Numbers, audits: Numbers, use_own: Numbers, line_audit: Num
         errors = _normalised(with_draws(line_audit.T + _TINY * np.eye(answers), 1 / answers))
         by_model[:, ~use_own] = _unmixed(by_model[:, ~use_own], errors, line_audit.sum(0), chance)
     shares = _normalised(by_model + by_people)
-    low, high = np.quantile(shares[1:], [0.025, 0.975], axis=0)
+    low, high = np.sort(shares[1:], axis=0)[[_IN_EACH_TAIL, -1 - _IN_EACH_TAIL]]
     return Estimates(shares[0], np.minimum(low, shares[0]), np.maximum(high, shares[0]))
 
 

@@ -11,7 +11,7 @@ from services.insights.figures import Statistics, StatisticsQuery
 from services.insights.selection import COMMONEST_TAGS
 from services.labelling.questions import Question, all_questions
 
-# Counting a large line takes tens of megabytes, and each thread that has done it would keep them.
+# One count at a time, so that many analysts take no more memory than one.
 _counter = ThreadPoolExecutor(1, "counting")
 
 

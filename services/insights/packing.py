@@ -1,6 +1,5 @@
 """Reading one run of messages into a block of packed columns. The database does nearly all of the work."""
 
-import secrets
 from array import array
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -67,7 +66,6 @@ def pack_block(session: Session, number: int) -> Block:
     latest = datetime.fromtimestamp(max(dated) + 1, UTC) if dated else None
     return Block(
         number=number,
-        stamp=secrets.token_hex(8),
         earliest=earliest,
         latest=latest,
         episodes=overlapping(windows, earliest, latest),

@@ -20,6 +20,7 @@ from services.language.anonymity import FEWEST_PEOPLE
 MOST_PEOPLE = 1000
 MOST_WORDS = 12
 _DRAWN_FIRST = 10 * MOST_PEOPLE
+_SHUFFLE = 2_654_435_769  # multiplying by the golden ratio spreads ids evenly
 _FLUKES = 0.25  # how many of the listed words may be expected to be there by chance
 _LEAST_RISE = 1.5
 
@@ -34,13 +35,24 @@ class Usage(NamedTuple):
     people: int
 
 
-def word_use(session: Session, facts: Facts, rows: Numbers) -> Usage:
-    """Each person is judged by one message, so neither talkers nor a longer period swell a word."""
-    drawn = rows[np.random.default_rng(0).choice(len(rows), min(len(rows), _DRAWN_FIRST), replace=False)]
-    _, firsts = np.unique(facts["contact"][drawn], return_index=True)
-    ids = np.sort(facts["id"][drawn[np.sort(firsts)[:MOST_PEOPLE]]])
-    texts = [text.lower() for (text,) in run_batch(session, _TEXTS, zip(ids.tolist()))]
-    return Usage(Counter(chain.from_iterable(map(_words_in, texts))), len(texts))
+class Draw:
+    """Messages at random, and the same ones each time."""
+
+    def __init__(self) -> None:
+        self._ids = self._contacts = np.zeros(0, np.uint32)
+
+    def add(self, facts: Facts, wanted: Numbers) -> None:
+        ids = np.concatenate([self._ids, facts["id"][wanted]])
+        contacts = np.concatenate([self._contacts, facts["contact"][wanted]])
+        drawn = (ids * np.uint32(_SHUFFLE)).argsort()[:_DRAWN_FIRST]
+        self._ids, self._contacts = ids[drawn], contacts[drawn]
+
+    def word_use(self, session: Session) -> Usage:
+        """Each person is judged by one message, so neither talkers nor a longer period swell a word."""
+        _, firsts = np.unique(self._contacts, return_index=True)
+        ids = np.sort(self._ids[np.sort(firsts)[:MOST_PEOPLE]])
+        texts = [text.lower() for (text,) in run_batch(session, _TEXTS, zip(ids.tolist()))]
+        return Usage(Counter(chain.from_iterable(map(_words_in, texts))), len(texts))
 
 
 def _words_in(text: str) -> set[str]:

@@ -11,9 +11,10 @@ from sqlalchemy.orm import Session
 
 from models.learning import Task
 from services.insights.correction import corrected
-from services.insights.facts import NONE, Facts, Numbers, Rows, Runs, among, picked
+from services.insights.facts import Facts, IdSet, Numbers
 from services.insights.figures import FEWEST_AUDITED, MOST_GROUPS, Basis, Group, Share
 from services.insights.packing import BY_MODEL, BY_PERSON, answers_column
+from services.insights.roll import Roll, groups_of
 from services.labelling.questions import Question
 from services.labelling.samples import audit_sample
 from services.language.anonymity import FEWEST_PEOPLE
@@ -27,12 +28,6 @@ _large_samples: WeakKeyDictionary[object, dict[str, tuple[float, Sequence[Row[in
 )
 
 
-class Grouping(NamedTuple):
-    rows: Rows  # a message that is in two groups is here twice
-    groups: Numbers  # for each of those, an index into the names, or NONE
-    names: list[str]
-
-
 class Tally(NamedTuple):
     groups: dict[int, Group]
     hidden: int
@@ -40,52 +35,54 @@ class Tally(NamedTuple):
 
 
 class Answers:
-    """One question's answer to every message, and its audit sample."""
+    """One question's answers to the selected messages, and its audit sample."""
 
-    def __init__(self, session: Session, facts: Facts, question: Question) -> None:
-        self._options = question.options
-        self._contacts = facts["contact"]
-        cells = [source + option for source in (BY_MODEL, BY_PERSON) for option in question.options]
-        self._cells = facts.coded(answers_column(question.key), names=cells).codes
+    def __init__(self, session: Session, question: Question, most_rows: int) -> None:
+        self._options, self._column = question.options, answers_column(question.key)
+        answers = [source + option for source in (BY_MODEL, BY_PERSON) for option in self._options]
+        self._cells = {answer: cell for cell, answer in enumerate(answers, 1)}
+        self._roll = Roll(most_rows)
         # For each message in the sample, its cell in the table of the model's answers by people's.
-        self._verdicts = np.full(len(self._cells), NONE, np.int16)
-        places = {option: place for place, option in enumerate(self._options)}
-        judged = {
-            number: places[model] * len(places) + places[people]
+        places, size = {option: place for place, option in enumerate(self._options)}, len(self._options)
+        self._verdicts = {
+            number: places[model] * size + places[people]
             for number, people, model in _sample(session, question.key)
             if people in places and model in places
         }
-        if judged:
-            rows = np.flatnonzero(among(facts["id"], np.array(list(judged))))
-            self._verdicts[rows] = [judged[number] for number in facts["id"][rows].tolist()]
+        self._sampled = IdSet(np.fromiter(self._verdicts, int))
+        self._line_audit = np.zeros(size**2, int)
+        self._audited: list[Numbers] = []  # the contact, place and verdict of those that are selected
 
-    def line_audit(self, within: Numbers | None) -> Numbers | None:
-        """The whole sample, or its part in these messages. None if it is too small to go by."""
-        verdicts = self._verdicts if within is None else self._verdicts[within]
-        verdicts, size = verdicts[verdicts != NONE], len(self._options)
-        if len(verdicts) < FEWEST_AUDITED:
-            return None
-        return np.bincount(verdicts, minlength=size**2).reshape(size, size)
+    def add(self, facts: Facts, rows: Numbers, places: Numbers, like_the_line: Numbers) -> None:
+        """A message that is in two places is among the rows twice."""
+        cells = facts.coded(self._column, lambda answer: self._cells.get(answer, 0)).take(rows)
+        if not cells.all():
+            rows, places, cells = (column[cells > 0] for column in (rows, places, cells))
+        contacts, sampled = facts["contact"].take(rows), self._sampled.holds(facts["id"])
+        self._roll.add(contacts, places, cells - 1)
+        np.add.at(self._line_audit, self._verdicts_on(facts["id"][sampled & like_the_line]), 1)
+        audited = np.flatnonzero(sampled.take(rows))
+        verdicts = self._verdicts_on(facts["id"][rows[audited]])
+        self._audited.append(np.stack([contacts[audited], places[audited], verdicts]))
 
-    def tally(self, grouping: Grouping, per_person: bool, line_audit: Numbers | None) -> Tally:
-        columns = [picked(each, grouping.rows) for each in (self._cells, self._contacts, self._verdicts)]
-        columns.append(grouping.groups)
-        if not (kept := (columns[0] != NONE) & (grouping.groups != NONE)).all():
-            columns = [column[kept] for column in columns]
-        cells, contacts, verdicts, groups = columns
+    def _verdicts_on(self, ids: Numbers) -> Numbers:
+        return np.fromiter(map(self._verdicts.__getitem__, ids.tolist()), int)
+
+    def tally(self, firsts: list[int], names: dict[int, str], per_person: bool, *, may_borrow: bool) -> Tally:
+        """Of the groups that have names."""
         size = len(self._options)
-        runs = Runs(groups, contacts, cells)
-        present = sorted(filter(runs.people, range(len(grouping.names))), key=runs.people, reverse=True)
-        large_enough = [group for group in present if runs.people(group) >= FEWEST_PEOPLE]
+        counts = self._roll.count(firsts, 2 * size, per_person)
+        present = sorted((group for group in names if counts.people[group]), key=lambda n: -counts.people[n])
+        large_enough = [group for group in present if counts.people[group] >= FEWEST_PEOPLE]
         shown = large_enough[:MOST_GROUPS]
         tally = Tally({}, hidden=len(present) - len(large_enough), left_off=len(large_enough) - len(shown))
         if not shown:
             return tally
 
-        votes = np.array([runs.votes(group, 2 * size, per_person) for group in shown]).reshape(-1, 2, size)
-        audits, audited = _audits(
-            verdicts, groups, contacts if per_person else None, len(grouping.names), size
-        )
+        votes = counts.votes[shown].reshape(-1, 2, size)
+        audits, audited = self._audits(firsts, per_person)
+        borrows = may_borrow and self._line_audit.sum() >= FEWEST_AUDITED
+        line_audit = self._line_audit.reshape(size, size) if borrows else None
         estimates = corrected(votes, audits[shown], audited[shown] >= FEWEST_AUDITED, line_audit)
         for place, group in enumerate(shown):
             basis, sample = _basis(votes[place, 0].any(), int(audited[group]), line_audit)
@@ -93,14 +90,24 @@ class Answers:
                 [*(each[place] for each in estimates), votes[place].sum(0) / votes[place].sum()]
             )
             tally.groups[group] = Group(
-                name=grouping.names[group],
-                people=runs.people(group),
-                messages=runs.rows(group),
+                name=names[group],
+                people=int(counts.people[group]),
+                messages=int(counts.rows[group]),
                 basis=basis,
                 audited=sample,
                 shares=self._shares(figures, measured=basis != Basis.UNMEASURED),
             )
         return tally
+
+    def _audits(self, firsts: list[int], per_person: bool) -> tuple[Numbers, Numbers]:
+        """Each group's table of verdicts, and their number. A verdict weighs as its vote does."""
+        contacts, places, verdicts = np.concatenate(self._audited, axis=1)
+        owners, weights, size = groups_of(places, firsts), np.ones(len(places)), len(self._options)
+        if per_person:
+            weights /= self._roll.run_lengths(contacts, owners, firsts)
+            weights *= np.bincount(owners, weights)[owners] / np.bincount(owners, weights**2)[owners]
+        tables = np.bincount(owners * size**2 + verdicts, weights, minlength=len(firsts) * size**2)
+        return tables.reshape(-1, size, size), np.bincount(owners, minlength=len(firsts))
 
     def _shares(self, figures: Numbers, measured: bool) -> list[Share]:
         shares = []
@@ -108,22 +115,6 @@ class Answers:
             low, high = interval if measured else (None, None)
             shares.append(Share(answer=option, share=share, low=low, high=high, uncorrected=raw))
         return shares
-
-
-def _audits(
-    verdicts: Numbers, groups: Numbers, contacts: Numbers | None, count: int, size: int
-) -> tuple[Numbers, Numbers]:
-    """Each group's table of verdicts, and their number. Given contacts, a verdict weighs as its vote does."""
-    sample = np.flatnonzero(verdicts != NONE)
-    owners, weights = groups[sample].astype(np.intp), np.ones(len(sample))
-    if contacts is not None and len(sample):
-        theirs = np.flatnonzero(among(contacts, contacts[sample]))
-        pairs = contacts[theirs].astype(np.int64) * count + groups[theirs]
-        _, pair, sizes = np.unique(pairs, return_inverse=True, return_counts=True)
-        weights = 1 / sizes[pair[np.searchsorted(theirs, sample)]]
-        weights *= np.bincount(owners, weights)[owners] / np.bincount(owners, weights**2)[owners]
-    tables = np.bincount(owners * size**2 + verdicts[sample], weights, minlength=count * size**2)
-    return tables.reshape(count, size, size), np.bincount(owners, minlength=count)
 
 
 def _basis(any_by_model: object, audited: int, line_audit: Numbers | None) -> tuple[Basis, int]:

@@ -22,6 +22,12 @@ def _database_address(url: SecretStr) -> SecretStr:
     return url
 
 
+def _webhook_secret(secret: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,256}", secret.get_secret_value()):
+        raise ValueError("Telegram takes only letters, digits, _ and -. `openssl rand -hex 24` makes one")
+    return secret
+
+
 def _numbers(listed: str | tuple[str, ...]) -> list[str]:
     numbers = listed.replace(",", " ").split() if isinstance(listed, str) else list(listed)
     if not all(re.fullmatch(r"(whatsapp:)?\+[0-9]{8,15}|[0-9]{3,8}", number) for number in numbers):
@@ -30,6 +36,7 @@ def _numbers(listed: str | tuple[str, ...]) -> list[str]:
 
 
 Numbers = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_numbers)]
+WebhookSecret = Annotated[SecretStr, AfterValidator(_webhook_secret)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 DatabaseAddress = Annotated[SecretStr, AfterValidator(_database_address)]
 
@@ -52,7 +59,7 @@ class Settings(BaseSettings):
     twilio_sends_per_second: float = Field(10, gt=0)
 
     telegram_token: SecretStr | None = None
-    telegram_webhook_secret: SecretStr | None = None
+    telegram_webhook_secret: WebhookSecret | None = None
     telegram_api_url: WebAddress = "https://api.telegram.org"
     telegram_groups: bool = False
 

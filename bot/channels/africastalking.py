@@ -2,13 +2,15 @@
 
 import asyncio
 import hmac
+import logging
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any
 
 from aiohttp import ClientConnectorError, ClientError, ClientResponseError, ClientSession, ClientTimeout, web
-from multidict import MultiMapping
+from multidict import MultiDict, MultiMapping
 
 from bot.channels.provider import Wiring, fields_of, not_connected, required
 from models.log import Origin, Status
@@ -18,12 +20,16 @@ from services.errors import NotFound
 from services.intake.reconciling import LineNumber, keep_reconciled
 from services.intake.storing import store_opt_out
 from services.language.errors import Refusal
+from services.language.plain import storable
 from services.outbox.ledger import record_report
 from services.preferences import Identity
+
+log = logging.getLogger(__name__)
 
 PATH = "/hooks/africastalking"
 _CALLBACKS = {"messages": "Incoming messages", "reports": "Delivery reports", "opt-outs": "Bulk SMS opt out"}
 _CALL_SECONDS = 30
+_LIKELY_YEARS = range(2010, 2200)  # retention would soon delete a message with a wild date
 _REPORT_WAITS = (0, 0.2, 0.8, 2)  # a report can overtake the answer to its send, and has no other id
 
 _ACCEPTED = {100, 101, 102}
@@ -88,8 +94,7 @@ class AfricasTalking:
         form = await fields_of(request)
         match request.match_info["callback"]:
             case "messages":
-                number, sender, line = (required(form, name) for name in ("id", "from", "to"))
-                await self._wiring.intake.receive(_inbound(number, sender, line, form))
+                await self._wiring.intake.receive(_inbound(form))
             case "reports":
                 await self._report(form)
             case _:
@@ -144,9 +149,8 @@ class AfricasTalking:
         messages, last = [], int(cursor or 0)
         while page := [entry for entry in await self._page(last) if int(entry["id"]) > last]:
             last = max(int(entry["id"]) for entry in page)
-            listed = (_inbound(f"listed-{e['id']}", e["from"], e["to"], e, Origin.RECOVERED) for e in page)
             # A first reading starts at the account's oldest message, from before this line existed.
-            messages += [m for m in listed if cursor or not m.sent_at or m.sent_at >= since]
+            messages += [m for m in _recovered(page) if cursor or not m.sent_at or m.sent_at >= since]
         return messages, str(last)
 
     async def _page(self, after: int) -> list[dict[str, Any]]:
@@ -158,10 +162,13 @@ class AfricasTalking:
     async def check(self) -> list[str]:
         try:
             await self._page(0)
-        except ClientResponseError:
-            raise Refusal(_HTTP_REFUSALS[401][1]) from None
-        except (ClientError, TimeoutError):
-            raise Refusal(f"Africa's Talking cannot be reached at {self._url}.") from None
+        except (ClientError, TimeoutError, ValueError, KeyError) as error:
+            if getattr(error, "status", None) == web.HTTPUnauthorized.status_code:
+                raise Refusal(
+                    "It refuses OLETALK_AFRICASTALKING_USERNAME or OLETALK_AFRICASTALKING_API_KEY. "
+                    "A sandbox key also needs OLETALK_AFRICASTALKING_API_URL."
+                ) from None
+            raise Refusal(f"It does not answer at {self._url}. Check the network, and try again.") from None
         base = f"{self._wiring.public_url}{PATH}/{self._secret}"
         return [f"“{title}” callback: {base}/{callback}" for callback, title in _CALLBACKS.items()]
 
@@ -170,12 +177,21 @@ class AfricasTalking:
             await self._http.close()
 
 
-def _inbound(message_id: str, sender: str, line: str, fields: Any, origin: Origin = Origin.LIVE) -> Inbound:
-    message = Inbound(
-        AfricasTalking.name, message_id, sender, line, fields.get("text") or "", origin=origin, ids_vary=True
-    )
-    message.reply_token = fields.get("linkId") or None
+def _inbound(fields: MultiMapping[str], origin: Origin = Origin.LIVE) -> Inbound:
+    number, sender, line = (required(fields, name) for name in ("id", "from", "to"))
+    message = Inbound(AfricasTalking.name, number, sender, line, fields.get("text", ""), origin=origin)
+    message.reply_token, message.ids_vary = storable(fields.get("linkId", "")) or None, True
     with suppress(ValueError):
-        sent_at = datetime.fromisoformat(fields.get("date") or "")
-        message.sent_at = sent_at.replace(tzinfo=sent_at.tzinfo or UTC)
+        sent_at = datetime.fromisoformat(fields.get("date", ""))
+        if sent_at.year in _LIKELY_YEARS:
+            message.sent_at = sent_at.replace(tzinfo=sent_at.tzinfo or UTC)
     return message
+
+
+def _recovered(page: list[dict[str, Any]]) -> Iterator[Inbound]:
+    for entry in page:
+        fields = {name: str(value) for name, value in entry.items() if value is not None}
+        try:
+            yield _inbound(MultiDict(fields | {"id": f"listed-{entry['id']}"}), Origin.RECOVERED)
+        except Refusal:
+            log.warning("africastalking.unreadable_entry")

@@ -5,12 +5,16 @@ These types ask only for the fields that the line uses.
 """
 
 import re
-from datetime import datetime
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from models.log import Kind
 from services.channels import Attachment, Inbound, Wish
+from services.language.plain import storable
 from services.preferences import Identity
 
 ADDRESS_PREFIX = "telegram:"
@@ -24,6 +28,10 @@ _FILE_KINDS = {
     "sticker": "sticker", "document": "file",
 }  # fmt: skip
 
+_Moment = Annotated[
+    AwareDatetime, Field(gt=datetime(2010, 1, 1, tzinfo=UTC), lt=datetime(2200, 1, 1, tzinfo=UTC))
+]
+
 
 class _Chat(BaseModel):
     id: int
@@ -31,7 +39,10 @@ class _Chat(BaseModel):
 
 
 class _File(BaseModel):
-    file_id: str
+    file_id: Annotated[str, Field(pattern=r"^[!-~]+$")]
+
+
+_SIZES: TypeAdapter[list[_File]] = TypeAdapter(Annotated[list[_File], Field(min_length=1)])
 
 
 class _Location(BaseModel):
@@ -49,13 +60,10 @@ class _Message(BaseModel):
 
     message_id: int
     chat: _Chat
-    date: datetime
-    edit_date: datetime | None = None
+    date: _Moment
+    edit_date: _Moment | None = None
     text: str = ""
     caption: str = ""
-    photo: list[_File] = []
-    location: _Location | None = None
-    contact: _Card | None = None
 
 
 class _Member(BaseModel):
@@ -64,7 +72,7 @@ class _Member(BaseModel):
 
 class _MemberChange(BaseModel):
     chat: _Chat
-    date: datetime
+    date: _Moment
     new_chat_member: _Member
 
 
@@ -95,28 +103,48 @@ def translate(update: Update, bot_id: str, identity: Identity, *, groups: bool) 
         inbound.text = "(blocked the bot)" if inbound.wish == Wish.BLOCK else "(unblocked the bot)"
         return inbound if inbound.wish else None
 
-    inbound.text = event.text or event.caption
+    extras = event.model_extra or {}
+    formatted = "\n".join(_paragraphs(extras.get("rich_message")))
+    inbound.text = "\n".join(filter(None, (event.text or event.caption, formatted)))
     inbound.edited_at = (event.edit_date or event.date) if update.edited_message else None
     if command := _COMMAND.fullmatch(event.text.strip()):
         inbound.kind, inbound.wish = Kind.COMMAND, _COMMAND_WISHES.get((command[1] or command[2]).lower())
         inbound.wants_welcome = inbound.wish in (Wish.START, None)  # silence is no answer to /help
-    elif not event.text:
-        inbound.kind, inbound.attachments = (
-            Kind.LOCATION if event.location else Kind.MEDIA,
-            [_attachment(event)],
-        )
+    elif not event.text and not formatted:
+        attachment = _attachment(extras)
+        inbound.kind = Kind.LOCATION if attachment["kind"] == "location" else Kind.MEDIA
+        inbound.attachments = [attachment]
     return inbound
 
 
-def _attachment(message: _Message) -> Attachment:
-    if message.photo:
-        return {"kind": "image", "reference": message.photo[-1].file_id}
-    if place := message.location:
-        return {"kind": "location", "description": f"{place.latitude}, {place.longitude}"}
-    if card := message.contact:
-        return {"kind": "contact", "description": f"{card.first_name} {card.phone_number}"}
-    others = message.model_extra or {}
-    for field, kind in _FILE_KINDS.items():
-        if field in others:
-            return {"kind": kind, "reference": _File.model_validate(others[field]).file_id}
+def _paragraphs(node: object) -> Iterator[str]:
+    """A message with headings, lists or tables has no `text`: its words are in a tree of blocks."""
+    if isinstance(node, list):
+        for child in node:
+            yield from _paragraphs(child)
+    elif isinstance(node, dict):
+        for name, child in node.items():
+            yield from filter(None, [_run(child)]) if name in ("text", "summary") else _paragraphs(child)
+
+
+def _run(node: object) -> str:
+    if isinstance(node, dict):
+        return _run(node.get("text"))
+    return "".join(map(_run, node)) if isinstance(node, list) else node if isinstance(node, str) else ""
+
+
+def _attachment(fields: dict[str, Any]) -> Attachment:
+    """One that cannot be read must not cost the message its caption."""
+    with suppress(ValidationError):
+        if "photo" in fields:
+            return {"kind": "image", "reference": _SIZES.validate_python(fields["photo"])[-1].file_id}
+        if "location" in fields:
+            place = _Location.model_validate(fields["location"])
+            return {"kind": "location", "description": f"{place.latitude}, {place.longitude}"}
+        if "contact" in fields:
+            card = _Card.model_validate(fields["contact"])
+            return {"kind": "contact", "description": storable(f"{card.first_name} {card.phone_number}")}
+        for field, kind in _FILE_KINDS.items():
+            if field in fields:
+                return {"kind": kind, "reference": _File.model_validate(fields[field]).file_id}
     return {"kind": "other", "description": "Something that the line cannot show, such as a poll."}

@@ -42,6 +42,8 @@ def telegram(*arguments, **fields):
 
 
 GROUP = {"id": -1001000000001, "type": "supergroup"}
+ITEM = {"blocks": [{"type": "paragraph", "text": ["I feel ", {"type": "bold", "text": "unsafe"}]}]}
+FORMATTED = {"blocks": [{"type": "heading", "text": "Help", "size": 1}, {"type": "list", "items": [ITEM]}]}
 BLOCKED = {
     "chat": {"id": 42, "type": "private"},
     "date": int(time.time()),
@@ -105,6 +107,7 @@ CASES = [
         telegram(location={"latitude": 6.5, "longitude": 3.4}),
         stored={"kind": "location"},
     ),
+    Case("formatted", "telegram", telegram(rich_message=FORMATTED), stored={"text": "Help\nI feel unsafe"}),
     Case("poll", "telegram", telegram(poll={"id": "1"}), stored={"attached": "other"}),
     Case("command", "telegram", telegram("/help"), stored={"kind": "command"}),
     Case("command with words", "telegram", telegram("/help I am scared"), stored={"kind": "text"}),

@@ -67,6 +67,8 @@ async def test_doctor_prints_the_urls_to_paste_and_names_what_is_wrong(providers
         ("public_url", "line.example.org"),
         ("database_url", "mysql://a:secret@b/c"),
         ("twilio_auth_token", "secret"),
+        ("twilio_numbers", "+1 500 five"),
+        ("telegram_webhook_secret", "not/allowed="),
     ],
 )
 def test_a_wrong_setting_is_named_and_its_value_is_not(monkeypatch, name, value):

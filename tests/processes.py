@@ -23,8 +23,8 @@ class Server:
         self._environment = os.environ | variables
         self.process = None
 
-    async def start(self, log=asyncio.subprocess.DEVNULL):
-        command = [OLETALK, "serve", "--port", str(self.port)]
+    async def start(self, log=asyncio.subprocess.DEVNULL, command=None):
+        command = command or [OLETALK, "serve", "--port", str(self.port)]
         self.process = await asyncio.create_subprocess_exec(
             *command, env=self._environment, stdout=log, stderr=log, start_new_session=True
         )

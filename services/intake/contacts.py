@@ -5,7 +5,6 @@ import secrets
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-import phonenumbers
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
@@ -74,6 +73,8 @@ def canonical_address(address: str, country: str) -> str:
     """One spelling for each phone number. Short codes, names and chat ids stay as they are."""
     if _E164.fullmatch(address) or not _WRITTEN_NUMBER.fullmatch(address):
         return address
+    import phonenumbers  # slow to load, and providers mostly send the one spelling
+
     address = address.strip()
     for reading in (address, "+" + address.removeprefix("00")):
         try:

@@ -1,6 +1,6 @@
 """Signed webhooks stored and analysed per second, acknowledgement latency, memory and start-up.
 
-    python -m tests.benchmarks.webhooks TEXTS.jsonl [--postgres] [--processes 2] [--count 30000]
+    python -m tests.benchmarks.webhooks TEXTS.jsonl [--postgres] [--processes 2] [--count 30000] [--usual]
 
 Everything runs on loopback, against a line of its own. Memory is read from /proc, so it needs Linux.
 """
@@ -9,6 +9,7 @@ import argparse
 import asyncio
 import json
 import os
+import sys
 import tempfile
 import time
 from contextlib import AsyncExitStack
@@ -30,6 +31,7 @@ from tests.processes import Server
 CONNECTIONS = 64
 PUBLIC_URL = "https://line.example.org"
 MESSAGES_PER_CONTACT = 4
+USUAL_COUNT = 1000
 
 
 def webhooks(texts, count):
@@ -79,6 +81,18 @@ def megabytes(pid):
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6 + sum(map(megabytes, children))
 
 
+async def usual_rate(texts, settings):
+    server, file = Server({}), Path(tempfile.mkdtemp(dir=settings["home"]), "usual.db")
+    arguments = [str(server.port), str(file), settings["twilio_auth_token"], PUBLIC_URL]
+    await server.start(command=[sys.executable, "-m", "tests.benchmarks.usual_build", *arguments])
+    try:
+        requests, began = list(webhooks(texts, USUAL_COUNT)), time.perf_counter()
+        await deliver([server], requests)
+        return USUAL_COUNT / (time.perf_counter() - began)
+    finally:
+        await server.kill()
+
+
 async def measure(options):
     texts = cycle([json.loads(row)["text"] for row in options.texts.read_bytes().splitlines()])
     async with AsyncExitStack() as cleanup:
@@ -111,19 +125,23 @@ async def measure(options):
             began = time.perf_counter()
             latencies = await deliver(servers, requests, per_second)
             await eventually(analysed)
-            percentiles = quantiles(latencies, n=100)
+            rate, percentiles = options.count / (time.perf_counter() - began), quantiles(latencies, n=100)
             print(
                 f"{f'at {per_second}/s' if per_second else 'flat out'}: "
-                f"{options.count / (time.perf_counter() - began):,.0f} stored and analysed a second, "
+                f"{rate:,.0f} stored and analysed a second, "
                 f"acknowledged in {1000 * percentiles[49]:.1f} ms (p99 {1000 * percentiles[98]:.1f}), "
                 f"{megabytes(servers[0].process.pid):.0f} MB a server"
             )
+            if options.usual and not per_second:
+                usual = await usual_rate(texts, settings)
+                print(f"  {rate / usual:.1f} times the usual build's {usual:.0f}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("texts", type=Path)
     parser.add_argument("--postgres", action="store_true")
+    parser.add_argument("--usual", action="store_true", help="time the usual build after each round")
     parser.add_argument("--processes", type=int, default=1)
     parser.add_argument("--count", type=int, default=30_000)
     parser.add_argument("--rate", type=int, default=1500, help="messages a second in the last, paced run")

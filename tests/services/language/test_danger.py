@@ -5,6 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from services.language.danger import SYNTAX, DangerPhrases, starter_matcher, starter_phrases
+from services.language.danger import phrases as phrases_module
+from services.language.danger.sounds import sound_key
 from services.language.errors import Refusal
 from services.language.varieties import STARTER_VARIETIES
 
@@ -83,3 +85,24 @@ def test_no_other_words_hide_a_phrase(before, after):
 def test_any_phrase_works_or_is_refused(phrase, text):
     with contextlib.suppress(Refusal):
         assert DangerPhrases([phrase]).match(text) in (None, phrase.strip())
+
+
+@quick
+@given(st.lists(st.text("almnu", min_size=3, max_size=5), max_size=6), st.text("almnu", min_size=1))
+def test_parts_of_words_are_found_however_they_overlap(parts, word):
+    parts = [part for part in parts if len(sound_key(part)) >= 3]
+    found = DangerPhrases(f"*{part}*" for part in parts).match(word[:40])
+    assert bool(found) == any(sound_key(part) in sound_key(word[:40]) for part in parts)
+
+
+@pytest.mark.parametrize("place", range(1, len("overdosed")))
+def test_a_long_word_is_found_with_a_stray_letter_anywhere_inside(place):
+    assert DangerPhrases(["overdosed"]).match("overdosed"[:place] + "m" + "overdosed"[place:])
+
+
+def test_forgetting_words_hides_no_phrase(monkeypatch):
+    monkeypatch.setattr(phrases_module, "_REMEMBERED_BYTES", 500)
+    phrases = DangerPhrases(["nataka kujiua"])
+    for count in range(20):
+        assert phrases.match(" ".join(f"neno{n}" for n in range(count)) + " nataka kujiua")
+        assert len(phrases._chunks) < 10

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 import sys
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import suppress
@@ -84,7 +83,7 @@ async def streamed(database: Database, export: Export) -> AsyncGenerator[bytes]:
         assert child.stdout
         try:
             child.stdin.write(f"{database.url}\n{export.model_dump_json()}\n".encode())
-            yield b""  # it has started: a workbook gives nothing until it is complete
+            yield b""  # it has started, though a narrow selection may be slow to find its first row
             while chunk := await child.stdout.read(_CHUNK_BYTES):
                 yield chunk
             if await child.wait():
@@ -99,7 +98,6 @@ async def streamed(database: Database, export: Export) -> AsyncGenerator[bytes]:
 
 def main() -> None:
     os.nice(NICENESS)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that openpyxl removes its temporary files
     database = parents_database()
     export = Export.model_validate_json(sys.stdin.readline())
     WRITERS[export.format](sys.stdout.buffer, *log_table(database, export))

@@ -106,7 +106,8 @@ class Importer:
             try:
                 entry = interpreter.entry(row)
             except AmbiguousDate as doubt:
-                raise BadRow(self._record.name, number, str(doubt)) from None
+                advice = "Or say which with --date-order dmy or mdy, or on the page under “01/02/2024 means”."
+                raise BadRow(self._record.name, number, f"{doubt} {advice}") from None
             except Refusal as problem:
                 self._reject(BadRow(self._record.name, number, str(problem)))
             else:
@@ -172,7 +173,7 @@ class Importer:
             )
 
     def _note_unused_columns(self, row: Row) -> None:
-        if unused := [name[:40] for name in row.others if name not in DEFINITIONS["message_log"].fields][:20]:
+        if unused := [name[:40] for name in row.unread if name not in DEFINITIONS["message_log"].fields][:20]:
             self._note(f"Columns that were not read: {masked(', '.join(unused))}.")
 
     def _note(self, note: str) -> None:

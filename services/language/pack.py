@@ -7,7 +7,8 @@ import hashlib
 import io
 import json
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -64,28 +65,31 @@ class Pack:
 
     @classmethod
     def from_bytes(cls, archive: bytes) -> Self:
-        return cls._open(lambda name: _opened(archive).read(name))
+        @_reading("its archive")
+        def read(name: str) -> bytes:
+            return _opened(archive).read(name)
+
+        return cls._open(read)
 
     @classmethod
     def _open(cls, read: Callable[[str], bytes]) -> Self:
-        try:
+        with _reading("its manifest"):
             manifest = json.loads(read(_MANIFEST))
             if manifest["format"] > FORMAT:
                 raise Refusal("This language pack was made by a newer Oletalk. Upgrade Oletalk to use it.")
             return cls(manifest["parts"], read)
-        except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
-            raise DamagedPack(error) from error
 
     def __contains__(self, name: str) -> bool:
         return name in self.entries
 
     def part(self, name: str) -> Part:
         content = self.content(name)
-        _opened(content).close()
-        with np.load(io.BytesIO(content), allow_pickle=False) as file:
-            arrays = dict(file)
-        entry = self.entries[name]
-        return Part(arrays, json.loads(arrays.pop(_DATA).tobytes()), entry["sources"], entry["scores"])
+        with _reading(f"its {name} model"):
+            _opened(content).close()
+            with np.load(io.BytesIO(content), allow_pickle=False) as file:
+                arrays = dict(file)
+            entry = self.entries[name]
+            return Part(arrays, json.loads(arrays.pop(_DATA).tobytes()), entry["sources"], entry["scores"])
 
     def with_parts(self, parts: Mapping[str, Part]) -> "Pack":
         """A new pack in which these parts are added or replaced."""
@@ -120,9 +124,19 @@ class Pack:
             content = self._read(f"{name}.npz")
             if _digest(content) != self.entries[name]["sha256"]:
                 raise DamagedPack(f"its {name} model does not match the manifest")
-        except (OSError, KeyError, zipfile.BadZipFile) as error:
+        except (OSError, KeyError) as error:
             raise DamagedPack(f"its {name} model cannot be read") from error
         return content
+
+
+@contextmanager
+def _reading(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal:
+        raise
+    except Exception as error:  # zipfile, JSON and NumPy have a dozen errors for damage between them
+        raise DamagedPack(f"{what} cannot be read") from error
 
 
 def _opened(content: bytes) -> zipfile.ZipFile:

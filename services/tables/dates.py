@@ -10,7 +10,7 @@ from services.language.errors import Refusal
 _MAX_LENGTH = 80
 _YEARS = range(1970, 2100)
 _MONTHS_IN_YEAR = 12
-_EXCEL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
+EXCEL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
 _SECONDS_IN_DAY = 86_400
 
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([/.\- ])(\d{1,2})\2(\d{4}|\d{2})(?![\d:])")
@@ -63,7 +63,7 @@ def _moment(text: str, order: DateOrder | None) -> datetime:
     if len(text) > _MAX_LENGTH:
         raise ValueError(text)
     if _EXCEL_SERIAL.fullmatch(text):
-        return _EXCEL_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * _SECONDS_IN_DAY))
+        return EXCEL_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * _SECONDS_IN_DAY))
     if unix := _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(int(unix[1]), UTC)
     text = _YEAR_LAST.sub(lambda found: _year_first(found, order), text, count=1)
@@ -86,10 +86,7 @@ def _year_first(found: re.Match[str], order: DateOrder | None) -> str:
     first, second, year = int(found[1]), int(found[3]), found[4]
     order = order or _only_order(found)
     if order is None and first != second and max(first, second) <= _MONTHS_IN_YEAR:
-        raise AmbiguousDate(
-            f"{found[0]!r} could be day first or month first. "
-            "Write it like 2024-01-25, or import with --date-order dmy or mdy."
-        )
+        raise AmbiguousDate(f"{found[0]!r} could be day first or month first. Write it like 2024-01-25.")
     day, month = (second, first) if order is DateOrder.MONTH_FIRST else (first, second)
     century = "" if len(year) == 4 else "19" if int(year) >= _YEARS.start % 100 else "20"
     return date(int(century + year), month, day).isoformat()

@@ -9,9 +9,10 @@ from typing import Self
 
 from services.language.errors import Refusal
 from services.tables.formulas import unguarded
-from services.tables.rows import MAX_ROW_CHARACTERS, Record, Request, Row
+from services.tables.rows import MAX_COLUMNS, MAX_ROW_CHARACTERS, Record, Request, Row
 
 MAX_ROW_LINES = 2_000
+_LONGEST_HEADER = 200 * MAX_COLUMNS
 _SEPARATORS = ",\t;|"
 _NO_SEPARATOR = "\udfff"  # cannot occur in UTF-8, so the commas in a one-column file stay in its text
 
@@ -45,14 +46,16 @@ class Layout:
 
     def is_unmistakable(self, head: Sequence[str]) -> bool:
         """Whether this is a table, and not plain lines of which one reads "call, text, or write"."""
-        below = [
-            cells for cells in csv.reader(head[self.lines_above + 1 :], delimiter=self.separator) if cells
-        ]
+        try:
+            rows = csv.reader(head[self.lines_above + 1 :], delimiter=self.separator)
+            below = [len(cells) for cells in rows if cells]
+        except csv.Error:  # a quotation mark is never closed
+            return False
         if len(self.header) == 1:
             return bool(below) and not "".join(head[: self.lines_above]).strip()
         if self.lines_above == 0 and not self.is_spaced:
             return True
-        return 2 * sum(len(cells) == len(self.header) for cells in below) > len(below)
+        return 2 * below.count(len(self.header)) > len(below)
 
     @property
     def is_spaced(self) -> bool:
@@ -61,13 +64,16 @@ class Layout:
 
 
 def delimited_rows(lines: Iterator[str], layout: Layout, request: Request) -> Iterator[Row]:
+    if len(layout.header) > MAX_COLUMNS:
+        raise Refusal(f"{request.source} has over {MAX_COLUMNS:,} columns. Keep only those that are needed.")
     feed = _Feed(islice(lines, layout.lines_above + 1, None), request.source, layout.lines_above + 1)
     return request.rows_under(layout.header, _records(feed, layout, request))
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    spaced = next(csv.reader([line], delimiter=separator), [])
-    return [cell.replace('"', "") for cell in spaced]
+    """Of a line that may be the header. Only enough are taken to tell that there are too many."""
+    spaced = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=separator), [])
+    return [cell.replace('"', "") for cell in spaced[: MAX_COLUMNS + 1]]
 
 
 class _Feed:

@@ -5,16 +5,17 @@ from functools import lru_cache
 
 import orjson
 
-from services.tables.rows import MAX_FIELD_CHARACTERS, Request, Row
+from services.tables.rows import MAX_COLUMNS, MAX_FIELD_CHARACTERS, Request, Row
 
 _SHAPE = 'Each line must be one JSON object, like {"text": "hello"}.'
 
 
 def json_rows(lines: Iterable[str], request: Request) -> Iterator[Row]:
     @lru_cache(maxsize=16)
-    def keys_of_fields(keys: tuple[str, ...]) -> list[tuple[str, str]] | None:
-        found = [(field, keys[position]) for field, position in request.positions(keys).items()]
-        return None if request.absent_from(keys) else found
+    def sorted_out(keys: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
+        """Each field's key, or none if a required one is absent, and the other keys."""
+        found = {field: keys[position] for field, position in request.positions(keys).items()}
+        return {} if request.absent_from(keys) else found, [key for key in keys if key not in found.values()]
 
     empty = dict.fromkeys(request.names, "")
     for number, line in enumerate(lines, 1):
@@ -27,11 +28,15 @@ def json_rows(lines: Iterable[str], request: Request) -> Iterator[Row]:
         if type(record) is not dict:
             request.reject(number, f"it is not an object. {_SHAPE}")
             continue
-        if not (present := keys_of_fields(tuple(record))):
+        if len(record) > MAX_COLUMNS:
+            request.reject(number, f"it has over {MAX_COLUMNS:,} keys. Keep only those that are needed.")
+            continue
+        present, unread = sorted_out(tuple(record))
+        if not present:
             request.reject(number, request.missing_columns([list(record)]))
             continue
         fields = empty.copy()
-        for field, key in present:
+        for field, key in present.items():
             value = record[key]
             if type(value) is str:
                 fields[field] = value
@@ -41,10 +46,8 @@ def json_rows(lines: Iterable[str], request: Request) -> Iterator[Row]:
             elif value is not None:
                 fields[field] = orjson.dumps(value).decode()
         else:
-            for _, key in present:
-                record.pop(key, None)
             if len(line) <= MAX_FIELD_CHARACTERS or request.fits(number, fields):
-                yield Row(number, fields, record)
+                yield Row(number, fields, unread)
 
 
 def _is_flat(value: object) -> bool:

@@ -126,4 +126,4 @@ def _plain_rows(lines: Iterable[str], request: Request, keep_blank_lines: bool) 
     for number, line in enumerate(lines, 1):
         fields = empty | {request.required[0]: line.rstrip("\r\n")}
         if (keep_blank_lines or not line.isspace()) and request.fits(number, fields):
-            yield Row(number, fields, {})
+            yield Row(number, fields)

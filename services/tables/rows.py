@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 from services.language.errors import Refusal
 from services.language.marks import folded
 
 MAX_FIELD_CHARACTERS = 100_000
 MAX_ROW_CHARACTERS = 1_000_000
+MAX_COLUMNS = 1_000
+SHEET_ROWS = 1_048_576
 HEADER_SEARCH_ROWS = 50
 _MAX_NAME_LENGTH = 500
 _LISTED_COLUMNS = 20
@@ -27,8 +28,8 @@ class Row:
 
     number: int
     fields: dict[str, str]
-    others: dict[str, Any]
-    """The remaining columns under the file's own names. JSON values keep their types."""
+    unread: Sequence[str] = ()
+    """The names of the file's other columns."""
 
     def __getitem__(self, field: str) -> str:
         return self.fields[field]
@@ -114,13 +115,13 @@ class Request:
     def rows_under(self, header: list[str], records: Iterable[Record]) -> Iterator[Row]:
         """The rows of a sheet or a delimited file. Empty rows and repeats of the header are passed over."""
         positions = self.positions(header)
-        others = {name.strip(): n for n, name in enumerate(header) if name and n not in positions.values()}
+        unread = [name.strip() for n, name in enumerate(header) if name and n not in positions.values()]
         empty = dict.fromkeys(self.names, "")
         width = len(header)
         for number, cells in records:
-            if not cells or (width > 1 and (cells == header or not "".join(cells).strip())):
+            if not cells or (width > 1 and (cells == header or not any(map(str.strip, cells)))):
                 continue
             cells += [""] * (width - len(cells))
             fields = empty | {field: cells[n] for field, n in positions.items()}
             if self.fits(number, fields):
-                yield Row(number, fields, {name: cells[n] for name, n in others.items()})
+                yield Row(number, fields, unread)

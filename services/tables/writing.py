@@ -58,7 +58,7 @@ def _csv_cell(value: object) -> object:
 
 def write_xlsx(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
     """Times are written in UTC. Rows past Excel's limit go on to another sheet."""
-    from services.tables.workbooks import write_workbook  # openpyxl is slow to import
+    from services.tables.sheets import write_workbook  # openpyxl is slow to import
 
     write_workbook(file, header, rows)
 

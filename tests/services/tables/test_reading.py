@@ -1,7 +1,7 @@
 import io
 import random
-import zipfile
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import openpyxl
@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from services.language.errors import Refusal
 from services.tables import WRITERS, read_rows, unified
+from tests.files import damaged, with_part, with_strings, workbook
 
 WANTED = [("Niaje, poa", "good"), ("Ẹ káàárọ̀", "bad")]
 
@@ -24,27 +25,6 @@ def read(content, name="file.csv", **options):
     return [
         (row["text"], row["label"]) for row in read_rows(saved(content, name), ["text"], ["label"], **options)
     ]
-
-
-def workbook(*sheets, hidden=()):
-    book = openpyxl.Workbook()
-    for rows in (*sheets, *hidden):
-        sheet = book.create_sheet()
-        sheet.sheet_state = "hidden" if rows in hidden else "visible"
-        for row in rows:
-            sheet.append(row)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
-
-
-def with_part(content, name, change):
-    with (
-        zipfile.ZipFile(io.BytesIO(content)) as old,
-        zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as new,
-    ):
-        for part in old.namelist():
-            new.writestr(part, change(old.read(part)) if name in part else old.read(part))
-    return file.getvalue()
 
 
 AS_PEOPLE_SAVE_THEM = {
@@ -94,6 +74,19 @@ def test_a_workbooks_numbers_and_dates_become_what_they_show():
     cells = [["text", "label"], [254712345678.0, datetime(2024, 1, 25)], [1.5, datetime(2024, 1, 25, 14, 30)]]  # noqa: DTZ001
 
     assert read(workbook(cells)) == [("254712345678", "2024-01-25"), ("1.5", "2024-01-25 14:30:00")]
+
+
+def test_a_workbook_as_excel_saves_it_has_a_table_of_strings_and_may_have_many_empty_rows():
+    cells = b'<c t="s"><v>0</v></c><c t="s"><v>1</v></c>'
+    empty = b"".join(b'<row r="%d" s="1" customFormat="1"/>' % n for n in range(3, 160_000))
+    book = with_part(
+        workbook([["text", "label"]]),
+        "sheet2",
+        lambda xml: xml.replace(b"</sheetData>", b"<row>%b</row>%b</sheetData>" % (cells, empty)),
+    )
+
+    strings = b"<si><r><t>Niaje, </t></r><r><t>poa</t></r></si><si><t>good</t></si>"
+    assert read(with_strings(book, strings)) == WANTED[:1]
 
 
 def test_a_chosen_column_comes_before_any_usual_name():
@@ -146,27 +139,10 @@ def test_a_missing_file_and_a_folder_are_refused():
 
 def test_a_damaged_file_gives_rows_or_a_refusal_and_never_a_crash():
     chance = random.Random(0)
-    pieces = [
-        *(bytes([byte]) for byte in b'",;\t|\r\n\0{}[]\\<>/:9'),
-        b"text",
-        b"\xff",
-        b"\\ud800",
-        b"\xef\xbb\xbf",
-        b"",
-    ]
-
-    def damaged(content):
-        content = bytearray(content.encode() if isinstance(content, str) else content)
-        for _ in range(chance.randint(1, 5)):
-            at = chance.randrange(len(content) + 1)
-            content[at : at + chance.choice([0, 0, 1, 8])] = chance.choice(pieces)
-        return bytes(content)
-
+    damage = partial(damaged, chance=chance)
     *texts, book = AS_PEOPLE_SAVE_THEM.values()
-    files = [damaged(chance.choice(texts)) for _ in range(2000)] + [damaged(book) for _ in range(30)]
-    files += [
-        with_part(book, chance.choice(["sheet3", "workbook.xml", "Strings"]), damaged) for _ in range(60)
-    ]
+    files = [damage(chance.choice(texts)) for _ in range(2000)] + [damage(book) for _ in range(30)]
+    files += [with_part(book, chance.choice(["sheet3", "workbook.xml", "styles"]), damage) for _ in range(60)]
     refused = 0
     for content in files:
         try:
@@ -191,3 +167,16 @@ def test_whatever_is_written_is_read_back_the_same(format, texts):
     WRITERS[format](file := io.BytesIO(), ["text", "label"], [(text, "x") for text in texts])
 
     assert read(file.getvalue(), f"file.{format}") == [(text, "x") for text in texts]
+
+
+@pytest.mark.parametrize(("limit", "value"), [("SHEET_ROWS", 251), ("_SHEET_BYTES", 60_000)])
+def test_a_workbook_keeps_its_types_and_goes_on_to_another_sheet_when_one_is_full(monkeypatch, limit, value):
+    monkeypatch.setattr(f"services.tables.sheets.{limit}", value)
+    at = datetime(2024, 1, 25, 14, 30, 5, tzinfo=UTC)
+    header = ("n", "text", "at", "flag", "nothing")
+
+    WRITERS["xlsx"](file := io.BytesIO(), header, [(n, "<007>", at, True, None) for n in range(500)])
+
+    first, second = (list(sheet.values) for sheet in openpyxl.load_workbook(file))
+    assert first[0] == second[0] == header
+    assert first[1:] + second[1:] == [(n, "<007>", at.replace(tzinfo=None), True, None) for n in range(500)]

@@ -1,0 +1,54 @@
+"""Making files, sound and damaged."""
+
+import io
+import zipfile
+
+import openpyxl
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+
+_SLIPS = [
+    *(bytes([byte]) for byte in b'",;\t|\r\n\0{}[]\\<>/:9 .-e#'),
+    b"text",
+    b"\xff",
+    b"\\ud800",
+    b"\xef\xbb\xbf",
+    b"",
+]
+
+
+def damaged(content, chance):
+    content = bytearray(content.encode() if isinstance(content, str) else content)
+    for _ in range(chance.randint(1, 5)):
+        at = chance.randrange(len(content) + 1)
+        content[at : at + chance.choice([0, 0, 1, 8])] = chance.choice(_SLIPS)
+    return bytes(content)
+
+
+def workbook(*sheets, hidden=()):
+    book = openpyxl.Workbook()
+    for rows in (*sheets, *hidden):
+        sheet = book.create_sheet()
+        sheet.sheet_state = "hidden" if rows in hidden else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def with_part(content, name, change):
+    with (
+        zipfile.ZipFile(io.BytesIO(content)) as old,
+        zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for part in old.namelist():
+            new.writestr(part, change(old.read(part)) if name in part else old.read(part))
+    return file.getvalue()
+
+
+def with_strings(content, strings):
+    """Excel keeps text in a table of its own, which openpyxl does not write."""
+    entry = f'<Override PartName="/xl/words.xml" ContentType="{SHARED_STRINGS}"/><Override'.encode()
+    file = io.BytesIO(with_part(content, "Content_Types", lambda xml: xml.replace(b"<Override", entry, 1)))
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/words.xml", b'<sst xmlns="%b">%b</sst>' % (SHEET_MAIN_NS.encode(), strings))
+    return file.getvalue()

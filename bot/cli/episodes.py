@@ -11,6 +11,8 @@ app = typer.Typer()
 episode = typer.Typer(help="Add, list and remove episodes.", no_args_is_help=True)
 app.add_typer(episode, name="episode")
 
+_TIME = "%a %-d %b %Y %H:%M"
+
 
 @episode.command()
 def add(
@@ -26,7 +28,9 @@ def add(
 
     with line_database() as database, database.writing() as session:
         zone = Profile.load(session).zone
-        add_episode(session, name, parse_date(starts, zone=zone), parse_date(ends, zone=zone), keyword)
+        start, end = (parse_date(written, zone=zone).astimezone(zone) for written in (starts, ends))
+        add_episode(session, name, start, end, keyword)
+    typer.echo(f"Added the episode, from {start:{_TIME}} to {end:{_TIME}} ({zone.key}).")
 
 
 @episode.command("list")
@@ -52,3 +56,4 @@ def remove(name: str) -> None:
 
     with line_database() as database, database.writing() as session:
         remove_episode(session, episode_named(session, name).id, None)
+    typer.echo("Removed the episode. Its messages stay.")

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
+from operator import length_hint
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -21,6 +22,8 @@ import orjson
 
 MAX_MEMORY_BYTES = 512 * 2**20
 MAX_VALUE_BYTES = 2**20
+MAX_ROW_BYTES = 4 * MAX_VALUE_BYTES
+MAX_COLUMNS = 100
 MAX_FILE_BYTES = 2**30  # for the answer, and for each file that SQLite sorts in
 GRACE_SECONDS = 2  # PostgreSQL gets the chance to stop the query itself
 
@@ -29,6 +32,7 @@ _BARRED_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
 _FENCED_OFF = "fenced_off"
 _OUT_OF_BOUNDS = (_FENCED_OFF, "no such table", "cannot modify", "one statement at a time")
 _OUT_OF_BOUNDS_STATES = ("42501", "25006", "42P01")  # no privilege, read-only, no such table
+_TOO_MUCH = "The query needs too much memory or disk. Ask for fewer rows or columns, or shorter values."
 
 Rows = Iterator[Sequence[Any]]
 
@@ -38,7 +42,8 @@ class Job(TypedDict):
     sql: str
     seconds: float
     rows: int
-    views: list[str]
+    bytes: int
+    views: dict[str, list[str]]  # the columns of each
 
 
 class Stopped(Exception):
@@ -47,6 +52,20 @@ class Stopped(Exception):
 
 def _only_views(job: Job) -> str:
     return f"Only one SELECT from these views is allowed: {', '.join(job['views'])}."
+
+
+def _failed(job: Job, dialect: str, cause: str) -> Stopped:
+    if "no such column" in cause or (cause.startswith("column") and "does not exist" in cause):
+        named = [view for view in job["views"] if view in job["sql"].lower()]
+        listed = (f"{view} has {', '.join(job['views'][view])}." for view in named)
+        advice = " ".join(["Check its spelling, and put text in 'single quotes'.", *listed])
+    elif "ambiguous" in cause:
+        advice = "Put its view's name before it, as in message_log.conversation."
+    elif cause.startswith(("no such function", "function")):
+        advice = f"Check its name and arguments in {dialect}'s manual."
+    else:
+        advice = f"Mend it there and run it again. This line speaks {dialect}'s dialect."
+    return Stopped(f"The query failed: {cause[:300]}. {advice}")
 
 
 def too_slow(seconds: float) -> str:
@@ -96,7 +115,11 @@ def _from_sqlite(job: Job) -> Rows:
     except sqlite3.Error as error:
         if denied or any(sign in str(error) for sign in _OUT_OF_BOUNDS):
             raise Stopped(_only_views(job)) from None
-        raise Stopped(f"The query failed: {error}.") from None
+        if getattr(error, "sqlite_errorname", "").startswith(
+            ("SQLITE_TOOBIG", "SQLITE_FULL", "SQLITE_IOERR")
+        ):
+            raise Stopped(_TOO_MUCH) from None
+        raise _failed(job, "SQLite", str(error)) from None
 
 
 def _from_postgresql(job: Job) -> Rows:
@@ -109,7 +132,7 @@ def _from_postgresql(job: Job) -> Rows:
     except psycopg.Error:
         raise Stopped("The login in OLETALK_ANALYST_DATABASE_URL cannot connect. Check it.") from None
     connection.read_only = True
-    if excess := excess_privilege(connection, job["views"]):
+    if excess := excess_privilege(connection, list(job["views"])):
         raise Stopped(
             f"Free SQL is off, because the login in OLETALK_ANALYST_DATABASE_URL {excess}. "
             "`oletalk analyst-login` makes one that is restricted."
@@ -135,9 +158,11 @@ def _from_postgresql(job: Job) -> Rows:
         raise Stopped(too_slow(job["seconds"])) from None
     except psycopg.Error as error:
         cause = error.diag.message_primary
+        if "memory" in str(error).partition("\n")[0] and error.sqlstate in (None, "53200", "XX000"):
+            raise Stopped(_TOO_MUCH) from None
         if not cause or error.sqlstate in _OUT_OF_BOUNDS_STATES or "multiple commands" in cause:
             raise Stopped(_only_views(job)) from None
-        raise Stopped(f"The query failed: {cause}.") from None
+        raise _failed(job, "PostgreSQL", cause) from None
 
 
 def _plain(value: object) -> object:
@@ -146,19 +171,32 @@ def _plain(value: object) -> object:
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
+def _write(rows: Rows, job: Job) -> None:
+    """It stops one row past the job's limits, so that the reader can tell that there was more."""
+    size = 0
+    for number, row in enumerate(rows):
+        if len(row) > MAX_COLUMNS:
+            raise Stopped(f"The answer has over {MAX_COLUMNS} columns. Name those that you need.")
+        if sum(map(length_hint, row)) > MAX_ROW_BYTES:  # orjson crashes when it runs out of memory
+            raise Stopped(_TOO_MUCH)
+        if len(line := orjson.dumps(row, _plain, orjson.OPT_APPEND_NEWLINE)) > MAX_ROW_BYTES:
+            raise Stopped(_TOO_MUCH)
+        sys.stdout.buffer.write(line)
+        if number > job["rows"] or (number and (size := size + len(line)) > job["bytes"]):
+            return
+
+
 def main() -> None:
     job: Job = orjson.loads(sys.stdin.buffer.read())
     resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_FILE_BYTES, MAX_FILE_BYTES))
     with suppress(ValueError, OSError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
-    rows = (_from_postgresql if job["target"].startswith("postgres") else _from_sqlite)(job)
     try:
-        for row in islice(rows, 1 + job["rows"]):
-            sys.stdout.buffer.write(orjson.dumps(row, _plain, orjson.OPT_APPEND_NEWLINE))
+        _write((_from_postgresql if job["target"].startswith("postgres") else _from_sqlite)(job), job)
     except Stopped as stopped:
         sys.exit(str(stopped))
     except (MemoryError, OSError, orjson.JSONEncodeError):
-        sys.exit("The query needs too much memory or disk. Ask for fewer rows or columns.")
+        sys.exit(_TOO_MUCH)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ MAX_QUERY_CHARACTERS = 100_000
 MAX_ANSWER_BYTES = 8 * 2**20  # of an answer that the server holds in memory
 MAX_RUNNING = 2
 MAX_WAITING = 8
+_KILLED = "The query was stopped, perhaps for want of memory. Narrow it with WHERE or LIMIT."
 
 _runners = ThreadPoolExecutor(MAX_RUNNING, "sql")
 _in_hand: set[object] = set()
@@ -46,7 +47,7 @@ class Table(BaseModel):
 class Rows:
     """A finished query. Its rows can be read once, and then `truncated` tells if there were more."""
 
-    def __init__(self, lines: IO[bytes], limit: int, max_bytes: float) -> None:
+    def __init__(self, lines: IO[bytes], limit: int, max_bytes: int) -> None:
         self._lines = lines
         self._limit = limit
         self._max_bytes = max_bytes
@@ -71,7 +72,7 @@ def fenced(
     *,
     limit: int,
     seconds: float = SECONDS,
-    max_bytes: float = float("inf"),
+    max_bytes: int = sys.maxsize,
 ) -> Iterator[Rows]:
     """The answer waits in a file, so a slow reader neither holds the database nor meets the deadline."""
     if not sql.strip("; \t\r\n") or storable(sql) != sql:
@@ -80,8 +81,9 @@ def fenced(
         target=_target(database, analyst_url),
         sql=sql,
         seconds=seconds,
-        rows=limit + 1,
-        views=list(DEFINITIONS),
+        rows=limit,
+        bytes=max_bytes,
+        views={name: list(view.fields) for name, view in DEFINITIONS.items()},
     )
     with tempfile.TemporaryFile() as output:
         child = subprocess.run(
@@ -94,7 +96,7 @@ def fenced(
         if child.returncode == -signal.SIGALRM:
             raise Refusal(too_slow(seconds))
         if child.returncode:
-            raise Refusal(child.stderr.decode(errors="replace").strip() or "The query was stopped.")
+            raise Refusal(child.stderr.decode(errors="replace").strip() or _KILLED)
         output.seek(0)
         yield Rows(output, limit, max_bytes)
 

@@ -77,17 +77,26 @@ def test_a_query_is_stopped_at_its_limits(login):
         sql(endless.format("i"), "--max-rows", 3)
 
 
-def test_a_mistake_is_explained(login):
-    with pytest.raises(Refusal, match=r"The query failed: .*colour"):
-        sql("SELECT colour FROM message_log")
-    with pytest.raises(Refusal, match="empty"):
-        sql(" ; ")
+def test_a_mistake_is_explained_with_what_to_do_next(login):
+    mistakes = {
+        "SELECT colour FROM tag_log": "colour.*tag_log has conversation, tag.$",
+        "SELECT conversation FROM tag_log, message_log": "Put its view's name before it",
+        "SELECT yearly(created_at) FROM message_log": "yearly.*SQL.*'s manual",
+        "SELECT * FORM message_log": "FORM.*run it again",
+        " ; ": "empty",
+    }
+    for query, advice in mistakes.items():
+        with pytest.raises(Refusal, match=advice):
+            sql(query)
 
 
-@pytest.mark.sqlite_only
-def test_a_huge_value_is_refused(login):
-    with pytest.raises(Refusal, match="too big"):
-        sql("SELECT hex(zeroblob(900000000))")
+def test_an_answer_that_is_too_wide_is_refused(login, database):
+    with pytest.raises(Refusal, match="over 100 columns"):
+        sql("SELECT 1" + ", 1" * 1500)
+    megabyte = "hex(zeroblob(500000))" if database.file else "repeat('0', 1000000)"
+    for columns in ([megabyte] * 5, [megabyte.replace("000", "0000")]):
+        with pytest.raises(Refusal, match="shorter values"):
+            sql(f"SELECT {', '.join(columns)}")
 
 
 def test_only_postgresql_needs_a_second_login_and_it_must_really_be_restricted(database, monkeypatch):

@@ -88,6 +88,9 @@ class Collection:
         draft = self._place_file.with_suffix(".draft")
         draft.write_text(self._place.model_dump_json(exclude_defaults=True), encoding="utf-8")
         draft.replace(self._place_file)
-        with self._file.open("ab") as file:
+        with self._file.open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            if file.read(1) not in (b"", b"\n"):  # as an editor may leave it
+                file.write(b"\n")
             write_jsonl(file, ["text", "video"], rows)
         self.texts.update(text for text, _ in rows)

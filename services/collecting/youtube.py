@@ -12,11 +12,17 @@ from services.language.errors import Refusal
 
 RETRY_SECONDS: tuple[float, ...] = (1, 4, 15)
 _OUT_OF_QUOTA = {"quotaExceeded", "dailyLimitExceeded"}
-_PASSING = {"rateLimitExceeded", "userRateLimitExceeded", "processingFailure"}
+_PASSING = {"rateLimitExceeded", "userRateLimitExceeded"}
+_BAD_OR_UNLUCKY = "processingFailure"
 _CLOSED = {
     "commentsDisabled": "its comments are turned off",
     "videoNotFound": "there is no such video",
     "playlistNotFound": "it has no public videos",
+    "playlistItemsNotAccessible": "it has no public videos",
+    "channelNotFound": "there is no such channel",
+    "channelForbidden": "the channel is not public",
+    "channelClosed": "the channel is closed",
+    "channelSuspended": "the channel is suspended",
 }
 _VIDEO = re.compile(r"[\w-]{11}", re.ASCII)
 _CHANNEL = re.compile(r"UC[\w-]{22}|@[\w.·-]{1,30}")
@@ -92,6 +98,7 @@ class YouTube:
 
     async def _get(self, resource: str, **fields: str | None) -> dict[str, Any]:
         query = {name: value for name, value in fields.items() if value}
+        reason = ""
         for wait in (0, *RETRY_SECONDS):
             await asyncio.sleep(wait)
             try:
@@ -107,13 +114,20 @@ class YouTube:
                 continue
             if response.status == 200:
                 return body
-            self._raise_unless_passing(response.status, body.get("error", {}), "pageToken" in query)
+            reason = self._passing_reason(response.status, body.get("error", {}), "pageToken" in query)
+        if reason == _BAD_OR_UNLUCKY:  # stopping here would stop every later run at the same place
+            raise StaleToken if "pageToken" in query else Closed("YouTube keeps failing on it")
         raise Unavailable(
             "YouTube cannot be reached, or keeps failing. Run the same command later to carry on."
         )
 
-    def _raise_unless_passing(self, status: int, error: dict[str, Any], paging: bool) -> None:
-        reason = next((each.get("reason") for each in error.get("errors", ())), "")
+    def _passing_reason(self, status: int, error: dict[str, Any], paging: bool) -> str:
+        """Raises unless another try may go better."""
+        detail: dict[str, str] = next(iter(error.get("errors", ())), {})
+        reason = detail.get("reason", "")
+        # A key that is barred from the API is "forbidden" too, but in another domain.
+        if reason == "forbidden" and detail.get("domain") == "youtube.commentThread":
+            raise Closed("its comments are private, or for members only")
         if reason in _OUT_OF_QUOTA:
             raise Unavailable(
                 "Today's quota is used up. Run the same command after midnight Pacific time to carry on."
@@ -122,11 +136,12 @@ class YouTube:
             raise Closed(_CLOSED[reason])
         if paging and reason == "invalidPageToken":
             raise StaleToken
-        if status < 500 and status != 429 and reason not in _PASSING:
+        if status < 500 and status != 429 and reason not in (*_PASSING, _BAD_OR_UNLUCKY):
             said = str(error.get("message", status)).replace(self._key, "…")[:300]
             raise Refusal(
                 f"YouTube refused: {said} Check OLETALK_YOUTUBE_API_KEY, and that its API is enabled."
             )
+        return reason
 
 
 def _without(authors: list[str], text: str) -> str:

@@ -8,8 +8,9 @@ HANDLE = "@bajancomedy"
 PAGE = 2
 
 
-def _error(status, reason, message="No."):
-    body = {"error": {"code": status, "message": message, "errors": [{"reason": reason, "message": message}]}}
+def _error(status, reason, message="No.", domain="global"):
+    detail = {"reason": reason, "message": message, "domain": domain}
+    body = {"error": {"code": status, "message": message, "errors": [detail]}}
     return web.json_response(body, status=status)
 
 
@@ -21,6 +22,7 @@ def _comment(text, author):
 class FakeYouTube:
     def __init__(self):
         self.videos = {}  # each one's threads, as lists of texts; None where comments are turned off
+        self.errors = {}  # the status, reason and domain that some videos always give
         self.quota = 1000
         self.faults = []  # statuses for the next calls
         self.tokens = "first"  # changing it makes the earlier ones stale
@@ -50,6 +52,8 @@ class FakeYouTube:
                 return web.json_response({"pageInfo": {"totalResults": 0}})
             case "playlistItems":
                 return self._page([{"contentDetails": {"videoId": video}} for video in self.videos], query)
+        if error := self.errors.get(query["videoId"]):
+            return _error(*error[:2], domain=error[2])
         if query["videoId"] not in self.videos:
             return _error(404, "videoNotFound")
         if (threads := self.videos[query["videoId"]]) is None:

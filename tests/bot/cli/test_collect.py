@@ -52,6 +52,20 @@ async def test_a_channel_is_read_page_by_page_without_its_authors(youtube):
     assert not [secret for secret in ("Marcia", "kemar", "UCauthor", KEY) if secret in kept]
 
 
+@pytest.mark.parametrize(
+    ("error", "said", "texts"),
+    [
+        ((403, "forbidden", "youtube.commentThread"), "members only", 8),
+        ((400, "processingFailure", "youtube.commentThread"), "keeps failing on it", 8),
+        ((403, "forbidden", "global"), "Check OLETALK_YOUTUBE_API_KEY", 5),
+    ],
+)
+async def test_one_closed_video_does_not_stop_a_channel_but_a_barred_key_does(youtube, error, said, texts):
+    youtube.errors[CLOSED] = error
+    assert said in await collect(CHANNEL)
+    assert collected() == TEXTS[:texts]
+
+
 async def test_it_carries_on_wherever_the_quota_runs_out(youtube):
     for _ in range(8):
         youtube.quota = 1
@@ -65,6 +79,7 @@ async def test_a_higher_limit_carries_on_even_after_the_page_tokens_go_stale(you
     await collect(f"{FIRST} --limit 3")
     assert collected() == TEXTS[:3]
     youtube.tokens = "second"
+    Path("comments.jsonl").write_text(written().rstrip())  # noqa: ASYNC240
     await collect(FIRST)
     assert collected() == TEXTS[:5]
 

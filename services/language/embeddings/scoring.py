@@ -1,6 +1,6 @@
-"""Scoring vectors on analogies and on people's ratings of similarity, in the formats that gensim reads."""
+"""Scoring vectors on analogies and on people's ratings of similarity, from the usual test sets."""
 
-import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from services.language.errors import Refusal
 
 _MAX_BYTES = 10_000_000
 _LEAST_PAIRS = 3
+_RATING = re.compile(r"[+-]?\d{0,9}[.,]?\d{1,20}([eE][+-]?\d\d?)?")
 
 Phrase = list[str]
 Analogy = list[Phrase]
@@ -36,25 +37,22 @@ class Score(NamedTuple):
 
 def read_analogies(path: Path, marks: bool) -> list[Analogy]:
     analogies = []
-    for number, line in _lines(path, comment=":"):
-        if len(line.split()) != 4:
+    for number, terms in _rows(path, comment=":"):
+        if len(terms) != 4:
             raise Refusal(f"{path}, line {number}: an analogy is four words, such as: man king woman queen")
-        analogies.append([words_of(term, marks) for term in line.split()])
+        analogies.append([words_of(term, marks) for term in terms])
     return analogies
 
 
 def read_pairs(path: Path, marks: bool) -> list[Pair]:
+    rows = _rows(path, comment="#")
+    has_header = len(rows) > 1 and not any(map(str.isdigit, rows[0][1][-1]))
     pairs = []
-    for number, line in _lines(path, comment="#"):
-        try:
-            first, second, rating = line.split("\t")
-            if not math.isfinite(float(rating)):
-                raise ValueError(rating)
-        except ValueError:
-            raise Refusal(
-                f"{path}, line {number}: write two words and a rating, with tabs between."
-            ) from None
-        pairs.append(Pair(words_of(first, marks), words_of(second, marks), float(rating)))
+    for number, cells in rows[has_header:]:
+        if len(cells) != 3 or not _RATING.fullmatch(cells[2]):
+            raise Refusal(f"{path}, line {number}: write two words and a rating, with tabs between.")
+        rating = float(cells[2].replace(",", "."))
+        pairs.append(Pair(words_of(cells[0], marks), words_of(cells[1], marks), rating))
     return pairs
 
 
@@ -91,7 +89,7 @@ def _score(share: float | None, covered: int, items: int) -> Score:
     return Score(share and round(100 * share, 1), round(100 * covered / items, 1), covered, items)
 
 
-def _lines(path: Path, comment: str) -> list[tuple[int, str]]:
+def _rows(path: Path, comment: str) -> list[tuple[int, list[str]]]:
     try:
         with path.open("rb") as file:
             content = file.read(_MAX_BYTES + 1)
@@ -102,6 +100,13 @@ def _lines(path: Path, comment: str) -> list[tuple[int, str]]:
         raise Refusal(f"{path} cannot be read: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8, and try again.") from error
-    if not (items := [(number, line) for number, line in lines if line and not line.startswith(comment)]):
+    rows = [(number, cells) for number, line in lines if (cells := _cells(line)) and cells[0][0] != comment]
+    if not rows:
         raise Refusal(f"{path} holds nothing to score. Check the path.")
-    return items
+    return rows
+
+
+def _cells(line: str) -> list[str]:
+    """Test sets come with spaces, tabs or commas, and a spreadsheet may leave semicolons and quotes."""
+    cells = line.split(next((separator for separator in "\t;," if separator in line), None))
+    return list(filter(None, (cell.strip(' "') for cell in cells)))

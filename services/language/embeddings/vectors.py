@@ -1,10 +1,12 @@
 """Trained vectors, and the words nearest to any one of them."""
 
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from gensim import utils
 from gensim.models import KeyedVectors
 from gensim.models.fasttext import FastTextKeyedVectors
 from numpy.typing import NDArray
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from services.language.errors import Refusal
 
 Floats = NDArray[np.float32]
+MAX_WORDS, MAX_NUMBERS = 5_000_000, 10**9
 _COMPARISONS_AT_ONCE = 2_000_000
 
 
@@ -33,11 +36,19 @@ class Vectors:
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
+            # gensim takes the memory for whatever size the first line claims.
+            with utils.open(path.resolve(), "rb") as file:
+                words, dimensions = map(int, file.readline(100).split())
+            if words > MAX_WORDS or words * dimensions > MAX_NUMBERS:
+                raise Refusal(
+                    f"{path} claims {words:,} vectors of {dimensions:,} numbers, which is too many. "
+                    "Keep its commonest words, and put their number in the first line."
+                )
             saved = KeyedVectors.load_word2vec_format(path.resolve())
             if not saved.vectors.size or not np.isfinite(saved.vectors).all():
                 raise ValueError("no usable vectors")
             return cls(saved)
-        except (OSError, ValueError, EOFError, MemoryError) as error:
+        except (OSError, ValueError, EOFError, MemoryError, zlib.error) as error:
             raise Refusal(
                 f"{path} cannot be read as vectors in word2vec's text format. Make one with --save."
             ) from error

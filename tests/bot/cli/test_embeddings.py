@@ -1,4 +1,5 @@
 import bz2
+import gzip
 import random
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -8,10 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from services.language.embeddings import corpus
+from services.language.embeddings.scoring import read_analogies, read_pairs, score_analogies, score_pairs
+from services.language.embeddings.vectors import Vectors
 from services.language.embeddings.wikipedia import sentences_in
 from services.language.errors import Refusal
 from services.language.marks import folded
 from tests.commands import answers, oletalk
+from tests.files import damaged
 
 QUICK = "--dimensions 16 --epochs 20 --workers 1"
 TOPICS = [["mango", "guava", "pawpaw", "ọsàn", "banana"], ["lorry", "matatu", "train", "ọkọ̀", "bicycle"]]
@@ -77,6 +81,39 @@ def test_scores_count_only_what_the_vectors_cover():
     ]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Word 1,Word 2,Human (mean)\r\nman,king,9.5\r\nice cream,rock,1\r\n",
+        '\ufeff"man";"king";"9,5";\n;;;\n"ice cream";"rock";"1";\n',
+        "man king 9.5\n\nice cream\trock\t1e0",
+    ],
+)
+def test_pairs_are_read_as_they_are_published_and_as_spreadsheets_save_them(content):
+    Path("pairs.csv").write_text(content)
+    assert read_pairs(Path("pairs.csv"), False) == [(["man"], ["king"], 9.5), (["ice", "cream"], ["rock"], 1)]
+
+
+def test_damaged_vectors_and_test_sets_give_a_score_or_a_refusal():
+    chance, outcomes = random.Random(0), set()
+    sound = {
+        "vectors.txt": "4 2\nman 1 0\nking 1 1\nwoman 0 1\nqueen -1 2\n",
+        "analogies.txt": ": royal\nman king woman queen\nking man queen woman\n",
+        "pairs.tsv": "man\tking\t9\nman\twoman\t5.5\nking queen\tman\t1\n",
+    }
+    for _ in range(400):
+        victim = chance.choice(list(sound))
+        for name, content in sound.items():
+            Path(name).write_bytes(damaged(content, chance) if name == victim else content.encode())
+        try:
+            vectors = Vectors.load(Path("vectors.txt"))
+            outcomes.add(score_analogies(vectors, read_analogies(Path("analogies.txt"), False)).covered)
+            assert abs(score_pairs(vectors, read_pairs(Path("pairs.tsv"), False)).score or 0) <= 100
+        except Refusal:
+            outcomes.add("refused")
+    assert outcomes >= {"refused", 0, 1, 2}
+
+
 def test_a_dump_gives_its_prose_without_markup():
     Path("wiki.xml").write_bytes(
         dump((0, ARTICLE), (1, "Talk about the page goes here"), (0, "#REDIRECT [[A b c d]]"))
@@ -116,6 +153,8 @@ def test_a_text_past_the_limit_is_cut_short_and_says_so(monkeypatch):
         ("texts.txt --wordsim bad.txt", b"\xff\xfea\x00", "not UTF-8"),
         ("--load bad.txt", b"3 2\na 1\n", "word2vec's text format"),
         ("--load bad.txt", b"0 0\n", "word2vec's text format"),
+        ("--load bad.txt", b"900000000 2\na 1 2\n", "too many"),
+        ("--load bad.gz", gzip.compress(b"", mtime=0)[:10] + b"\xff" * 20, "word2vec's text format"),
         ("texts.txt --save bad.txt/v", b"", "cannot be written"),
         ("bad.txt --variety trini", b"words", "trf"),
         ("bad.txt --load vectors.txt", b"", "trains nothing"),

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
-from sqlalchemy import Row, func, literal_column, select
+from sqlalchemy import ColumnElement, Row, func, literal_column, select
 from sqlalchemy.orm import Session
 
 from models.log import Contact, Conversation, Message, latest_message_id
@@ -23,6 +23,8 @@ MOST_WORDS = 12
 LONGEST_QUERY = 300
 _MOST_SPELLINGS = 24
 _RECENT = 20_000  # messages that PostgreSQL may read one by one
+_MOST_FETCHED = 10_000  # through its index, for a phrase
+_STRETCH = 200_000  # what it reads for one page when a phrase would need more
 
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 _TERM = re.compile(r'["“”]([^"“”]*)["“”]|([^\s"“”]+)')
@@ -38,7 +40,7 @@ Term = list[Phrase]
 
 class Results(NamedTuple):
     hits: Sequence[Row[Message, str, str]]
-    before: int | None  # for the next page, if there is one
+    before: int | None  # for the next page, if there may be one
     terms: list[Term]
 
     @property
@@ -59,6 +61,11 @@ class Results(NamedTuple):
         yield text[end:], False
 
 
+class _Found(NamedTuple):
+    ids: list[int]  # more than a page, if there are more
+    unread_before: int | None = None
+
+
 def messages(
     session: Session, query: str, spellings: Callable[[str], set[str]], before: int | None = None
 ) -> Results:
@@ -67,7 +74,7 @@ def messages(
     if not terms:
         return Results([], None, [])
     find = _find_in_sqlite if session.get_bind().dialect.name == "sqlite" else _find_in_postgresql
-    ids = find(session, terms, before or latest_message_id(session) + 1)
+    ids, unread_before = find(session, terms, before or latest_message_id(session) + 1)
     hits = (
         select(Message, Original.text, Contact.pseudonym.label("contact"))
         .join_from(Message, Original)
@@ -76,7 +83,8 @@ def messages(
         .where(Message.id.in_(ids[:PAGE_SIZE]))
         .order_by(Message.id.desc())
     )
-    return Results(session.execute(hits).all(), ids[PAGE_SIZE - 1] if len(ids) > PAGE_SIZE else None, terms)
+    following = ids[PAGE_SIZE - 1] if len(ids) > PAGE_SIZE else unread_before
+    return Results(session.execute(hits).all(), following, terms)
 
 
 def conversations_of(session: Session, pseudonym: str) -> list[Conversation]:
@@ -105,26 +113,39 @@ def _hooks(word: str) -> Iterator[str]:
         yield plain.replace(letter, _HOOKED[letter], 1)
 
 
-def _find_in_sqlite(session: Session, terms: list[Term], before: int) -> list[int]:
+def _find_in_sqlite(session: Session, terms: list[Term], before: int) -> _Found:
     wanted = " AND ".join("({})".format(" OR ".join(f'"{" ".join(p)}"' for p in term)) for term in terms)
     number = search_index.c.rowid
     query = select(number).where(search_index.c.words.match(wanted), number < before)
-    return list(session.scalars(query.order_by(number.desc()).limit(PAGE_SIZE + 1)))
+    return _Found(list(session.scalars(query.order_by(number.desc()).limit(PAGE_SIZE + 1))))
 
 
-def _find_in_postgresql(session: Session, terms: list[Term], before: int) -> list[int]:
+def _find_in_postgresql(session: Session, terms: list[Term], before: int) -> _Found:
     """A common word fills the page from the latest messages, and a rare one is found through the index.
 
     The planner cannot tell which it has, and a wrong guess reads every message; so each way is tried in turn.
     """
-    wanted = " & ".join("({})".format(" | ".join(" <-> ".join(p) for p in term)) for term in terms)
-    number = search_index.c.rowid
-    matches = search_index.c.vector.bool_op("@@")(func.to_tsquery(literal_column("'simple'"), wanted))
-    query = select(number).where(matches)
-    recent = query.where(number < before, number >= before - _RECENT).order_by(number.desc())
-    ids = list(session.scalars(recent.limit(PAGE_SIZE + 1)))
-    if len(ids) <= PAGE_SIZE:
-        unindexed = number + 0
-        older = query.where(unindexed < before - _RECENT).order_by(unindexed.desc())
-        ids += session.scalars(older.limit(PAGE_SIZE + 1 - len(ids)))
-    return ids
+    number, older = search_index.c.rowid, before - _RECENT
+    recent = number < before, number >= older
+
+    def newest(*where: ColumnElement[bool], by: ColumnElement[int] = number) -> list[int]:
+        return list(session.scalars(select(number).where(*where).order_by(by.desc()).limit(PAGE_SIZE + 1)))
+
+    has_phrase = any(len(term[0]) > 1 for term in terms)
+    in_turn = _holding(terms).is_(True)  # which the index cannot answer
+    ids = newest(in_turn if has_phrase else _holding(terms), *recent)
+    if len(ids) > PAGE_SIZE:
+        return _Found(ids)
+    if has_phrase:
+        # The index knows no word's place, so it fetches every message that has a phrase's words apart.
+        apart = select(number).where(_holding(terms, joint="&").is_(True), *recent)
+        if len(session.scalars(apart).all()) * older > _MOST_FETCHED * _RECENT:
+            edge = older - _STRETCH
+            return _Found(ids + newest(in_turn, number < older, number >= edge), edge if edge > 1 else None)
+    unindexed = number + 0
+    return _Found(ids + newest(_holding(terms), unindexed < older, by=unindexed))
+
+
+def _holding(terms: list[Term], joint: str = "<->") -> ColumnElement[bool]:
+    wanted = " & ".join("({})".format(" | ".join(f" {joint} ".join(p) for p in term)) for term in terms)
+    return search_index.c.vector.bool_op("@@")(func.to_tsquery(literal_column("'simple'"), wanted))

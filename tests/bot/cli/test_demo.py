@@ -1,8 +1,10 @@
+from functools import partial
 from pathlib import Path
 
 from aiohttp import ClientSession, CookieJar
 
 from tests.demo import demo
+from tests.harness import eventually
 
 
 async def test_the_demo_ignores_settings_and_leaves_nothing_behind(providers, monkeypatch, tmp_path):
@@ -18,6 +20,12 @@ async def test_the_demo_ignores_settings_and_leaves_nothing_behind(providers, mo
         assert inbox.url.path == "/inbox"
         assert page.index("nataka kujiua") < page.index("Ah real frighten")
         assert "model-written" in page
+
+        async def has_rows(**filters):
+            return 'id="row-' in await (await http.get(inbox.url.with_query(filters))).text()
+
+        for state in ("answered", "closed"):
+            await eventually(partial(has_rows, state=state, sentiment="positive"))
         assert (await http.post(inbox.url.with_path("/hooks/twilio"))).status == 404
 
     assert not providers.requests + providers.telegram_calls

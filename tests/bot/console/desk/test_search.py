@@ -56,3 +56,24 @@ async def test_older_results_follow_on(line, desk, monkeypatch):
     first = await found(desk, "clinic")
     assert f"before={first[-1]}" in await desk.page("/search", q="clinic")
     assert first + await found(desk, "clinic", before=first[-1]) == list(range(79, 0, -2))
+
+
+async def test_a_phrase_of_common_words_is_found_in_every_part_of_history(line, desk, monkeypatch):
+    for name, small in {"_RECENT": 10, "_MOST_FETCHED": 5, "_STRETCH": 15}.items():
+        monkeypatch.setattr(search, name, small)
+    together = [100, 76, 75, 3, 1]
+    texts = [
+        Inbound("twilio", f"SM{n}", SENDER, LINE_NUMBER, "the clinic" if n in together else "clinic, the")
+        for n in range(1, 101)
+    ]
+    line.database.transact(lambda session: store(session, texts))
+    await line.analyse()
+
+    pages, before = [], [""]
+    while before:
+        pages.append(await desk.page("/search", q='"the clinic"', before=before[0]))
+        before = re.findall(r"before=(\d+)", pages[-1])
+
+    assert [int(n) for n in re.findall(r"\?at=(\d+)", "".join(pages))] == together
+    assert len(pages) == (1 if line.database.file else 4)
+    assert "No message has" not in "".join(pages)

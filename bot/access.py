@@ -16,6 +16,8 @@ from services.accounts.credentials import Actor, holder_of
 
 SESSION_COOKIE = "oletalk_session"
 API_PREFIXES = ("/api/", "/metrics")
+STRANGERS_BODY_BYTES = 2**17  # read before its sender is known, perhaps from hundreds at once
+MAX_BODY_BYTES = 2**20
 _OPEN_PREFIXES = ("/hooks/", "/static/")  # webhooks authenticate their own callers
 _SAFE_METHODS = ("GET", "HEAD")
 
@@ -56,6 +58,8 @@ def csrf_token(request: web.Request) -> str:
 @web.middleware
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     route = request.match_info.route
+    if request.headers.get("Content-Encoding", "identity") != "identity":
+        raise web.HTTPUnsupportedMediaType(text="The line takes no compressed body. Send it as it is.")
     if not route.resource or route.resource.canonical.startswith(_OPEN_PREFIXES) or route.name == "static":
         return await handler(request)
     api = request.path.startswith(API_PREFIXES)
@@ -66,11 +70,14 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         request[ACTOR] = actor = await (_token_holder if api else _signed_in)(request)
         if actor.role not in getattr(route.handler, "roles", ()):
             raise web.HTTPForbidden(text=f"This is not open to the {actor.role} role. Ask an admin.")
-        if max_bytes := getattr(route.handler, "max_bytes", None):
-            if (request.content_length or 0) > max_bytes:
-                reason = f"The file is over {max_bytes // 2**20} MB. Split it, or use the command line."
-                raise web.HTTPRequestEntityTooLarge(max_bytes, text=reason)
-            request = request.clone(client_max_size=max_bytes)
+        max_bytes = getattr(route.handler, "max_bytes", None)
+        if max_bytes and (request.content_length or 0) > max_bytes:
+            reason = f"The file is over {max_bytes // 2**20} MB. Split it, or use the command line."
+            raise web.HTTPRequestEntityTooLarge(max_bytes, text=reason)
+        if request.body_exists:
+            request = request.clone(client_max_size=max_bytes or MAX_BODY_BYTES)
+    elif request.content_type.startswith("multipart/"):
+        raise web.HTTPUnsupportedMediaType(text="This page takes no files. Send a URL-encoded form.")
     if changes_something:
         form = await form_of(request)
         if ACTOR in request:

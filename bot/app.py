@@ -26,7 +26,7 @@ from services.outbox.sender import Sender
 from services.storage import open_database
 from services.suggestions.adviser import Adviser
 
-MAX_BODY_BYTES = 2**20
+MAX_HEADERS = 48  # of 8 KB each; a browser behind two proxies sends about 35
 
 # Each adapter, and the secret that turns it on. An SDK that is not used is never imported.
 ADAPTERS = {
@@ -55,7 +55,10 @@ def create_app(settings: Settings, *, practice: bool = False, analysing: bool = 
     channels = {channel.name: channel for provider in providers for channel in provider.channels}
 
     app = web.Application(
-        middlewares=[responses.readable_errors, access.guard], client_max_size=MAX_BODY_BYTES
+        middlewares=[responses.readable_errors, access.guard],
+        client_max_size=access.STRANGERS_BODY_BYTES,
+        # No provider or browser compresses a request, and inflating one is work that anyone could order.
+        handler_args={"auto_decompress": False, "max_headers": MAX_HEADERS},
     )
     app[LINE] = Line(settings, database, intake, channels, models, Adviser(database, models))
     app[PROVIDERS] = providers

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from telegram import Bot, error
 from telegram.request import HTTPXRequest
 
+from bot.access import MAX_BODY_BYTES
 from bot.channels.provider import Wiring, not_connected
 from bot.channels.telegram_updates import ADDRESS_PREFIX, Update, translate
 from services.channels import Inbound, Outcome, Outgoing, Rules, SendFailure
@@ -70,8 +71,9 @@ class Telegram:
         offered = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "").encode(errors="replace")
         if not self._secret or not hmac.compare_digest(offered, self._secret.encode()):
             raise web.HTTPForbidden(text="The secret token does not match.")
+        body = await request.clone(client_max_size=MAX_BODY_BYTES).read()
         try:
-            message = self._translate(Update.model_validate_json(await request.read()))
+            message = self._translate(Update.model_validate_json(body))
         except ValidationError:
             raise Refusal("The body is not a Telegram update.") from None
         if message:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _DAY = ["%Y-%m-%d"]
+_VALUES_IN_USE = "SELECT DISTINCT variety, channel, tags FROM message_log"
 
 
 class FileFormat(StrEnum):
@@ -142,8 +143,11 @@ def export(
         with standard_output() if file == "-" else replacing(Path(file)) as output:
             counter = count()
             WRITERS[format](output, header, (row for row, _ in zip(progress(rows), counter, strict=False)))
+    written = next(counter)
     if file != "-":
-        typer.echo(f"Messages written to {file}: {next(counter):,}.")
+        typer.echo(f"Messages written to {file}: {written:,}.")
+    if not written and (variety or channel or tag):
+        typer.echo(f'Check the spelling. `oletalk sql "{_VALUES_IN_USE}"` shows what the log has.', err=True)
 
 
 def _format_of(file: str) -> FileFormat:

@@ -1,6 +1,7 @@
 """Analysts' SQL."""
 
-from typing import Annotated
+import sys
+from typing import Annotated, Any
 
 import typer
 
@@ -13,20 +14,28 @@ app = typer.Typer()
 
 @app.command()
 def sql(
-    query: Annotated[str, typer.Argument(help="One SELECT, such as 'SELECT * FROM message_log LIMIT 10'.")],
+    query: Annotated[
+        str, typer.Argument(help="One SELECT, such as 'SELECT * FROM message_log'; - for standard input.")
+    ],
     format: FormatOption = Format.TABLE,
     seconds: Annotated[float, typer.Option(min=0.01, max=86_400, help="Stop the query after this.")] = 30,
     max_rows: Annotated[int, typer.Option(min=1, max=10**9, help="Fail past this many rows.")] = 2_000_000,
 ) -> None:
     """Query the pseudonymous views, read-only."""
     from bot.settings import load_settings
-    from services.sql.queries import fenced
+    from services.sql.queries import MAX_QUERY_CHARACTERS, fenced
 
+    query = sys.stdin.read(MAX_QUERY_CHARACTERS + 1) if query == "-" else query
     login = load_settings().analyst_database_url
     with line_database() as database, fenced(database, login, query, limit=max_rows, seconds=seconds) as rows:
-        print_cells(rows.columns, rows, format)
+        print_cells(rows.columns, map(_unrounded, rows) if format == Format.TABLE else rows, format)
         if rows.truncated:
             raise Refusal(f"These are only the first {max_rows:,} rows. Raise --max-rows to see the rest.")
+
+
+def _unrounded(row: list[Any]) -> list[Any]:
+    """A table would show 0.004 as 0.00."""
+    return [f"{value:.12g}" if isinstance(value, float) else value for value in row]
 
 
 @app.command()

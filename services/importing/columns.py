@@ -1,10 +1,11 @@
-"""The columns that an import reads, beside `text`."""
+"""The columns that an import reads."""
 
 OPTIONAL_FIELDS = (
     "from", "to", "date", "time", "created_at", "provider_id", "id", "channel", "direction", "kind", "status",
     "tags",
 )  # fmt: skip
 ALIASES = {
+    "text": ("body", "message"),
     "from": ("contact", "sender", "phone", "phone number", "msisdn"),
     "date": ("timestamp", "datetime", "sent at", "received at", "date sent", "sent date"),
     "provider_id": ("sid", "message sid"),

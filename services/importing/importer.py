@@ -106,7 +106,7 @@ class Importer:
             try:
                 entry = interpreter.entry(row)
             except AmbiguousDate as doubt:
-                advice = "Or say which with --date-order dmy or mdy, or on the page under “01/02/2024 means”."
+                advice = "Or say which with --date-order dmy or mdy."
                 raise BadRow(self._record.name, number, f"{doubt} {advice}") from None
             except Refusal as problem:
                 self._reject(BadRow(self._record.name, number, str(problem)))

@@ -77,6 +77,8 @@ def fenced(
     """The answer waits in a file, so a slow reader neither holds the database nor meets the deadline."""
     if not sql.strip("; \t\r\n") or storable(sql) != sql:
         raise Refusal("The query is empty, or is not text. Try SELECT * FROM message_log LIMIT 10.")
+    if len(sql) > MAX_QUERY_CHARACTERS:
+        raise Refusal(f"The query is over {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
     job = Job(
         target=_target(database, analyst_url),
         sql=sql,

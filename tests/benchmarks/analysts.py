@@ -56,6 +56,10 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def memory(pid, figure):
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{figure}:")[2].split()[0]) * 1024 / 1e6
+
+
 def command(url, *arguments):
     environment = os.environ | {"OLETALK_DATABASE_URL": url}
     began, peak = time.perf_counter(), 0
@@ -98,13 +102,19 @@ async def dashboard(server, cookie, texts):
             return 1000 * (time.perf_counter() - began), 1000 * (cpu_seconds(pid) - used)
 
         await deliver([server], webhooks(texts, 1))
-        await asyncio.sleep(20)  # for the models to load
-        before = megabytes(pid)
+        at_start = memory(pid, "VmRSS")
+        await asyncio.sleep(20)  # for the models to load, and the dashboard to be readied
+        Path(f"/proc/{pid}/clear_refs").write_text("5")  # noqa: ASYNC240
+        before = memory(pid, "VmRSS")
         print("first visit: {:.0f} ms ({:.0f} ms of CPU)".format(*await load(PAGES[0])))
         for page in PAGES:
             times = zip(*[await load(page) for _ in range(REPEATS)], strict=True)
             print("{}: {:.0f} ms ({:.0f} ms of CPU)".format(page, *map(median, times)))
-    print(f"the server and its children: {before:.0f} MB before, {megabytes(pid):.0f} MB after")
+    print(
+        f"the server: {at_start:.0f} MB at its start, {before:.0f} before the first visit, "
+        f"{memory(pid, 'VmHWM'):.0f} at most, {memory(pid, 'VmRSS'):.0f} after; "
+        f"{megabytes(pid):.0f} with its children"
+    )
 
 
 def write_history(path, texts, count):

@@ -38,6 +38,7 @@ def test_ordinary_sql_works(login):
 
     assert sql(query) == [{"a": 3, "a_2": 2, "mean": 1.5, "sign": "100%"}]
     assert oletalk("sql", "SELECT tag FROM tag_log", "--format", "csv").stdout.strip() == "tag"
+    assert oletalk("sql -", typed="SELECT\n0.004 AS share").stdout.split()[-1] == "0.004"
 
 
 def test_nothing_but_the_views_can_be_reached_and_nothing_changed(login, database):

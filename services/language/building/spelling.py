@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from math import log
 
-from services.language.building import spelling_english
+from services.language.building import spelling_english, spelling_names
 from services.language.building.corpora import Corpora, sources_of
-from services.language.building.spelling_shorthand import EVERYWHERE, READINGS, SHORTHAND
+from services.language.building.spelling_shorthand import BRITISH, EVERYWHERE, READINGS, SHORTHAND
 from services.language.building.spelling_texts import WORD_LIST_SOURCE, english_word_list, rows_by_language
 from services.language.building.spelling_weights import (
     hinglish_meanings,
@@ -48,11 +48,16 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     english = _english_words(usages[ENGLISH], edited, answers)
     weights = learn_weights(lessons(corpora, usages, [row["text"] for row in rows[SWAHILI]]), english)
 
-    priors = spelling_english.reading_priors(answers)
-    variants = {ENGLISH: _english_variants(usages[ENGLISH], english, answers, priors, weights)}
+    names, priors = spelling_names.Names(usages), spelling_english.reading_priors(answers)
+    twins = spelling_english.american_twins(english_word_list())
+    table = _english_variants(usages[ENGLISH], english, answers, priors, weights, names.people)
+    variants = {
+        ENGLISH: {word: to for word, to in table.items() if twins.get(word) != to and twins.get(to) != word}
+    }
     kept = _kept(corpora, usages, {word: word for word in READINGS} | variants[ENGLISH])
     left_alone = {word for word in _left_alone(answers) if answers[word][word] >= _LEAST_USES}
-    known = {ENGLISH: dict.fromkeys(_spelt({*left_alone, *variants[ENGLISH].values()}), 0.0) | english}
+    unlisted = _spelt({*left_alone, *variants[ENGLISH].values(), *twins.values()})
+    known = {ENGLISH: dict.fromkeys(unlisted, 0.0) | english}
 
     listed = {SWAHILI: _respellings(swahili_pairs(corpora, held_out=None), english) | SHORTHAND[SWAHILI]}
     listed[HINDI] = SHORTHAND[HINDI]
@@ -64,16 +69,22 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
             usage, language, weights, {*known[ENGLISH], *borrowed, *table, *table.values()}, LIKELY
         )
         sure = _sure(links, usage, meanings.get(language, {}), english)
-        variants[language] = _safe({word: to for word, to in sure.items() if to not in borrowed} | table)
+        spared = names.people | names.possible_in(language)
+        sure = {word: to for word, to in sure.items() if to not in borrowed and word not in spared}
+        variants[language] = _safe(sure | table | BRITISH)
         known[language] = _own_words(usage, {*english, *borrowed, *variants[language]}, links, table.values())
     variants[UNDETERMINED] = _unmistakable(listed, known, usages)
-    kept[ENGLISH] = _names_and_foreign_words(usages, variants[ENGLISH], known)
+    kept[ENGLISH] = _mistaken(names.foreign_among(known), ENGLISH, variants, known)
+    for language, found in kept.items():
+        found |= _mistaken(names.possible_in(language), language, variants, known)
 
     targets, neighbours, lifts = spelling_english.context_lifts(rows[ENGLISH], usages[ENGLISH], english)
     data = {
         "variants": dict(sorted(variants.items())),
         "kept": {language: sorted(found) for language, found in kept.items()},
         "words": {language: _banded(known[language]) for language in sorted(known)},
+        "twins": twins,
+        "names": " ".join(names.certain_among(known[ENGLISH])),
         "readings": priors,
         "targets": targets,
         "neighbours": neighbours,
@@ -82,9 +93,8 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     sources = sources_of(
         [*(row for found in rows.values() for row in found), *corpora.rows("variety/lexicon")]
     )
-    return {
-        PART: Part({"lifts": lifts}, data, [*sources, "hinglish-groups", "swahili-pairs", WORD_LIST_SOURCE])
-    }
+    lists = "hinglish-groups", "swahili-pairs", WORD_LIST_SOURCE, spelling_names.SOURCE
+    return {PART: Part({"lifts": lifts}, data, [*sources, *lists])}
 
 
 def _left_alone(answers: spelling_english.Answers) -> set[str]:
@@ -97,18 +107,23 @@ def _english_variants(
     answers: spelling_english.Answers,
     priors: Mapping[str, Mapping[str, float]],
     weights: Mapping[str, float],
+    names: set[str],
 ) -> Table:
     declared = spelling_english.labelled_table(answers, english, usage) | SHORTHAND[ENGLISH]
     left_alone = _left_alone(answers)
     links = linked(usage, ENGLISH, weights, {*english, *declared, *left_alone}, LIKELY)
-    found = spelling_english.run_together(usage, english) | {
-        word: standard
-        for word, (standard, _) in links.items()
-        if (standard in english or standard in declared) and not is_cry(word)
-    }
-    found |= spelling_english.across_the_atlantic(usage, english)
+    found = (
+        spelling_english.run_together(usage, english)
+        | spelling_english.dropped_gs(usage, english)
+        | {
+            word: standard
+            for word, (standard, _) in links.items()
+            if (standard in english or standard in declared) and not is_cry(word)
+        }
+    )
     likeliest = {word: max(prior, key=prior.__getitem__) for word, prior in priors.items()}
-    return _safe({word: to for word, to in found.items() if word not in left_alone} | declared | likeliest)
+    found = {word: to for word, to in found.items() if word not in left_alone and word not in names}
+    return _safe(found | declared | likeliest)
 
 
 def _english_words(usage: Usage, edited: Usage, answers: spelling_english.Answers) -> dict[str, float]:
@@ -220,27 +235,16 @@ def _own_words(
     }
 
 
-def _names_and_foreign_words(
-    usages: Mapping[str, Usage], variants: Table, known: Mapping[str, Mapping[str, float]]
+def _mistaken(
+    words: set[str], language: str, variants: Mapping[str, Table], known: Mapping[str, Mapping[str, float]]
 ) -> set[str]:
-    """Those that the rules would mistake for slips, if they were typed in lower case amid English."""
-    repairer = Repairer(
-        ENGLISH, variants, {word: _level(share) for word, share in known[ENGLISH].items()}, {}
+    """Those that a language's rules would take for slips, if they were typed in lower case."""
+    english, own = (
+        {word: _level(share) for word, share in known.get(name, {}).items()} for name in (ENGLISH, language)
     )
-    names = {
-        word
-        for usage in usages.values()
-        for number, word in enumerate(usage.words)
-        if usage.capitalised[number] >= _LEAST_USES and usage.is_name(number)
-    }
-    foreign = {
-        word
-        for language, usage in usages.items()
-        if language != ENGLISH
-        for word in known[language]
-        if usage.count(word) >= _COMMON_USES > usages[ENGLISH].count(word)
-    }
-    suspects = repairer.suspects((names | foreign) - variants.keys())
+    table = variants[ENGLISH] | variants.get(language, {})
+    repairer = Repairer(language, table, english, own)
+    suspects = repairer.suspects(words - table.keys())
     return {word for word in suspects if repairer.repaired(word, capitalised=False) != word}
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from itertools import pairwise
 from math import log
 
@@ -30,11 +30,21 @@ _VERY_COMMON_PHRASE = 30
 _COMMON_WORD = 100
 _SHORTEST_PHRASE = 6
 _USUALLY_APART = 4
-_AMERICAN = (
-    (re.compile(r"(?<=...)our(?=s?$|ed$|ing$|ite|ful|abl|hood)"), "or"),
-    (re.compile(r"(?<=....)is(?=e[sd]?$|ing$|ation)"), "iz"),
-    (re.compile(r"(?<=..)tre(?=s?$)"), "ter"),
-)
+_RARE_BESIDE = 0.05
+_AMERICAN = {
+    r"(?:(?<=...)|(?<=^od))our(?=s?$|e[dr]s?$|ing$|ite|ful|abl|hood|al)": "or",
+    r"(?<=....)is(?=e[sdr]?$|ing$|ation)": "iz",
+    r"(?<=...ly)s(?=ed?$|ing$)": "z",
+    r"(?:(?<=..t)|(?<=.ib))re(?=s?$)": "er",
+    r"(?<=...[ae]l)l(?=ed$|ing$|[eo]rs?$|ous$)": "",
+    r"a(?=e(?:mi[ac]|m[ao]t|morr|di|do|col|sth|sar|ces))": "",
+    r"o(?=e(?:t[ua][sl]|strog|dema|soph))|(?<=rrh)o(?=e)": "",
+    r"(?<=[fc]en)ce(?=s?$)": "se",
+    r"(?<=gram)me(?=s?$)|(?<=..log)ue(?=s?$)": "",
+    r"(?<=^learn)t$": "ed",
+    r"(?<=^m)u(?=m(?:my)?s?$)": "o",
+    r"(?<=^fulfi)l(?=s?$|ment)": "ll",
+}
 
 
 def labelled_answers(rows: list[Row]) -> Answers:
@@ -79,14 +89,22 @@ def run_together(usage: Usage, english: Container[str]) -> dict[str, str]:
     return table
 
 
-def across_the_atlantic(usage: Usage, english: Collection[str]) -> dict[str, str]:
-    """British spellings go to their American twins, as in the labelled tweets, so a search finds both."""
-    twins = ((word, pattern.sub(american, word)) for word in english for pattern, american in _AMERICAN)
+def dropped_gs(usage: Usage, shares: Mapping[str, float]) -> dict[str, str]:
+    """For what the rule misses: new verbs ("tweetin"), and rare listed words such as "takin", a goat."""
     return {
-        word: twin
-        for word, twin in twins
-        if word != twin and (twin in english or 2 * usage.count(twin) > usage.count(word) + 2)
+        word[:-1]: word
+        for word in usage.words
+        if word.endswith("ing") and len(word) > _SHORTEST_PHRASE - 1 and usage.count(word) >= _COMMON_PHRASE
+        if word[:-1] not in shares or shares[word[:-1]] < _RARE_BESIDE * shares.get(word, 0)
+        if word[:-3] in shares or word[:-4] in shares or f"{word[:-3]}e" in shares
     }
+
+
+def american_twins(listed: Iterable[str]) -> dict[str, str]:
+    """How each British spelling would be written in America. Both are right, so neither is changed."""
+    rules = [(re.compile(pattern), american) for pattern, american in _AMERICAN.items()]
+    twins = ((word, pattern.sub(american, word)) for word in listed for pattern, american in rules)
+    return {word: twin for word, twin in twins if word != twin}
 
 
 def reading_priors(answers: Answers) -> dict[str, dict[str, float]]:
@@ -104,7 +122,9 @@ def context_lifts(
 ) -> tuple[list[str], list[str], NDArray[np.float16]]:
     """Readings, neighbours, and how much likelier each neighbour is before and after each reading."""
     readings = {reading for word, others in READINGS.items() for reading in (word, *others)}
-    targets = sorted(word for word in readings if word in english and word not in _SELDOM_THEMSELVES)
+    targets = sorted(
+        word for word in readings if (word in english or word.isdigit()) and word not in _SELDOM_THEMSELVES
+    )
     commonest = (usage.words[n] for n in np.argsort(-usage.counts, kind="stable")[:_NEIGHBOURS])
     neighbours = [PAUSE, NUMBER, LINK, RARE, FOREIGN, *(w for w in commonest if w[0].isalpha())]
     columns = {word: n for n, word in enumerate(neighbours)}
@@ -121,7 +141,10 @@ def context_lifts(
 
     places: dict[str, list[int]] = {target: [] for target in targets}
     for n, word in enumerate(text):
-        if word in places:
+        if word in _ONLY_NUMBERS:
+            places["2"].append(n)
+            places["4"].append(n)
+        elif word in places and not word.isdigit():
             places[word].append(n)
     lifts = np.zeros((len(targets), 2, len(neighbours)), np.float16)
     for row, found in enumerate(places.values()):
@@ -135,3 +158,5 @@ def context_lifts(
 _SELDOM_THEMSELVES = frozenset(
     {"cause", "da", "dun", "id", "ill", "its", "lets", "ma", "sum", "wit", "ya", "yo", "yr"}
 )
+# These never stand for a word, so their neighbours show where 2 and 4 are numbers.
+_ONLY_NUMBERS = frozenset("35679")

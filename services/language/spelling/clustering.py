@@ -7,11 +7,12 @@ from statistics import fmean
 from typing import NamedTuple
 
 from services.language.spelling.likeness import candidate_pairs, probabilities
-from services.language.spelling.sounds import host_of
+from services.language.spelling.sounds import differ_in_ending, host_of, is_malformed, sounded
 from services.language.spelling.speller import Speller
 from services.language.spelling.usage import Usage
 
 LIKELY = 0.5
+_SHORTEST_VARIANT = 3
 
 Watch = Callable[[Iterator[float], int], Iterator[float]]
 """Passes through the scores of so many pairs, to show progress."""
@@ -61,6 +62,7 @@ def spelling_groups(
         word: Link(known.get(link.standard, link).standard, link.confidence)
         for word, link in found.items()
         if usage.people[usage.numbers[link.standard]] >= min_people
+        if _is_plausible(word, link.standard, variety, speller)
     }
 
     def spelling(word: str, confidence: float) -> Spelling:
@@ -78,6 +80,16 @@ def spelling_groups(
         for standard, members in variants.items()
     ]
     return sorted(groups, key=lambda group: (-sum(one.uses for one in group.variants), group.standard.word))
+
+
+def _is_plausible(word: str, standard: str, variety: str, speller: Speller) -> bool:
+    """A few thousand messages say too little of a short or a common word to show that it is another one."""
+    language = host_of(variety)
+    if differ_in_ending(word, standard, language):
+        return False
+    if len(word) < _SHORTEST_VARIANT:
+        return is_malformed(word, language)
+    return not speller.is_common(word, variety) or sounded(word) == sounded(standard)
 
 
 def linked(

@@ -10,6 +10,8 @@ PAUSE, NUMBER, LINK, RARE, FOREIGN = ".", "0", "@", "<rare>", "<foreign>"
 _SENTENCE_ENDS = frozenset('.!?:"“(')
 _JOINERS = frozenset(".&/-")
 UNITS = frozenset({"mm", "km", "ml", "mg", "kg"})
+_SIDES = [0, 1]
+_EACH_LEAD, _WHOLE_LEAD = 0.5, 6.0
 _LETTERED = re.compile(
     "answer|block|class|form|gate|grade|group|hep|hepatitis|letter|option|plan|press|room|section|size|type"
     "|vit|vitamin|ward|zone"
@@ -45,6 +47,12 @@ class Chooser:
             self._columns[neighbour_class(token, self._columns, self._english)] for token in (before, after)
         )
 
+        if word.isdigit():
+            # A dose must stay a number, so each neighbour alone has to speak for the word.
+            [spoken] = self.readings[word].keys() - {word}
+            leads = self._lifts[spoken][_SIDES, [left, right]] - self._lifts[word][_SIDES, [left, right]]
+            return spoken if leads.min() > _EACH_LEAD and leads.sum() > _WHOLE_LEAD else word
+
         def score(reading: str) -> float:
             prior, lifts = self.readings[word][reading], self._lifts.get(reading)
             return prior if lifts is None else prior + lifts.item(0, left) + lifts.item(1, right)
@@ -71,7 +79,7 @@ def is_label(tokens: Sequence[str], n: int) -> bool:
 def is_name(tokens: Sequence[str], n: int) -> bool:
     """Whether capitals show a token to be a name, as in Lil Kim."""
     token = tokens[n]
-    if token.islower() or token == "U":
+    if token == token.lower() or token == "U":
         return False
     before, after = tokens[max(n - 2, 0) : n], tokens[n + 1 : n + 3]
     if token.isupper() and len(token) > 1:
@@ -85,7 +93,7 @@ def is_name(tokens: Sequence[str], n: int) -> bool:
 def _is_joined(outward: Sequence[str]) -> bool:
     if len(outward) < 2 or outward[0] not in _JOINERS:
         return False
-    return outward[0] != "." or _is_letter(outward[1])
+    return outward[0] in "-/" or _is_letter(outward[1])
 
 
 def _is_letter(token: str) -> bool:

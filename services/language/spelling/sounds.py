@@ -36,6 +36,8 @@ _AFFIXED = {
 _REPEAT = re.compile(r"(.)\1+")
 _CRY = re.compile(r"[aeiou]*+h[aeiouh]*|[aeou]+[hw]+|h*m+|lo+l+|lmf?a+o+|omg+|[uw]+g+h+|wa+h+|y+a+s+|na+h*")
 _SWAHILI_SYLLABLES = re.compile(r"(?:m?(?:n?ch|[sdtgk]h|ng'|n[dgjyzs]|[bdfghjklmnprstvz])?[wy]?[aeiou])++")
+_ROMANISED = {"ee": "i", "oo": "u", "ph": "f", "w": "v", "z": "j", "q": "k", "x": "s"}
+_SILENT = re.compile(r"(?<=[aeiou])y(?=[ei])|(?<=i)y(?=a)|(?<=..[aeiou])[hn]$|(?<=.[bcdgjkst])h")
 _SOFT_C = re.compile(r"c(?=[eiyj])")
 
 
@@ -52,6 +54,19 @@ def is_cry(word: str) -> bool:
 def is_malformed(word: str, language: str) -> bool:
     """Swahili is spelt in plain open syllables, so most of its shorthand shows at a glance."""
     return language == SWAHILI and not _SWAHILI_SYLLABLES.fullmatch(word)
+
+
+def sounded(word: str) -> str:
+    """A word without the differences that come only from writing a sound in Roman letters."""
+    for letters, sound in _ROMANISED.items():
+        word = word.replace(letters, sound)
+    return _REPEAT.sub(r"\1", _SILENT.sub("", word))
+
+
+def differ_in_ending(word: str, other: str, language: str) -> bool:
+    """Hindi marks gender and number in a word's last vowel: kaisa, kaisi, kaise."""
+    ends = {sounded(one)[-1:] for one in (word, other)}
+    return language == HINDI and len(ends) > 1 and ends <= set(VOWELS)
 
 
 def stem(word: str, language: str) -> str:

@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from services.language.dictionary import Entry
 from services.language.marks import folded
 from services.language.memo import Memo
 from services.language.pack import Pack, Part
 from services.language.spelling.context import PAUSE, UNITS, Chooser, is_label, is_name
-from services.language.spelling.repairs import Repairer
+from services.language.spelling.repairs import FAMILIAR, Repairer
 from services.language.spelling.sounds import CLINICAL, host_of
 from services.language.varieties import ENGLISH, UNDETERMINED
 
@@ -33,18 +34,31 @@ def known_words(part: Part, language: str) -> dict[str, int]:
     return known
 
 
+class _Knowledge:
+    """The pack's spelling part, unpacked. It takes 15 MB, so all the spellers of a process share one."""
+
+    def __init__(self, part: Part) -> None:
+        self.data = part.data
+        self.known = Memo[str, dict[str, int]](partial(known_words, part))
+        self.chooser = Chooser(part, self.known[ENGLISH])
+
+
+_in_use = WeakValueDictionary[str, _Knowledge]()
+
+
 class Speller:
     """A team's `dictionary` overrides the pack, and its words are never corrected."""
 
     def __init__(self, pack: Pack, dictionary: Sequence[Entry] = ()) -> None:
-        self._part = pack.part(PART)
-        self._variants: Mapping[str, Mapping[str, str]] = self._part.data["variants"]
+        digest = pack.entries[PART]["sha256"]
+        self._knowledge = _in_use[digest] = _in_use.get(digest) or _Knowledge(pack.part(PART))
+        self._data, self._chooser = self._knowledge.data, self._knowledge.chooser
+        self._variants: Mapping[str, Mapping[str, str]] = self._data["variants"]
         self._dictionary = dictionary
         self._languages = {*self._variants, *(host_of(entry.variety) for entry in dictionary)}
-        self.english = known_words(self._part, ENGLISH)
-        self.weights: Mapping[str, float] = self._part.data["weights"]
+        self.english = self._knowledge.known[ENGLISH]
+        self.weights: Mapping[str, float] = self._data["weights"]
         """For `likeness.probabilities`."""
-        self._chooser = Chooser(self._part, self.english)
         self._lexicons = Memo(self._merged)
 
     def standard(self, token: str, variety: str) -> str:
@@ -98,10 +112,18 @@ class Speller:
         listed = word in variants or word in ambiguous or repairer.knows(word) or repairer.is_inflection(word)
         return listed or self.standard(word, variety) != word
 
+    def is_common(self, word: str, variety: str) -> bool:
+        """Whether the pack has met a word often in the variety's own language."""
+        return self._knowledge.known[host_of(variety)].get(word, 0) >= FAMILIAR
+
     def settled(self, variety: str) -> set[str]:
         """The words whose spelling is decided already, one way or the other."""
         variants, ambiguous, repairer = self._lexicon(variety)
         return {*self.english, *variants, *ambiguous, *repairer.everyday_words()}
+
+    def names(self) -> set[str]:
+        """The listed English words that are mostly used as names."""
+        return set(self._data.get("names", "").split())
 
     def _listed(self, token: str, variety: str) -> str:
         return self._lexicon(variety).variants.get(token.lower(), token)
@@ -109,7 +131,7 @@ class Speller:
     @cached_property
     def _tables(self) -> list[Mapping[str, str]]:
         own = {folded(entry.word): folded(entry.standard) for entry in self._dictionary if entry.standard}
-        return [*self._variants.values(), own]
+        return [*self._variants.values(), self._data.get("twins", {}), own]
 
     @cached_property
     def _variants_of(self) -> Mapping[str, list[str]]:
@@ -126,7 +148,7 @@ class Speller:
 
     def _merged(self, language: str) -> _Lexicon:
         """English shorthand turns up in every variety, so each one starts from the English table."""
-        kept_by_language = self._part.data["kept"]
+        kept_by_language = self._data["kept"]
         kept = set(kept_by_language.get(language, kept_by_language[UNDETERMINED]))
         own = {word: word for word in kept}
         if language != ENGLISH:
@@ -138,7 +160,7 @@ class Speller:
                 standard = entry.standard.lower()
                 own |= {standard: standard, folded(word): standard} if standard else {}
                 own[word] = standard or own.get(word) or word
-        known = {} if language == ENGLISH else known_words(self._part, language)
+        known = {} if language == ENGLISH else self._knowledge.known[language]
         variants = {**self._variants[ENGLISH], **own}
         return _Lexicon(
             variants=variants,

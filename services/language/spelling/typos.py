@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import chain
 
 from rapidfuzz import process
-from rapidfuzz.distance import OSA, Prefix
+from rapidfuzz.distance import OSA, Indel, Prefix
 
 from services.language.spelling.sounds import VOWELS, is_cry
 
@@ -13,6 +14,9 @@ _PER_LETTER = 1.5
 # A guess is surer the longer and commoner it is. Each bar is where, in the labelled tweets, that kind of
 # slip stops being likelier than a name or a foreign word.
 _LOST_LETTER, _SWAP, _NEXT_KEY, _LOST_ENDING, _WRONG_VOWEL = 18.5, 19.5, 20.0, 20.5, 23.0
+_LOST_VOWELS = 17.0
+_MOSTLY = 0.9
+_NO_VOWELS = str.maketrans("", "", VOWELS)
 _NEVER = float("inf")
 _INFLECTIONS = "ders"
 
@@ -29,6 +33,8 @@ class Typos:
         for word, level in commonness.items():
             if level >= _LEAST_COMMONNESS and not (word[0] == "h" and is_cry(word)):
                 self._by_shape[word[0], len(word)].append(word)
+        rarest_first = sorted(chain(*self._by_shape.values()), key=commonness.__getitem__)
+        self._by_consonants = {_consonants(word): word for word in rarest_first}
 
     def meant(self, word: str) -> str | None:
         """The word that was meant, if one is a single slip away. First letters are seldom mistyped."""
@@ -40,7 +46,23 @@ class Typos:
             )
         }
         best = max(leads, key=leads.__getitem__, default=None)
-        return best if best and leads[best] >= 0 else None
+        return best if best and leads[best] >= 0 else self._with_vowels(word)
+
+    def _with_vowels(self, word: str) -> str | None:
+        """Texters leave vowels out on purpose, as in "prgnnt"."""
+        consonants = _consonants(word)
+        guess = self._by_consonants.get(consonants)
+        if (
+            not guess
+            or len(consonants) < _MOSTLY * len(word)
+            or Indel.distance(word, guess) > len(guess) - len(word)
+        ):
+            return None
+        return guess if self._commonness[guess] + _PER_LETTER * len(word) >= _LOST_VOWELS else None
+
+
+def _consonants(word: str) -> str:
+    return word[0] + word[1:].translate(_NO_VOWELS)
 
 
 def _bar(typed: str, meant: str) -> float:

@@ -45,7 +45,10 @@ def normalised(text, variety, speller=SPELLER):
         ("eng", "where is ur clinic", "where is your clinic"),
         ("eng", "inbox ur mpesa", "inbox your mpesa"),
         ("eng", "i was late bc i missed it", "i was late because i missed it"),
-        ("eng", "my favourite fav colour", "my favorite favorite color"),
+        ("eng", "want 2 know , thanks 4 the help", "want to know , thanks for the help"),
+        ("eng", "she is takin pills and wnts her rslts", "she is taking pills and wants her results"),
+        ("eng", "bae & u", "bae & you"),
+        ("sheng", "my fav", "my favourite"),
         ("sheng", "xaxa niko xawa", "sasa niko sawa"),
         ("sheng", "cjui kama 2naenda", "sijui kama tunaenda"),
         ("swa", "nixaidie tafadhali", "nisaidie tafadhali"),
@@ -82,6 +85,10 @@ def test_a_varietys_own_words_are_not_errors(variety, text):
     "text",
     [
         "take 2 tablets 4 times 2kg 4pm 500mg 8hrs 5 mm 3 h 2 d form4",
+        "take 2 a day , i swallowed 2 this morning , reply 2 for help , up to 4 a day , i have 2 of them",
+        "colour color favourite labour centre center realise realize counselling counseling diarrhoea",
+        "diarrhea anaemia anemia tumour tumor programme licence license learnt mum mom traveled canceled",
+        "parth caren cortez daud mariam langat kigen bashir hamis wangeci hassan kapur",
         "hepatitis b , vitamin d , plan b",
         "reply y or n",
         "tb pep prep iud",
@@ -91,6 +98,15 @@ def test_a_varietys_own_words_are_not_errors(variety, text):
 )
 def test_names_numbers_links_and_medical_terms_are_untouched(variety, text):
     assert normalised(text, variety) == " ".join(tokens_of(text))
+
+
+def test_a_search_for_a_british_or_an_american_spelling_finds_both():
+    assert SPELLER.spellings("diarrhoea") == SPELLER.spellings("diarrhea") >= {"diarrhoea", "diarrhea"}
+    assert "flor" not in SPELLER.spellings("flour")
+
+
+def test_spellers_share_the_packs_tables():
+    assert Speller(Pack.starter(), [Entry("mresh", "sheng")]).english is SPELLER.english
 
 
 def test_birth_control_is_not_because():
@@ -165,6 +181,24 @@ def test_a_spelling_learned_from_traffic_applies_in_its_variety_unless_it_was_di
     assert SPELLER.standard("zombolexha", "sheng") == learned.standard("zombolexha", "jam") == "zombolexha"
     assert normalised("xaxa zombolexha", "sheng", learned) == "sasa zombolesha"
     assert updated_part(PACK, traffic, [Entry("zombolexha", "sheng")]).data == PACK.part("spelling").data
+
+
+@pytest.mark.parametrize(
+    ("common", "rare", "is_one_word"),
+    [
+        ("bhi", "bhai", False),
+        ("kaise", "kaisi", False),
+        ("kaise", "kise", False),
+        ("laga", "lega", False),
+        ("reh", "rh", False),
+        ("wala", "waala", True),
+    ],
+)
+def test_hindi_words_that_only_look_alike_are_not_proposed_as_one(common, rare, is_one_word):
+    """Even on a small line, where they happen to keep the same company."""
+    uses = [common] * 40 + [rare] * 6
+    traffic = {"hinglish": [(f"woh {word} hai yaar", str(n)) for n, word in enumerate(uses)]}
+    assert (Proposal(rare, "hinglish", common, 6) in proposals(traffic, PACK)) == is_one_word
 
 
 def test_no_traffic_changes_nothing():

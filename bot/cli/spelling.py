@@ -13,6 +13,7 @@ from bot.cli.common import (
     check_one_input,
     column_names,
     print_rows,
+    texts_in,
 )
 from bot.cli.progress import progress
 from services.language.anonymity import FEWEST_PEOPLE
@@ -94,19 +95,24 @@ def borrowing(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Rank the English words that another language has taken in."""
-    from services.language.borrowing import Method, check_host, measure_borrowing
+    from services.language.borrowing import HOST_NAMES, Method, check_host, measure_borrowing
     from services.language.pack import Pack
-    from services.tables import read_rows
 
     check_one_input(FILE=file, WORDS=words)
     if host:
         check_host(host)
-    asked = [row["text"].strip() for row in read_rows(words, ["text"])] if words else None
+    asked = [*filter(None, map(str.strip, texts_in(words, None)))] if words else None
     measured = measure_borrowing(_messages(file, column), Pack.starter(), same_topics=same_topics)
     host = measured.chosen_host(host)
     method = Method.CLASSIC if classic else Method.CONTEXT
     if asked is None:
-        loans = measured.ranked(host, method, min_people)
+        if not (loans := measured.ranked(host, method, min_people)):
+            advice = ", or a lower --min-people" if min_people > 1 else ""
+            typer.echo(
+                f"No English word is used by {min_people} or more people in {HOST_NAMES[host]} messages, "
+                f"so there is nothing to rank. Give more messages{advice}.",
+                err=True,
+            )
     else:
         loans = [measured.of(word, host, method) for word in asked]
     rows = ({**loan._asdict(), "host": host} for loan in loans)

@@ -67,6 +67,8 @@ class Census(NamedTuple):
     words: list[str]
     is_familiar: list[bool]
     """Whether each word is common in English at large."""
+    is_name: list[bool]
+    """Whether it is mostly a name there."""
     messages: Messages
     uses: Uses
     hashtags: Hashtags
@@ -91,7 +93,10 @@ def take_census(messages: Iterable[Message], pack: Pack) -> Census:
             column.frombytes(more.tobytes())
     counted, uses, hashtags = ([np.asarray(column) for column in table] for table in tables)
     words, is_familiar = list(taker.words), [taker.english[word] >= FAMILIAR for word in taker.words]
-    return Census(taker.hosts, words, is_familiar, Messages(*counted), Uses(*uses), Hashtags(*hashtags))
+    is_name = list(map(taker.names.__contains__, words))
+    return Census(
+        taker.hosts, words, is_familiar, is_name, Messages(*counted), Uses(*uses), Hashtags(*hashtags)
+    )
 
 
 def _next_batch(messages: Iterable[Message]) -> list[Message]:
@@ -107,6 +112,7 @@ class _Taker:
     def __init__(self, pack: Pack) -> None:
         self._languages, self._speller = WordLanguages(pack), Speller(pack)
         self.hosts, self.english = self._languages.hosts, self._speller.english
+        self.names = self._speller.names()
         self._codes = {OTHER: -2, ENGLISH: -1} | {host: n for n, host in enumerate(self.hosts)}
         self.words: defaultdict[str, int] = defaultdict(count().__next__)
         self._people: defaultdict[str, int] = defaultdict(count().__next__)

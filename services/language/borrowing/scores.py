@@ -13,6 +13,7 @@ from services.language.borrowing.counting import Census, Kind, stem_of, take_cen
 from services.language.errors import Refusal
 from services.language.memo import Memo
 from services.language.pack import Pack
+from services.language.spelling.sounds import is_cry
 from services.language.spelling.usage import Message
 
 HOST_NAMES = {
@@ -82,7 +83,11 @@ class Borrowing:
         self._is_familiar = np.bincount(stem_numbers, census.is_familiar, len(self._numbers)) > 0
         by_use = np.argsort(_sums(uses.words, 1, len(stems)), kind="stable").tolist()
         self._commonest_forms = {stems[n]: census.words[n] for n in by_use}
-        self._is_name = _sums(self._stems, uses.as_name, len(self._numbers)) > 0
+        # Many people type names in lower case, so the pack's knowledge counts beside the capitals seen here.
+        named = np.where(np.array(census.is_name, bool)[uses.words], np.int8(1), np.int8(-1))
+        self._is_name = (
+            np.maximum(*(_sums(self._stems, n, len(self._numbers)) for n in (uses.as_name, named))) > 0
+        )
         anonymous = messages.people.max(initial=0) + 1 + np.arange(len(messages.people), dtype=np.int32)
         self._people = np.where(messages.people < 0, anonymous, messages.people)
         sizes = np.bincount(messages.hosts[messages.kinds >= Kind.MIXED_HOST])
@@ -114,7 +119,8 @@ class Borrowing:
         is_english = self._is_familiar | (counts.in_english.people >= _LEAST_ENGLISH_PEOPLE)
         listed = (counts.in_host.people >= min_people) & is_english & ~self._is_name
         words = (self._commonest_forms[stem] for stem, n in self._numbers.items() if listed[n])
-        return sorted((self.of(word, host, method) for word in words), key=lambda one: (-one.score, one.word))
+        loans = (self.of(word, host, method) for word in words if len(word) > 1 and not is_cry(word))
+        return sorted(loans, key=lambda one: (-one.score, one.word))
 
     def of(self, word: str, host: str, method: Method = Method.CONTEXT) -> Loan:
         """Any inflection finds the word. One that nobody used scores 0."""

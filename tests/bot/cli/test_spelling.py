@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from services.language.borrowing import Method, measure_borrowing
 from services.language.pack import Pack
-from tests.commands import answers, printed
+from tests.commands import answers, oletalk, printed
 
 BORROWED = "mera phone kharab ho gaya hai"
 MIXED_IN = "yaar mujhe bahut neend aa rahi hai aur such beautiful weather"
@@ -71,7 +71,7 @@ def test_the_classic_score_is_the_mean_of_the_ratios_of_people_and_of_messages(s
     messages = [{"text": BORROWED, "user": user} for user in "aaaaab"]
     messages += [{"text": ENGLISH[2], "user": user} for user in "cd"]
     messages += [{"text": "my phone is very old yaar", "user": "e"}]  # mostly English: counts for neither
-    words = saved(["Phones", "zebra"], "words.jsonl")
+    words = saved(["Phones", " ", "zebra"], "words.jsonl")
     phone, unseen = answers("borrowing", saved(messages), "--words", words, "--classic")
     assert phone == {
         "word": "Phones",
@@ -83,7 +83,10 @@ def test_the_classic_score_is_the_mean_of_the_ratios_of_people_and_of_messages(s
         "english_messages": 2,
     }
     assert (unseen["word"], unseen["score"]) == ("zebra", 0)
-    assert answers("borrowing", saved(messages)) == []  # fewer than five people
+
+
+def test_an_empty_ranking_is_explained(saved):
+    assert "Give more messages, or a lower --min-people" in oletalk("borrowing", saved([BORROWED])).stderr
 
 
 def test_same_topics_drops_messages_without_a_hashtag_of_the_hosts(saved):
@@ -94,7 +97,8 @@ def test_same_topics_drops_messages_without_a_hashtag_of_the_hosts(saved):
 
 def test_each_host_is_ranked_apart_and_names_are_left_out(saved):
     swahili = ["nataka kununua battery mpya kesho", "nimemwona huyo Peter sokoni leo"]
-    messages = saved([BORROWED] * 11 + swahili * 5)
+    swahili += [f"nimemwona huyo {name} sokoni leo" for name in ("john", "karen", "chelsea", "hahaha")]
+    messages = saved([BORROWED] * 31 + swahili * 5)
     assert [row["word"] for row in answers("borrowing", messages)] == ["phone"]
     assert [row["word"] for row in answers("borrowing", messages, "--host", "swa")] == ["battery"]
 

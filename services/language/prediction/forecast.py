@@ -10,7 +10,7 @@ from services.language.profanity import is_offensive
 
 _SPARE_CANDIDATES = 6
 _TYPED_PAST = 0.02
-_CLEAR_FAVOURITE = 0.6
+_CLEAR_FAVOURITE = 0.25
 _FINISHED = 0.9
 _WORTH_A_PLACE = 0.005
 _COMMON = 1e-5

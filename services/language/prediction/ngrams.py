@@ -39,9 +39,7 @@ class Ngrams:
         self.vocabulary = vocabulary
         self._keys = keys
         self._levels = levels
-        self._unigrams = np.zeros((tables, len(vocabulary)), np.float32)
-        for table, unigrams in enumerate(self._unigrams):
-            self._add_followers(unigrams, int(key(table, 0, 0, 0)), 1.0)
+        self._tables = tables
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], name: str) -> Self:
@@ -60,7 +58,7 @@ class Ngrams:
         """Each place of a key is kept as its step from the key before, byte by byte: that compresses well."""
         arrays: dict[str, NDArray[Any]] = {
             f"{name}_words": self.vocabulary.to_array(),
-            f"{name}_tables": np.array(len(self._unigrams)),
+            f"{name}_tables": np.array(self._tables),
             f"{name}_levels": self._levels,
         }
         for place in range(4):
@@ -74,16 +72,16 @@ class Ngrams:
         """The chance of every word after these two, with the tables blended by `weights`."""
         chances = np.zeros(len(self.vocabulary), np.float32)
         tables = np.flatnonzero(weights)
-        contexts = key(tables[:, np.newaxis], [first, 0], second, 0).tolist()
-        for table, (long, short) in zip(tables, contexts, strict=True):
-            left = self._add_followers(chances, long, float(weights[table]))
-            chances += self._add_followers(chances, short, left) * self._unigrams[table]
+        contexts = key(tables[:, np.newaxis], [first, 0, 0], [second, second, 0], 0).tolist()
+        for left, longest_first in zip(weights[tables].tolist(), contexts, strict=True):
+            for context in longest_first:
+                left = self._add_followers(chances, context, left)
         return chances
 
     def chances(self, tables: Ids, first: Ids, second: Ids, word: Ids) -> Floats:
         """For each table (a row), the chance of each word after its two."""
         column = tables[:, np.newaxis]
-        chances: Floats = self._unigrams[column, word] + _UNSEEN
+        chances: Floats = self._shares(key(column, 0, 0, word), 0) + _UNSEEN
         for context in (key(column, 0, second, 0), key(column, first, second, 0)):
             chances = self._shares(context | word, 0) + self._shares(context, 1) * chances
         return chances
@@ -97,6 +95,6 @@ class Ngrams:
         start, end = self._keys.searchsorted((context, context + WORD_MASK))
         if start == end:
             return weight
-        shares = weight * _SHARE_AT_LEVEL[self._levels[start:end]]
-        chances[self._keys[start + 1 : end] & WORD_MASK] += shares[1:]
+        shares = (weight * _SHARE_AT_LEVEL).take(self._levels[start:end])
+        np.add.at(chances, self._keys[start + 1 : end] - context, shares[1:])
         return float(shares[0])

@@ -75,6 +75,8 @@ def sent_to(contacts, text, variety="eng"):
         ("THANK YOU VERY M", "eng", "MUCH"),
         ("Done. Tomorr", "eng", "Tomorrow"),
         ("i don’", "eng", "don't"),
+        ("Tha", None, "Thanks"),
+        ("Pl", None, "Please"),
         ("habari za asub", None, "asubuhi"),
     ],
 )
@@ -83,7 +85,8 @@ def test_the_likely_word_is_offered(predictor, draft, variety, word):
 
 
 def test_words_that_were_typed_past_give_way_unless_one_stands_out(predictor):
-    assert set(predictor.complete("i saw a s", "eng")).isdisjoint(predictor.complete("i saw a sh", "eng"))
+    assert "bit" in predictor.complete("i saw a ", "eng")
+    assert "bit" not in predictor.complete("i saw a b", "eng")
     assert [predictor.complete(f"thank {typed}", "eng")[0] for typed in ("", "y", "yo")] == ["you"] * 3
 
 

@@ -10,9 +10,11 @@ app = typer.Typer()
 
 @app.command()
 def build_pack(
-    corpora: Annotated[Path, typer.Argument(help="The folder of public corpora.", exists=True)],
+    corpora: Annotated[
+        Path, typer.Argument(help="The folder of public corpora.", exists=True, file_okay=False)
+    ],
     out: Annotated[
-        Path | None, typer.Option(help="Where to write it. Default: over the starter pack.")
+        Path | None, typer.Option(help="Where to write it. Default: over the starter pack.", file_okay=False)
     ] = None,
     only: Annotated[list[str] | None, typer.Option(help="Rebuild just this part. May be repeated.")] = None,
 ) -> None:

@@ -1,6 +1,9 @@
 """Training the starter pack from public corpora: one recipe per module, run in the order below."""
 
-from collections.abc import Callable, Collection
+import fcntl
+import os
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -25,10 +28,26 @@ def build_pack(corpora: Path, folder: Path, only: Collection[str], report: Calla
     """Each recipe's `build(corpora, pack)` returns its parts, and may use those made before it."""
     if unknown := set(only) - set(RECIPES):
         raise Refusal(f"There is no part named {min(unknown)}. Choose from: {', '.join(RECIPES)}.")
-    pack = Pack.starter()
-    for name in (recipe for recipe in RECIPES if not only or recipe in only):
-        report(name)
-        parts = import_module(f"{__name__}.{name}").build(Corpora(corpora), pack)
-        pack = (Pack.from_folder(folder) if (folder / "manifest.json").exists() else pack).with_parts(parts)
-        pack.save(folder)
+    with _alone_in(folder):
+        pack = Pack.from_folder(folder) if (folder / "manifest.json").exists() else Pack.starter()
+        for name in (recipe for recipe in RECIPES if not only or recipe in only):
+            report(name)
+            pack = pack.with_parts(import_module(f"{__name__}.{name}").build(Corpora(corpora), pack))
+            pack.save(folder)
     return pack
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Refusal(
+                f"Another build is writing to {folder}. Wait for it, or choose another --out."
+            ) from None
+        yield
+    finally:
+        os.close(descriptor)

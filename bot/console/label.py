@@ -11,6 +11,7 @@ from services.inbox.listing import RowNumber
 from services.labelling import game
 from services.labelling.questions import variety_codes
 from services.labelling.scoreboard import scoreboard
+from services.language.errors import Refusal
 
 routes = web.RouteTableDef()
 players = allow(Role.LABELLER, Role.MODERATOR, Role.ANALYST)
@@ -45,7 +46,10 @@ async def choose_varieties(request: web.Request) -> web.Response:
 @players
 async def join(request: web.Request) -> web.Response:
     form = await posted(request, Varieties)
-    await request.app[LINE].database.write(game.join, request[ACTOR], form.varieties)
+    try:
+        await request.app[LINE].database.write(game.join, request[ACTOR], form.varieties)
+    except Refusal as refusal:
+        return redirect("/label/varieties", str(refusal))
     return redirect("/label")
 
 

@@ -80,9 +80,7 @@ def note_ruling(session: Session, task: Task, label: str, actor: Actor | None) -
 def _carry_to_conversation(session: Session, message: Message, question: str, label: str) -> None:
     conversation = session.get_one(Conversation, message.conversation_id)
     if question == VARIETY and label != UNDETERMINED:
-        # The person outweighs all that the model has gathered, though later messages can still move it.
-        total = conversation.evidence or {}
-        conversation.evidence = evidence.added(total, {label: 1 + max(total.values(), default=0)})
+        conversation.evidence = evidence.corrected(conversation.evidence or {}, label)
         conversation.variety = evidence.judged(conversation.evidence)
     elif question == SENTIMENT:
         theirs = (Message.conversation_id == conversation.id, WRITTEN_BY_THE_AUDIENCE)

@@ -61,7 +61,7 @@ def player_of(session: Session, actor: Actor) -> Player | None:
 def join(session: Session, actor: Actor, varieties: Collection[str]) -> None:
     spoken = [code for code in variety_codes(session) if code in varieties]
     if not spoken:
-        raise Refusal("Choose at least one variety that you speak.")
+        raise Refusal("Tick at least one variety that you read well.")
     session.merge(Player(user_id=actor.id, varieties=spoken, serving=None))
 
 
@@ -200,4 +200,4 @@ def undo(session: Session, actor: Actor) -> None:
 def _joined(session: Session, actor: Actor, *, lock: bool = False) -> Player:
     if player := session.get(Player, actor.id, with_for_update=lock):
         return player
-    raise Conflict("Choose the varieties that you speak first.")
+    raise Conflict("Choose the varieties that you read first.")

@@ -66,6 +66,11 @@ class Agreement(NamedTuple):
         room = self.checked - self.by_chance
         return (self.matched - self.by_chance) / room if room else None
 
+    @property
+    def variance(self) -> float:
+        """Of the matches that chance would bring."""
+        return self.by_chance * (1 - self.by_chance / self.checked)
+
 
 class Score(NamedTuple):
     points: int = 0
@@ -81,7 +86,7 @@ class Standing(NamedTuple):
 def score_of(by_question: Iterable[Pairs]) -> Score:
     found = [Agreement.of(pairs) for pairs in by_question]
     beyond_chance = sum(one.matched - one.by_chance for one in found)
-    luck = _LUCK * math.sqrt(sum(one.by_chance * (1 - one.by_chance / one.checked) for one in found))
+    luck = _LUCK * math.sqrt(sum(one.variance for one in found))
     return Score(
         max(0, round(POINTS_FOR_A_MATCH * (beyond_chance - luck))),
         sum(one.checked for one in found),

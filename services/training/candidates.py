@@ -74,12 +74,11 @@ def train_pack(database: Database, progress: Progress) -> Report:
     starter = Pack.starter()
     candidate = _trained(starter, material, progress)
     progress("Testing it against the live pack", 0.85)
-    exam = Exam(
-        {key: found.audit for key, found in material.taught.items()}, material.expected, material.dictionary
-    )
-    live, new = exam.sat_by(material.live), exam.sat_by(candidate)
+    exam = Exam(material.taught, material.expected, material.dictionary)
+    first, new = exam.sat_by(starter), exam.sat_by(candidate)
+    live = exam.sat_by(material.live) if material.live_id else first
     # One unlucky answer must not keep in service a pack that knows someone who was erased.
-    comparisons, objections = exam.marked(live, new, strict=not material.must_forget)
+    comparisons, objections = exam.marked(first, live, new, strict=not material.must_forget)
     if objections:
         summary = f"The new pack was refused, and the live one stays. {objections[0]}"
         notes.append("Look for unreliable players or wrong labels, add more labels, and train again.")
@@ -88,8 +87,7 @@ def train_pack(database: Database, progress: Progress) -> Report:
         summary = "There is nothing new to learn since the live pack was trained."
         return Report(state=RunState.PASSED, summary=summary, notes=notes)
     progress("Storing it", 0.95)
-    gain = exam.gain(exam.sat_by(starter) if material.live_id else live, new)
-    _store(database, candidate, starter, material, gain)
+    _store(database, candidate, starter, material, exam.gain(first, new))
     summary = f"Pack {candidate.version} passed the gate, and is live."
     return Report(state=RunState.PASSED, summary=summary, notes=notes, comparisons=comparisons)
 

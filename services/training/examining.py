@@ -1,8 +1,10 @@
 """Putting two packs through the audit sample and the probe set."""
 
+import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from services.labelling.questions import SENTIMENT, VARIETY
@@ -12,10 +14,12 @@ from services.language.dictionary import Entry
 from services.language.pack import Pack
 from services.language.probes import probes
 from services.training import gate
-from services.training.lessons import Labelled
+from services.training.lessons import Labelled, Lessons
 
 BUILT_IN = (VARIETY, SENTIMENT)
 _LEAST_KAPPA = 0.15
+_BEYOND_LUCK = 3  # standard deviations
+_LESSONS_CHECKED = 1000
 _ONE_VARIETY = 0.8
 """A line may truly write one variety this often, and then there is little to tell apart."""
 
@@ -30,7 +34,7 @@ class Marks(NamedTuple):
 
 @dataclass(frozen=True)
 class Exam:
-    audit: Mapping[str, Sequence[Labelled]]
+    lessons: Mapping[str, Lessons]
     expected: Collection[str] = ()
     dictionary: Sequence[Entry] = ()
 
@@ -38,43 +42,65 @@ class Exam:
         on_the_line = Analyser(pack, self.expected, self.dictionary)
         # The probes stand for the varieties that this line does not expect, too.
         anywhere = Analyser(pack, (), self.dictionary) if self.expected else on_the_line
-        analysers = {gate.AUDIT: on_the_line, gate.PROBES: anywhere}
         return {
-            (basis, key): [getattr(found, key) for found in analysers[basis].analyse([r.text for r in rows])]
-            for basis, key, rows in self._papers()
+            (basis, key): [getattr(found, key) for found in analyser.analyse([row.text for row in rows])]
+            for (basis, key), rows in self._papers.items()
+            for analyser in [anywhere if basis == gate.PROBES else on_the_line]
         }
 
-    def marked(self, live: Answers, candidate: Answers, *, strict: bool = True) -> Marks:
+    def marked(self, starter: Answers, live: Answers, candidate: Answers, *, strict: bool = True) -> Marks:
         comparisons = []
-        for basis, key, rows in self._papers():
+        for (basis, key), rows in self._papers.items():
             answers = zip(rows, live[basis, key], candidate[basis, key], strict=True)
-            comparisons += gate.compared(
-                basis, key, (gate.Trial(r.variety, r.label, *a) for r, *a in answers)
-            )
+            if basis != gate.LESSONS:
+                comparisons += gate.compared(
+                    basis, key, (gate.Trial(r.variety, r.label, *a) for r, *a in answers)
+                )
         comparisons = gate.judged(comparisons, strict=strict)
         objections = [f"It is worse at {comparison}." for comparison in comparisons if comparison.worse]
-        return Marks(comparisons, [*objections, *self._doubts(candidate)])
+        objections += [
+            f"At {key} it does little better than chance, so the labels are unsound or too few."
+            for key in self.lessons
+            if self._is_doubtful(key, starter, candidate)
+        ]
+        return Marks(comparisons, objections)
 
     def gain(self, starter: Answers, candidate: Answers) -> float:
-        truths = [one.label for rows in self.audit.values() for one in rows]
+        truths = [one.label for found in self.lessons.values() for one in found.audit]
         before, after = (
-            [answer for key in self.audit for answer in given[gate.AUDIT, key]]
+            [answer for key in self.lessons for answer in given[gate.AUDIT, key]]
             for given in (starter, candidate)
         )
         return gate.share_avoided(truths, before, after)
 
-    def _papers(self) -> Iterator[tuple[str, str, Sequence[Labelled]]]:
-        for key, rows in self.audit.items():
-            yield gate.AUDIT, key, rows
+    @cached_property
+    def _papers(self) -> dict[tuple[str, str], Sequence[Labelled]]:
+        papers: dict[tuple[str, str], Sequence[Labelled]] = {}
+        for key, found in self.lessons.items():
+            papers |= {(gate.AUDIT, key): found.audit, (gate.LESSONS, key): found.training[:_LESSONS_CHECKED]}
         for key in BUILT_IN:
-            yield gate.PROBES, key, [Labelled(one.text, getattr(one, key), one.variety) for one in probes()]
+            papers[gate.PROBES, key] = [
+                Labelled(one.text, getattr(one, key), one.variety) for one in probes()
+            ]
+        return papers
 
-    def _doubts(self, candidate: Answers) -> Iterator[str]:
-        """An audit sample that is as spoiled as the labels would favour the spoiled pack."""
-        for key, rows in self.audit.items():
-            truths = [one.label for one in rows]
-            if key == VARIETY and max(Counter(truths).values()) > _ONE_VARIETY * len(truths):
-                continue
-            pairs = Counter(zip(truths, candidate[gate.AUDIT, key], strict=True))
-            if (Agreement.of(pairs).kappa or 0) < _LEAST_KAPPA:
-                yield f"At {key} it does little better than chance, so the labels are unsound or too few."
+    def _is_doubtful(self, key: str, starter: Answers, candidate: Answers) -> bool:
+        """An audit sample that is as spoiled as the labels would favour the spoiled pack.
+
+        So some model must agree, beyond any luck, with labels that it has not learned from.
+        """
+        truths = Counter(one.label for one in self.lessons[key].audit)
+        if key == VARIETY and max(truths.values()) > _ONE_VARIETY * truths.total():
+            return False
+        audited, taught = (
+            Agreement.of(
+                Counter(zip((one.label for one in self._papers[paper]), answers[paper], strict=True))
+            )
+            for paper, answers in (((gate.AUDIT, key), candidate), ((gate.LESSONS, key), starter))
+        )
+        return not (_is_convincing(audited) or _is_convincing(taught))
+
+
+def _is_convincing(agreement: Agreement) -> bool:
+    lead = agreement.matched - agreement.by_chance
+    return lead > _BEYOND_LUCK * math.sqrt(agreement.variance) and (agreement.kappa or 0) >= _LEAST_KAPPA

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from services.language.varieties import describe
 
 AUDIT = "audit sample"
+LESSONS = "training labels"
 PROBES = "probe set"
 ALL = ""
 FEWEST_AUDITED = 20
 _BEYOND_CHANCE = 1.65  # a one-sided sign test at 5%
+_LIKELY_WORSE = 1.0  # at 16%. With no leeway, half of the packs that change little would fail
 
 
 class Trial(NamedTuple):
@@ -67,15 +69,18 @@ def compared(basis: str, question: str, trials: Iterable[Trial]) -> list[Compari
 def judged(comparisons: Sequence[Comparison], *, strict: bool = True) -> list[Comparison]:
     """Marks those that stop a candidate.
 
-    No group may fall by more than chance explains. If `strict`, the audit sample as a whole may not fall.
+    No group may fall by more than chance explains. If `strict`, the audit sample as a whole has less leeway.
     """
     whole = [one for one in comparisons if (one.basis, one.variety) == (AUDIT, ALL)]
-    fell = strict and sum(one.broken - one.fixed for one in whole) > 0
+    fell = strict and _fell(sum(one.fixed for one in whole), sum(one.broken for one in whole), _LIKELY_WORSE)
+    return [
+        one._replace(worse=_fell(one.fixed, one.broken, 0 if fell and one in whole else _BEYOND_CHANCE))
+        for one in comparisons
+    ]
 
-    def allowance(one: Comparison) -> float:
-        return 0 if fell and one in whole else _BEYOND_CHANCE * math.sqrt(one.broken + one.fixed)
 
-    return [one._replace(worse=one.broken - one.fixed > allowance(one)) for one in comparisons]
+def _fell(fixed: int, broken: int, deviations: float) -> bool:
+    return broken - fixed > deviations * math.sqrt(broken + fixed)
 
 
 def share_avoided(truths: Sequence[str], baseline: Sequence[str], answers: Sequence[str]) -> float:

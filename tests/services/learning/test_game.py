@@ -37,6 +37,12 @@ async def test_two_who_agree_settle_a_message_and_no_third_is_asked(line):
     assert [card.question for card in await cai.play(saying("neutral"))] == ["variety"]
 
 
+@pytest.mark.sqlite_only
+async def test_a_player_who_ticks_no_variety_is_asked_again(line):
+    page = (await Player.joined(line, "ama", varieties=())).page
+    assert "Start playing" in page
+
+
 async def test_a_dispute_goes_to_an_analyst(line):
     await hear(line, [TEXT])
     for name, answer in [("ama", "negative"), ("ben", "neutral"), ("cai", "negative")]:

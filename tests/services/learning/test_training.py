@@ -13,7 +13,7 @@ from services.packs import LivePack
 from services.privacy.erasing import erase
 from services.training import gate, runs, versions
 from services.training.examining import BUILT_IN, Exam
-from services.training.lessons import Labelled, lessons_for, recent_traffic
+from services.training.lessons import Labelled, Lessons, lessons_for, recent_traffic
 from tests.commands import oletalk, shown
 from tests.harness import eventually
 from tests.players import SLANG, Player, hear, hear_labelled, held_out, run_jobs, slang_messages
@@ -107,13 +107,21 @@ async def test_a_pack_trained_on_bad_labels_is_refused(line):
 
 
 def test_an_audit_sample_that_is_as_spoiled_as_the_labels_does_not_let_a_pack_through():
-    def objections(key, labels, answers, spoiled_probes=0):
-        exam = Exam({key: [Labelled("text", label, "eng") for label in labels]})
+    def objections(key, labels, answers, spoiled_probes=0, starters_answers=None):
+        audit, training = (
+            [Labelled("text", label, "eng") for label in some] for some in (labels, labels * 4)
+        )
         live = {(gate.PROBES, each): [getattr(one, each) for one in probes()] for each in BUILT_IN}
-        live[gate.AUDIT, key] = ["wrong"] * len(labels)
+        live[gate.AUDIT, key] = ["wrong"] * len(audit)
+        live[gate.LESSONS, key] = (starters_answers or live[gate.AUDIT, key]) * 4
         probed = ["wrong"] * spoiled_probes + live[gate.PROBES, key][spoiled_probes:]
-        return " ".join(exam.marked(live, live | {(gate.AUDIT, key): answers, (gate.PROBES, key): probed})[1])
+        candidate = live | {(gate.AUDIT, key): answers, (gate.PROBES, key): probed}
+        return " ".join(Exam({key: Lessons(training, audit)}).marked(live, live, candidate).objections)
 
+    moods = ["positive", "negative"] * 20
+    lucky = moods[:26] + moods[:25:-1]
+    assert "better than chance" in objections("sentiment", moods, lucky)
+    assert not objections("sentiment", moods, lucky, starters_answers=lucky)
     assert not objections("variety", ["hau"] * 40, ["hau"] * 40)
     assert "variety in English on the probe set" in objections("variety", ["hau"] * 40, ["hau"] * 40, 3)
     assert "better than chance" in objections("variety", ["hau", "yor"] * 20, ["hau"] * 20 + ["yor"] * 20)
@@ -157,18 +165,24 @@ async def test_a_variety_is_added_from_a_file(line):
         "\n".join([*examples[1:], f"{examples[1]} 0712 345 678", english]).encode(),
         filename="examples.txt",
     )
-    await (await line.console("analyst")).post("/learning/varieties", data=upload)
+    analyst = await line.console("analyst")
+    await analyst.post("/learning/varieties", data=upload)
+    await hear(line, [examples[0]])  # before any pack knows the variety
     again = await shown("variety add zhuvrek -", typed=f"{examples[1]}\n{english}")
     assert "0 of them new. Left out as plain English:" in again
     assert f"{examples[1]} <phone>" in line.column("SELECT text FROM variety_examples")
     assert "passed the gate" in await train(line)
 
     swahili = "habari za asubuhi, ninahitaji msaada wa daktari leo"
-    await hear(line, [examples[0], swahili])
+    await hear(line, [swahili])
+    await analyst.post(f"{TRAINING}/history")
+    await run_jobs(line)
+    await line.analyse()
     assert dict(line.rows("SELECT text, variety FROM message_log")) == {
         examples[0]: "zhuvrek",
         swahili: "swa",
     }
+    assert line.column("SELECT variety FROM conversations ORDER BY id") == ["zhuvrek", "swa"]
     assert "zhuvrek" in (await Player.joined(line, "ama", varieties=["zhuvrek"])).page.lower()
     assert "are gone" in await shown("variety remove Zhuvrek")
     assert not line.rows("SELECT * FROM variety_examples")
@@ -207,7 +221,8 @@ async def test_a_run_that_is_cut_off_is_tried_once_more(line):
     ("basis", "variety", "fixed", "broken", "worse"),
     [
         (gate.AUDIT, gate.ALL, 5, 5, False),
-        (gate.AUDIT, gate.ALL, 5, 6, True),
+        (gate.AUDIT, gate.ALL, 5, 6, False),
+        (gate.AUDIT, gate.ALL, 4, 8, True),
         (gate.AUDIT, "trf", 0, 2, False),
         (gate.AUDIT, "trf", 0, 3, True),
         (gate.PROBES, gate.ALL, 4, 8, False),

@@ -1,9 +1,10 @@
-"""Backing up and restoring a line on SQLite."""
+"""Backing up a line on SQLite, and restoring it there or on PostgreSQL."""
 
 import sqlite3
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -16,6 +17,7 @@ from services.accounts.trail import audit
 from services.duties import HOUSEKEEPING_SEAT
 from services.errors import Conflict
 from services.language.errors import Refusal
+from services.moving import move
 from services.outbox import pauses
 from services.outbox.statuses import settle
 from services.storage import open_database
@@ -34,6 +36,7 @@ def back_up(database: Database, target: Path) -> None:
                 if old.read(len(_SQLITE_SIGNATURE)) != _SQLITE_SIGNATURE:
                     raise Refusal(f"{target} exists, and is not an earlier backup. Choose another name.")
         _copy(_file_of(database), draft)
+        check_sound(draft)  # or a week of bad copies would replace every good one
         draft.replace(target)
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", error)
@@ -44,28 +47,51 @@ def back_up(database: Database, target: Path) -> None:
 
 def restore(url: str, backup: Path) -> tuple[str, Path | None]:
     """Return what may have been lost, and where the database that was replaced now is."""
-    replaced = Database(url)
-    file = _file_of(replaced)
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as cleanup:
+        replaced = cleanup.enter_context(
+            closing(Database(url) if url.startswith("sqlite") else open_database(url))
+        )
+        if file := replaced.file:
+            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         seat = Seat(replaced, HOUSEKEEPING_SEAT)
         cleanup.callback(seat.leave)
         if not seat.hold():
             raise Conflict("The line is running. Stop it, then restore.")
-        # Made safe beside the line first, so that a crash cannot leave a restored outbox that is live.
-        draft = file.with_name("restoring.db")
-        cleanup.callback(draft.unlink, missing_ok=True)
+        # Made safe apart from the line first, so that a crash cannot leave a restored outbox that is live.
+        folder = cleanup.enter_context(TemporaryDirectory(prefix="restoring-", dir=file and file.parent))
+        draft = Path(folder, "line.db")
         _copy_checked(backup, draft)
         with closing(open_database(f"sqlite:///{draft}")) as restored:
             warning = restored.transact(hold_after_restore)
+            if not file:
+                move(restored, replaced)
+                return warning, None
         kept = _set_aside(file)
         draft.replace(file)
     return warning, kept
 
 
+def check_sound(file: Path) -> None:
+    if _is_damaged(file):
+        raise Refusal(
+            "The line's database is damaged. Stop the line, and run `oletalk backup restore` with the "
+            "latest backup. It keeps the damaged file."
+        )
+
+
+def _is_damaged(file: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(file)) as database:
+            return bool(database.execute("PRAGMA quick_check").fetchone() != ("ok",))
+    except sqlite3.OperationalError:
+        raise
+    except sqlite3.DatabaseError:
+        return True
+
+
 def _file_of(database: Database) -> Path:
     if not database.file:
-        raise Refusal("This line is on PostgreSQL. Use pg_dump and pg_restore, as docs/operations.md shows.")
+        raise Refusal("This line is on PostgreSQL. Back it up with pg_dump, as docs/operations.md shows.")
     return database.file
 
 
@@ -83,10 +109,12 @@ def _copy_checked(backup: Path, target: Path) -> None:
         _copy(backup, target)
         with closing(sqlite3.connect(target)) as copy:
             copy.execute("SELECT version_num FROM alembic_version, message_log LIMIT 1")
-            if copy.execute("PRAGMA quick_check").fetchone() != ("ok",):
-                raise sqlite3.DatabaseError("it is damaged")
+        if _is_damaged(target):
+            raise sqlite3.DatabaseError("it is damaged")
     except sqlite3.Error as error:
-        raise Refusal(f"{backup} is not a usable Oletalk backup ({error}). Nothing was changed.") from None
+        raise Refusal(
+            f"{backup} is not a usable Oletalk backup ({error}). Nothing was changed. Try an earlier one."
+        ) from None
 
 
 def _set_aside(file: Path) -> Path | None:

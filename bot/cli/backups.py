@@ -8,7 +8,9 @@ import typer
 from bot.cli.opening import line_database
 
 app = typer.Typer()
-backup = typer.Typer(help="Back up or restore a line that runs on SQLite.", no_args_is_help=True)
+backup = typer.Typer(
+    help="Back up a line on SQLite; restore it, or move it to PostgreSQL.", no_args_is_help=True
+)
 sending = typer.Typer(help="Pause or resume everything that the line sends.", no_args_is_help=True)
 app.add_typer(backup, name="backup")
 app.add_typer(sending, name="sending")
@@ -26,7 +28,7 @@ def create(file: Annotated[Path, typer.Argument(help="Where to write it.", dir_o
 
 @backup.command()
 def restore(file: Annotated[Path, typer.Argument(help="The backup.", exists=True, dir_okay=False)]) -> None:
-    """Replace the line's database with a backup. Sending stays paused until an admin resumes it."""
+    """Replace the line's database with a backup, or fill an empty one on PostgreSQL. Sending stays paused."""
     from bot.settings import load_settings
     from services import backups
 

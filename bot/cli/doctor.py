@@ -25,9 +25,12 @@ def doctor() -> None:
 
     from bot.channels.provider import Wiring
     from bot.settings import load_settings
+    from services.backups import check_sound
     from services.intake.queue import Intake
 
     with line_database() as database:
+        if database.file:
+            check_sound(database.file)
         findings = [(True, f"Database: {database.file or database.engine.url.render_as_string()}")]
         with database.reading() as session:
             findings += _line_findings(session)

@@ -1,14 +1,24 @@
 """`oletalk init`, `doctor`, `backup` and `sending`, and the line's own health."""
 
 import asyncio
+import sqlite3
 import stat
+from contextlib import closing
 
 import pytest
 from aiohttp import ClientSession
+from sqlalchemy import select
 
+from bot.channels.practice import Practice
+from bot.settings import load_settings
+from models import whole_schema
+from services.analysis.batches import Batches
+from services.backups import back_up
 from services.language.errors import Refusal
+from services.practice import history
 from services.preferences import Profile
-from tests.commands import oletalk
+from services.storage import open_database
+from tests.commands import oletalk, printed
 from tests.fakes.providers import TELEGRAM_TOKEN
 from tests.harness import eventually, twilio_form, twilio_signature
 from tests.processes import Server
@@ -168,3 +178,59 @@ def test_saved_replies_are_imported_and_listed(database):
     assert "Replies added: 1." in added.output
     assert oletalk("replies", "list").output.count("It is free.") == 1
     assert "It is free.,und,how much" in oletalk("replies", "list", "--format", "csv").output
+
+
+def spoil(file):
+    """Overwrite the page at which the messages begin, as a failing disk might."""
+    with closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        [(page,)] = database.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'messages'")
+    with file.open("r+b") as raw:
+        raw.seek(4096 * (page - 1))
+        raw.write(b"\xff" * 4096)
+
+
+@pytest.mark.sqlite_only
+def test_damage_is_named_and_never_replaces_a_good_copy(database, tmp_path):
+    good, bad, short = tmp_path / "good.db", tmp_path / "bad.db", tmp_path / "short.db"
+    for backup in (good, bad):
+        oletalk("backup", "create", backup)
+    short.write_bytes(good.read_bytes()[:50_000])
+    database.close()
+    spoil(bad)
+    spoil(database.file)
+
+    assert "oletalk backup restore" in printed("doctor")
+    assert "oletalk backup restore" in printed("backup", "create", good)
+    for backup in (bad, short):
+        assert "not a usable Oletalk backup" in printed("backup", "restore", backup)
+    assert "Sending is paused" in printed("backup", "restore", good)
+    assert "Language pack" in printed("doctor")
+
+
+async def test_a_backup_becomes_a_whole_line_on_either_database(start_line, backend, tmp_path):
+    old = open_database(f"sqlite:///{tmp_path}/old.db")
+    link = old.transact(lambda session: history.fill(session, {"practice": Practice()}))
+    batches = Batches(old)
+    while batches.analyse_next():
+        pass
+    back_up(old, tmp_path / "line.db")
+
+    oletalk("backup", "restore", tmp_path / "line.db")
+
+    with closing(old), closing(open_database(load_settings().database)) as new:
+        for name in whole_schema().tables.keys() - {"pauses", "audit_log"}:
+            table = whole_schema().tables[name]
+            with old.reading() as before, new.reading() as after:
+                rows = [
+                    session.execute(select(table).order_by(*table.primary_key)).all()
+                    for session in (before, after)
+                ]
+            assert rows[0] == rows[1], name
+    line = await start_line()
+    assert await line.sms("a new contact") == line.value("SELECT count(*) FROM conversations")
+    assert (await line.http.get(link, allow_redirects=False)).status == 303
+    assert "nataka" in await (await (await line.console()).get("/search?q=kujiua")).text()
+    await line.stop()
+    if backend == "postgresql":
+        assert "already holds a line" in printed("backup", "restore", tmp_path / "line.db")

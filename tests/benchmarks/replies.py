@@ -3,7 +3,8 @@
 python -m tests.benchmarks.replies CORPORA [--speed] [--no-peer]
 
 Each figure is the mean of two shares: the right reply is in the top three where one fits, and nothing is
-offered where none does. With all the replies, each fifth is withheld in turn.
+offered where none does. With all the replies, a draw withholds a fifth of them: first just one fifth, and
+then each in turn.
 """
 
 import argparse
@@ -47,10 +48,10 @@ def svm(examples, texts):
     ]
 
 
-def scored(system, line, replies, each):
+def scored(system, line, replies, each, draws):
     by_reply = grouped(saved[line], "label")
     labels, chance, found, silent = sorted(by_reply), random.Random(0), [], []
-    for draw in range(DRAWS):
+    for draw in range(draws):
         kept = chance.sample(labels, replies) if replies else sorted({*labels} - {*labels[draw::DRAWS]})
         examples = [
             (number, row["text"])
@@ -66,12 +67,13 @@ def scored(system, line, replies, each):
 
 
 def quality(systems):
-    for replies, each in SETS:
+    for replies, each, draws in [(None, None, 1), *((*sizes, DRAWS) for sizes in SETS)]:
         for system in systems:
-            lines = [scored(system, line, replies, each) for line in sorted(asked)]
+            lines = [scored(system, line, replies, each, draws) for line in sorted(asked)]
             found, silent = map(mean, zip(*lines, strict=True))
             print(
-                f"{replies or 'all':>3} replies, {each or 'all':>3} examples, {system.__name__:4}",
+                f"{replies or 'all':>3} replies, {each or 'all':>3} examples, {draws} draws,",
+                f"{system.__name__:4}",
                 f"{(found + silent) / 2:.1f}  found {found:.1f}  silent {silent:.1f}  by line:",
                 *(f"{mean(figures):.0f}" for figures in lines),
                 flush=True,

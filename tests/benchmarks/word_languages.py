@@ -1,12 +1,14 @@
-"""Word languages where nobody has tagged words:  python tests/benchmarks/word_languages.py CORPORA
+"""The language of each word:  python -m tests.benchmarks.word_languages CORPORA
 
-Splices one to three running words of an English dev message into a dev message from an edited,
+Hindi is scored on the words that people tagged Hindi or English. Nobody has tagged the other hosts, so this
+splices one to three running words of an English dev message into a dev message from an edited,
 single-language source, so each word's language is known. Names and loans in the host message count as
 the host's, so 100 is out of reach. The baseline calls a word English if a dictionary lists it.
 """
 
 import random
 import sys
+from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import mean
 
@@ -15,6 +17,7 @@ from services.language.building.corpora import Corpora
 from services.language.building.spelling_texts import english_word_list
 from services.language.pack import Pack
 from services.language.tokens import words
+from tests.benchmarks.tagged import by_word
 
 SOURCES = {"swa": "injongo", "yor": "injongo", "hat": "haiti-sms"}
 
@@ -30,6 +33,24 @@ def spliced(host_words, english_words, language, chance):
     return tagged
 
 
+def tagged_by_people(corpora, analyser):
+    """The baseline gives each word its commonest tag in training, and an unseen word English."""
+    seen, dev = defaultdict(Counter), corpora.rows("word-language/dev")
+    for row in corpora.rows("word-language/train"):
+        for word, tag in zip(row["tokens"], row["tags"], strict=True):
+            seen[word.lower()][tag] += 1
+    truth = [tag for row in dev for tag in row["tags"]]
+    known = (seen[word.lower()] for row in dev for word in row["tokens"])
+    widest = (max(found, key=lambda one: len(one.text), default=None) for found in by_word(analyser, dev))
+    systems = {
+        "commonest": [max(tags, key=tags.get, default="eng") for tags in known],
+        "Oletalk": [token and token.language for token in widest],
+    }
+    for name, tags in systems.items():
+        right = [tag == answer for tag, answer in zip(truth, tags, strict=True) if tag != "other"]
+        print(f"hin {name:10} words right {100 * mean(right):.1f}  of {len(right)}")
+
+
 def main(corpora):
     rows, chance = corpora.rows("variety/dev"), random.Random(0)
     english = [
@@ -38,6 +59,7 @@ def main(corpora):
         )
     ]
     analyser, dictionary = Analyser(Pack.starter()), english_word_list()
+    tagged_by_people(corpora, analyser)
     for language, source in SOURCES.items():
         hosts = [plain_words(row) for row in rows if row["variety"] == language and row["source"] == source]
         messages = [spliced(host, chance.choice(english), language, chance) for host in hosts]

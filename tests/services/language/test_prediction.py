@@ -85,8 +85,8 @@ def test_the_likely_word_is_offered(predictor, draft, variety, word):
 
 
 def test_words_that_were_typed_past_give_way_unless_one_stands_out(predictor):
-    assert "bit" in predictor.complete("i saw a ", "eng")
-    assert "bit" not in predictor.complete("i saw a b", "eng")
+    assert {"time", "thing"} <= set(predictor.complete("the t", "eng"))
+    assert "thing" not in predictor.complete("the th", "eng")
     assert [predictor.complete(f"thank {typed}", "eng")[0] for typed in ("", "y", "yo")] == ["you"] * 3
 
 

@@ -1,24 +1,20 @@
 """Running the app until it is told to stop."""
 
-import gc
-import resource
 import socket
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 
 import uvloop
 from aiohttp import web
 
 from bot.line import LINE
+from bot.tuning import tune
 from services.language.errors import Refusal
 from services.logs import set_up_logging
 
 BACKLOG = 2048
-SWITCH_SECONDS = 0.0002  # a commit needs the interpreter back after each statement, and the default is 5 ms
 DRAIN_SECONDS = 15
 IDLE_CONNECTION_SECONDS = 75
-OPEN_FILES = 10_240  # the usual 256 or 1,024 are soon held by slow clients
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -31,13 +27,9 @@ def listen(host: str, port: int) -> socket.socket:
 def run(app: web.Application, listener: socket.socket, on_start: Callable[[], None]) -> None:
     """On SIGTERM or Ctrl-C, requests and sends that have begun are finished first."""
     set_up_logging(app[LINE].settings.log_level)
-    usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(usual, min(OPEN_FILES, most)), most))
     if sys.platform == "linux":  # drops a client that never reads its answer
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * IDLE_CONNECTION_SECONDS)
-    gc.freeze()  # spares the collector from walking every loaded module in the middle of a burst
-    sys.setswitchinterval(SWITCH_SECONDS)
+    tune()
     web.run_app(
         app,
         sock=listener,

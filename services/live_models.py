@@ -18,13 +18,12 @@ if TYPE_CHECKING:
 
 Model = TypeVar("Model")
 
-_REMEMBERED_WORDS = 60_000  # 150,000 would take 50 MB more, and analyse 5% faster
-
 
 class LiveModels:
     """Imports wait too, so that the line takes messages before NumPy has loaded."""
 
-    def __init__(self) -> None:
+    def __init__(self, remembered_words: int = 10_000) -> None:
+        self._remembered_words = remembered_words
         self._lock = threading.RLock()
         self._edition: object = None
         self._loaded: dict[str, Any] = {}
@@ -42,7 +41,7 @@ class LiveModels:
         return self._cached(
             session,
             "analyser",
-            lambda: Analyser(self.pack(session), expected, team_dictionary(session), _REMEMBERED_WORDS),
+            lambda: Analyser(self.pack(session), expected, team_dictionary(session), self._remembered_words),
         )
 
     def danger(self, session: Session) -> "DangerModel":

@@ -60,10 +60,12 @@ def analyse(
 
 def dictionary_entries(file: Path | None) -> list[Entry]:
     from services.tables import read_rows
+    from services.tables.labels import tidied
 
     word, *others = Entry._fields
     rows = read_rows(str(file), [word], others) if file else ()
-    return [Entry(*(row[field].strip() for field in Entry._fields)) for row in rows]
+    entries = (Entry(*(row[field].strip() for field in Entry._fields)) for row in rows)
+    return [entry._replace(variety=tidied(entry.variety).lower()) for entry in entries]
 
 
 def _rows(

@@ -23,6 +23,7 @@ from services.urgency import raise_alarm, second_look
 log = logging.getLogger(__name__)
 
 BATCH_SIZE = 300  # keeps the write under about 20 ms
+_REMEMBERED_WORDS = 50_000  # 150,000 would take 60 MB more, and analyse about 5% faster
 
 _CLAIM = (
     select(
@@ -69,7 +70,7 @@ class _Finding(NamedTuple):
 class Batches:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.models = LiveModels()
+        self.models = LiveModels(_REMEMBERED_WORDS)
 
     def analyse_next(self) -> int:
         """Return how many messages were waiting, up to a batch."""

@@ -31,7 +31,7 @@ def test_json_lines_have_tokens_and_explanations():
 
 def test_a_column_and_a_dictionary_can_be_chosen(tmp_path):
     (tmp_path / "in.csv").write_text("id,Body\n1,the clinic was zorbly\n")
-    (tmp_path / "words.csv").write_text("word,gloss\nzorbly,terrible\n")
+    (tmp_path / "words.csv").write_text("word,gloss,variety\nzorbly,terrible,ENG.\n")
     table = analyse(f"{tmp_path}/in.csv --column text=Body --dictionary {tmp_path}/words.csv")
     assert "negative" in table
     assert "tokens" not in table

@@ -1,6 +1,8 @@
 """A few blocks, joined into columns."""
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -25,10 +27,11 @@ class Facts:
 
     def coded(self, column: str, code: Callable[[str], int]) -> Numbers:
         """Each row's value as `code` numbers it, or 0 where it has none."""
-        return np.concatenate([
-            np.array([0 if name is None else code(name) for name in names], np.uint32).take(values)
-            for values, names in self._parts(column)
-        ])  # fmt: skip
+        parts = []
+        for names, alike in groupby(self._parts(column), key=itemgetter(1)):
+            codes = np.array([0 if name is None else code(name) for name in names], np.uint16)
+            parts.append(codes.take(np.concatenate([values for values, _ in alike])))
+        return np.concatenate(parts)
 
     def holds(self, column: str, *wanted: str) -> Numbers:
         return self.coded(column, wanted.__contains__).astype(bool)

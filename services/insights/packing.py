@@ -57,7 +57,7 @@ def pack_block(session: Session, number: int) -> Block:
     layout, packed = {}, bytearray()
     for table, columns in {"incoming": incoming, "replies": _replies(session, ids)}.items():
         for name, values in columns.items():
-            names = None if name in _NUMBERS else list(dict.fromkeys(values))
+            names = None if name in _NUMBERS else sorted(set(values), key=str)
             numbers = array("I", values) if names is None else _coded(values, names)
             layout[f"{table} {name}"] = [numbers.typecode, len(packed), len(numbers), names]
             packed += numbers.tobytes()

@@ -64,12 +64,16 @@ def _words_in(text: str) -> set[str]:
 
 def rising_words(now: Usage, before: Usage) -> list[RisingWord]:
     def surprise(word: str) -> float:
-        share = (now.users[word] + before.users[word]) / (now.people + before.people)
-        spread = math.sqrt(share * (1 - share) * (1 / now.people + 1 / before.people))
-        return (now.users[word] / now.people - before.users[word] / before.people) / spread
+        """Half a person is taken off, since with so few a bell curve overstates it."""
+        users, people = now.users[word] + before.users[word], now.people + before.people
+        expected = users * now.people / people
+        spread = math.sqrt(expected * (1 - users / people) * before.people / people)
+        return (now.users[word] - expected - 0.5) / spread
 
     common = [word for word, users in now.users.items() if users >= FEWEST_PEOPLE and len(word) > 1]
-    sure_enough = max(2, NormalDist().inv_cdf(1 - _FLUKES / max(len(common), 1)))
+    # Any of these could have turned up lately by chance, and not only those that did.
+    candidates = sum(users >= FEWEST_PEOPLE for users in (now.users + before.users).values())
+    sure_enough = max(2, NormalDist().inv_cdf(1 - _FLUKES / max(candidates, 1)))
     risen = [
         word
         for word in common

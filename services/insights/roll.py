@@ -91,4 +91,4 @@ def groups_of(places: Numbers, firsts: Sequence[int]) -> Numbers:
 
 
 def _key(contacts: Numbers, places: Numbers) -> Numbers:
-    return (contacts.astype(np.int64) << _CONTACT_SHIFT) + (places << _CELL_BITS)
+    return (contacts.astype(np.int64) << _CONTACT_SHIFT) + (places.astype(np.int64) << _CELL_BITS)

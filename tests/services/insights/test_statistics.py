@@ -1,5 +1,7 @@
 import random
+from collections import Counter
 from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -16,6 +18,8 @@ from services.insights.dashboard import statistics
 from services.insights.episodes import add_episode, all_episodes, remove_episode
 from services.insights.figures import StatisticsQuery
 from services.insights.listing import MessageQuery, messages
+from services.insights.rising import Usage, rising_words
+from services.insights.roll import Roll
 from services.labelling.corrections import correct
 from services.labelling.questions import SENTIMENTS, add_question
 from services.language.errors import Refusal
@@ -172,6 +176,8 @@ def test_every_figure_agrees_with_its_messages_as_the_log_changes(database):
         add_episode(session, "First", NOON, NOON + 10 * DAY)
         for number in ids[:20]:
             add_tag(session, conversation_of(session, number), "clinic")
+        for number in ids[10:30]:
+            add_tag(session, conversation_of(session, number), "school")
     agree()
     answers = [{"message_id": n, "question": "topic", "predicted": "water"} for n in ids]
     changes = [
@@ -278,6 +284,40 @@ def test_a_word_rises_only_when_five_people_use_it(database):
 
     assert [(word.word, word.people) for word in rising.words] == [("chanjo", 10), ("piga", 10)]
     assert len(listed(database, word="Chanjo").items) == 10
+
+
+def test_few_words_rise_by_chance_in_a_quiet_week():
+    chance = np.random.default_rng(0)
+    usual = 0.3 / np.arange(1, 3001) ** 0.8
+
+    def week(people):
+        return Usage(
+            Counter({f"w{n}": int(k) for n, k in enumerate(chance.binomial(people, usual)) if k}), people
+        )
+
+    assert sum(len(rising_words(week(200), week(800))) for _ in range(40)) < 20
+
+
+@pytest.mark.parametrize("per_person", [True, False])
+def test_a_roll_counts_as_plain_python_does_across_its_pieces(monkeypatch, per_person):
+    monkeypatch.setattr("services.insights.roll._KEYS_AT_ONCE", 7)
+    contacts, places, cells = np.random.default_rng(0).integers([0, 0, 0], [30, 12, 3], (500, 3)).T
+    firsts, roll = [0, 3, 4, 9], Roll(500)
+    for part in np.array_split(np.arange(500), 4):
+        roll.add(contacts[part], places[part], cells[part])
+
+    found = roll.count(firsts, 3, per_person)
+
+    for group, (first, end) in enumerate(pairwise([*firsts, 12])):
+        rows = (first <= places) & (places < end)
+        sent = Counter(contacts[rows])
+        worth = rows.sum() / sum(count**2 for count in sent.values())
+        votes = np.bincount(cells[rows], [1 / sent[who] if per_person else worth for who in contacts[rows]])
+        assert (found.people[group], found.rows[group]) == (len(sent), rows.sum())
+        assert found.votes[group] == pytest.approx(votes)
+        assert list(roll.run_lengths(np.array([*sent]), np.full(len(sent), group), firsts)) == [
+            *sent.values()
+        ]
 
 
 def test_reply_times_and_suggestions_count_peoples_replies(database):

@@ -1,11 +1,15 @@
 """Settings, from environment variables or a `.env` file. docs/settings.md lists them."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
+from dotenv import dotenv_values
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
 
 from services.language.errors import Refusal
 
@@ -13,12 +17,18 @@ from services.language.errors import Refusal
 def _web_address(url: str) -> str:
     if not url.startswith(("http://", "https://")):
         raise ValueError("must start with https:// or http://")
+    if re.search(r"/hooks/|[?#\s]", url):
+        raise ValueError("must be only the site's address, such as https://line.example.org")
     return url.rstrip("/")
 
 
 def _database_address(url: SecretStr) -> SecretStr:
     if not url.get_secret_value().startswith(("postgresql://", "postgres://", "sqlite:///")):
         raise ValueError("must start with postgresql:// or sqlite:///")
+    try:
+        make_url(url.get_secret_value())
+    except (ArgumentError, ValueError):
+        raise ValueError("must be like postgresql://user:password@host:5432/database") from None
     return url
 
 
@@ -91,6 +101,12 @@ class Settings(BaseSettings):
 
 def variable(setting: str) -> str:
     return f"OLETALK_{setting.upper()}"
+
+
+def unknown_variables() -> list[str]:
+    given = {name.upper() for name in (*os.environ, *dotenv_values(".env"))}
+    known = map(variable, Settings.model_fields)
+    return sorted(name for name in given.difference(known) if name.startswith(variable("")))
 
 
 def load_settings() -> Settings:

@@ -1,7 +1,7 @@
 """Backing up a line on SQLite, and restoring it there or on PostgreSQL."""
 
 import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,24 +25,29 @@ from services.storage import open_database
 _SQLITE_SIGNATURE = b"SQLite format 3"
 
 
-def back_up(database: Database, target: Path) -> None:
+def back_up(url: str, target: Path) -> None:
     """One consistent copy, made while the line goes on taking messages. It appears whole or not at all."""
     draft = target.with_name(f"{target.name}.partial")
-    if target.resolve() == _file_of(database).resolve():
+    if not (file := Database(url).file):
+        raise Refusal("This line is on PostgreSQL. Back it up with pg_dump, as docs/operations.md shows.")
+    if not file.exists():
+        raise Refusal(f"There is no line at {file}. Set OLETALK_HOME, or run this where its .env is.")
+    if target.resolve() == file.resolve():
         raise Refusal("That is the line's own database. Choose another file.")
     try:
         if target.exists() and target.stat().st_size:
             with target.open("rb") as old:
                 if old.read(len(_SQLITE_SIGNATURE)) != _SQLITE_SIGNATURE:
                     raise Refusal(f"{target} exists, and is not an earlier backup. Choose another name.")
-        _copy(_file_of(database), draft)
-        check_sound(draft)  # or a week of bad copies would replace every good one
+        check_sound(file)  # or a week of bad copies would replace every good one
+        _copy(file, draft)
         draft.replace(target)
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", error)
         raise Refusal(f"{target} could not be written: {cause}. Check the folder and its space.") from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def restore(url: str, backup: Path) -> tuple[str, Path | None]:
@@ -87,12 +92,6 @@ def _is_damaged(file: Path) -> bool:
         raise
     except sqlite3.DatabaseError:
         return True
-
-
-def _file_of(database: Database) -> Path:
-    if not database.file:
-        raise Refusal("This line is on PostgreSQL. Back it up with pg_dump, as docs/operations.md shows.")
-    return database.file
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -7,6 +7,7 @@ import typer
 
 from bot.cli.common import Format, FormatOption, print_rows
 from bot.cli.opening import line_database
+from services.language.errors import Refusal
 
 if TYPE_CHECKING:
     from models.accounts import User
@@ -121,8 +122,13 @@ def ask_for_password() -> str:
     """Returns its hash. It is never an option, which other users of the machine could read."""
     from services.accounts.passwords import hash_password
 
-    if sys.stdin.isatty():
-        return hash_password(typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+    while sys.stdin.isatty():
+        try:
+            return hash_password(
+                typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
+            )
+        except Refusal as refusal:
+            typer.echo(refusal, err=True)
     return hash_password(sys.stdin.readline().rstrip("\r\n"))
 
 

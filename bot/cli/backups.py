@@ -19,10 +19,10 @@ app.add_typer(sending, name="sending")
 @backup.command()
 def create(file: Annotated[Path, typer.Argument(help="Where to write it.", dir_okay=False)]) -> None:
     """Copy the line's database to a file. Safe while the line runs."""
+    from bot.settings import load_settings
     from services.backups import back_up
 
-    with line_database() as database:
-        back_up(database, file)
+    back_up(load_settings().database, file)
     typer.echo(f"Backed up to {file}. It holds addresses and unmasked text, so keep it private.")
 
 

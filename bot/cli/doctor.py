@@ -32,12 +32,23 @@ def doctor() -> None:
         if database.file:
             check_sound(database.file)
         findings = [(True, f"Database: {database.file or database.engine.url.render_as_string()}")]
+        findings += _misspelt_settings()
         with database.reading() as session:
             findings += _line_findings(session)
         findings += asyncio.run(_provider_findings(Wiring(load_settings(), database, Intake(database))))
     for fine, text in findings:
         typer.echo(typer.style("ok   " if fine else "FIX  ", fg="green" if fine else "red") + text)
     raise typer.Exit(0 if all(fine for fine, _ in findings) else 1)
+
+
+def _misspelt_settings() -> Iterator[Finding]:
+    from difflib import get_close_matches
+
+    from bot.settings import Settings, unknown_variables, variable
+
+    for name in unknown_variables():
+        [likely] = get_close_matches(name, map(variable, Settings.model_fields), n=1, cutoff=0)
+        yield False, f"{name} is not a setting, and is ignored. Did you mean {likely}?"
 
 
 def _line_findings(session: "Session") -> Iterator[Finding]:

@@ -37,7 +37,8 @@ def init(
 
     with line_database() as database:
         with database.reading() as session:
-            profile, needs_admin = Profile.load(session), not users.has_admin(session)
+            profile = Profile.load(session)
+            needs_admin = not (users.find(session, admin) if admin else users.has_admin(session))
             known = LiveModels().analyser(session).varieties
 
         def answer(field: str, given: object, question: str, default: object) -> None:
@@ -68,7 +69,7 @@ def init(
         )
         database.transact(profile.save)
 
-        if admin or needs_admin:
+        if needs_admin:
             name = admin or str(_ask("First admin's name", None))
             password_hash = ask_for_password()
             database.transact(lambda session: users.add_user(session, name, Role.ADMIN, password_hash))

@@ -76,6 +76,10 @@ async def own_numbers(database: Database, provider: MessageList) -> set[LineNumb
     return await provider.numbers(await database.read(_heard_on, provider))
 
 
+def watermarks(session: Session) -> list[Watermark]:
+    return list(session.scalars(select(Watermark).order_by(Watermark.channel, Watermark.line)))
+
+
 def _heard_on(session: Session, provider: MessageList) -> set[LineNumber]:
     """A watermark remembers a number after retention has deleted its last conversation."""
     numbers = union(

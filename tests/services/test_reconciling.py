@@ -56,6 +56,7 @@ async def test_named_numbers_are_read_at_once_and_no_others_are(start_line, prov
 
     expected = {"before the number was handed over", "by WhatsApp", "to the short code"}
     assert await texts_after_reconciling(line) == expected
+    assert "20881: checked for missed" in await (await (await line.console()).get("/admin/channels")).text()
 
 
 async def test_a_number_is_read_back_a_week_once_it_proves_to_be_the_lines(line, providers):

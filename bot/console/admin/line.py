@@ -15,6 +15,7 @@ from models.accounts import Role
 from services import alerts
 from services.accounts import trail
 from services.inbox.listing import RowNumber
+from services.intake.reconciling import watermarks
 from services.labelling.questions import variety_codes
 from services.outbox import pauses
 from services.preferences import Profile
@@ -58,8 +59,8 @@ async def save_profile(request: web.Request) -> web.Response:
 async def channels_page(request: web.Request) -> web.Response:
     line = request.app[LINE]
     paused = {pause.channel: pause for pause in await line.database.read(pauses.current)}
-    figures = await line.database.read(vitals)
-    return await settings_page(request, "channels", channels=line.channels, paused=paused, vitals=figures)
+    figures = {"vitals": await line.database.read(vitals), "marks": await line.database.read(watermarks)}
+    return await settings_page(request, "channels", channels=line.channels, paused=paused, **figures)
 
 
 @routes.post("/admin/channels/resume")

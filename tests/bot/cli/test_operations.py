@@ -4,6 +4,8 @@ import asyncio
 import sqlite3
 import stat
 from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 from aiohttp import ClientSession
@@ -45,7 +47,8 @@ def test_init_asks_again_after_a_wrong_answer_and_keeps_its_answers_when_rerun(d
     ]
 
     first = oletalk("init", typed="\n".join(answers) + "\n")
-    oletalk("init", typed="\n" * 4)
+    for options in ("", "--admin Admin"):
+        assert "The line is set up" in printed(f"init {options}", typed="\n" * 4)
 
     assert "two-letter country code" in first.output
     assert "There is no variety named klingon" in first.output
@@ -60,12 +63,16 @@ def test_init_asks_again_after_a_wrong_answer_and_keeps_its_answers_when_rerun(d
 async def test_doctor_prints_the_urls_to_paste_and_names_what_is_wrong(providers, monkeypatch):
     use(monkeypatch, providers.settings() | {"public_url": "https://line.example.org/"})
     monkeypatch.setenv("OLETALK_TELEGRAM_TOKEN", "1:wrong-token")
+    monkeypatch.setenv("OLETALK_AFRICASTALKING_NUMBERS", "20880")
+    await asyncio.to_thread(Path(".env").write_text, "OLETALK_TWILO_NUMBERS=1\n")
 
     result = await asyncio.to_thread(oletalk, "doctor")
 
     assert result.exit_code == 1
     assert "https://line.example.org/hooks/twilio#rc=3&rp=ct,rt,5xx" in result.output
     assert result.output.count("https://line.example.org/hooks/africastalking/") == 3
+    assert "fetched for 20880" in result.output
+    assert "ignored. Did you mean OLETALK_TWILIO_NUMBERS?" in result.output
     assert "FIX  telegram" in result.output
     assert "oletalk init" in result.output
     assert "wrong-token" not in result.output
@@ -77,6 +84,8 @@ async def test_doctor_prints_the_urls_to_paste_and_names_what_is_wrong(providers
         ("public_url", "line.example.org"),
         ("database_url", "mysql://a:secret@b/c"),
         ("twilio_auth_token", "secret"),
+        ("public_url", "https://line.example.org/hooks/twilio"),
+        ("database_url", "postgresql://a:secret@b:port/c"),
         ("twilio_numbers", "+1 500 five"),
         ("telegram_webhook_secret", "not/allowed="),
     ],
@@ -180,6 +189,15 @@ def test_saved_replies_are_imported_and_listed(database):
     assert "It is free.,und,how much" in oletalk("replies", "list", "--format", "csv").output
 
 
+def test_a_line_that_is_not_there_is_not_backed_up():
+    assert "There is no line at" in printed("backup create line.db")
+    assert not list(Path.cwd().iterdir())
+
+
+def test_the_version_is_printed():
+    assert printed("--version") == f"oletalk {version('oletalk')}\n"
+
+
 def spoil(file):
     """Overwrite the page at which the messages begin, as a failing disk might."""
     with closing(sqlite3.connect(file)) as database:
@@ -214,7 +232,7 @@ async def test_a_backup_becomes_a_whole_line_on_either_database(start_line, back
     batches = Batches(old)
     while batches.analyse_next():
         pass
-    back_up(old, tmp_path / "line.db")
+    back_up(old.url, tmp_path / "line.db")
 
     oletalk("backup", "restore", tmp_path / "line.db")
 

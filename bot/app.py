@@ -28,22 +28,12 @@ from services.suggestions.adviser import Adviser
 
 MAX_HEADERS = 48  # of 8 KB each; a browser behind two proxies sends about 35
 
-# Each adapter, and the secret that turns it on. An SDK that is not used is never imported.
-ADAPTERS = {
-    "twilio:Twilio": "twilio_auth_token",
-    "telegram:Telegram": "telegram_token",
-    "africastalking:AfricasTalking": "africastalking_api_key",
-}
-
 PROVIDERS = web.AppKey("providers", list[Provider])
 
 
 def connect_providers(wiring: Wiring) -> list[Provider]:
-    return [
-        pkgutil.resolve_name(f"bot.channels.{adapter}")(wiring, secret.get_secret_value())
-        for adapter, setting in ADAPTERS.items()
-        if (secret := getattr(wiring.settings, setting))
-    ]
+    """An SDK that is not used is never imported."""
+    return [pkgutil.resolve_name(adapter)(wiring, secret) for adapter, secret in wiring.settings.adapters()]
 
 
 def create_app(settings: Settings, *, practice: bool = False, analysing: bool = True) -> web.Application:

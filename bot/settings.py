@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -51,6 +53,13 @@ WebAddress = Annotated[str, AfterValidator(_web_address)]
 DatabaseAddress = Annotated[SecretStr, AfterValidator(_database_address)]
 
 
+@dataclass(frozen=True)
+class TurnsOn:
+    """Marks the secret that a provider's adapter is started with."""
+
+    adapter: str
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="OLETALK_", env_file=".env", env_ignore_empty=True, extra="ignore"
@@ -63,18 +72,20 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     twilio_account_sid: str | None = None
-    twilio_auth_token: SecretStr | None = None
+    twilio_auth_token: Annotated[SecretStr | None, TurnsOn("bot.channels.twilio:Twilio")] = None
     twilio_numbers: Numbers = ()
     twilio_api_url: WebAddress = "https://api.twilio.com"
     twilio_sends_per_second: float = Field(10, gt=0)
 
-    telegram_token: SecretStr | None = None
+    telegram_token: Annotated[SecretStr | None, TurnsOn("bot.channels.telegram:Telegram")] = None
     telegram_webhook_secret: WebhookSecret | None = None
     telegram_api_url: WebAddress = "https://api.telegram.org"
     telegram_groups: bool = False
 
     africastalking_username: str | None = None
-    africastalking_api_key: SecretStr | None = None
+    africastalking_api_key: Annotated[
+        SecretStr | None, TurnsOn("bot.channels.africastalking:AfricasTalking")
+    ] = None
     africastalking_numbers: Numbers = ()
     africastalking_api_url: WebAddress = "https://api.africastalking.com"
     africastalking_sends_per_second: float = Field(10, gt=0)
@@ -91,6 +102,13 @@ class Settings(BaseSettings):
             if sum(getattr(self, name) is not None for name in pair) == 1:
                 raise ValueError(f"Set both {' and '.join(map(variable, pair))}, or neither")
         return self
+
+    def adapters(self) -> Iterator[tuple[str, str]]:
+        """Each adapter that is turned on, and its secret."""
+        for name, field in type(self).model_fields.items():
+            for mark in field.metadata:
+                if isinstance(mark, TurnsOn) and (secret := getattr(self, name)):
+                    yield mark.adapter, secret.get_secret_value()
 
     @property
     def database(self) -> str:

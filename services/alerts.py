@@ -141,6 +141,6 @@ def _bulletin(session: Session, causes: Collection[str], public_url: str | None)
         lines.append(f"{name}: {waiting} waiting, unclaimed.")
         lines += (f"{site}/inbox/{number}" for number in urgent[:_LINKS_SHOWN])
     for pause in paused:
-        where = CHANNEL_NAMES.get(pause.channel, "every channel")
+        where = (CHANNEL_NAMES | {pauses.EVERY_CHANNEL: "every channel"}).get(pause.channel, pause.channel)
         lines += (f"{name}: Sending is paused on {where}. {pause.reason}", f"{site}/admin/channels")
     return Bulletin("\n".join(lines), tuple(urgent), tuple(pause.channel for pause in paused))

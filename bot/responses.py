@@ -46,11 +46,17 @@ async def readable_errors(request: web.Request, handler: Handler) -> web.StreamR
         if error is request.match_info.http_exception:
             reason = "There is nothing of that kind at this address. Check the link, and the method."
         headers = {name: error.headers[name] for name in _KEPT_HEADERS if name in error.headers}
-    except ConnectionResetError:
+    except (ConnectionResetError, web.HTTPException):
         raise
     except UNAVAILABLE:
         log.exception("request.unavailable")
         status, reason = 503, "The line cannot reach its database or a provider just now. Try again shortly."
+    except Exception:
+        log.exception("request.failed")
+        status, reason = (
+            500,
+            "The line had a fault. Ask its operator to run `oletalk doctor` and read the log.",
+        )
     if "text/html" in request.headers.get("Accept", ""):
         response = render(request, "error.html", reason=reason)
         response.set_status(status)

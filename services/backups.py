@@ -77,7 +77,7 @@ def restore(url: str, backup: Path) -> tuple[str, Path | None]:
 
 
 def check_sound(file: Path) -> None:
-    if _is_damaged(file):
+    if file.is_file() and _is_damaged(file):
         raise Refusal(
             "The line's database is damaged. Stop the line, and run `oletalk backup restore` with the "
             "latest backup. It keeps the damaged file."
@@ -88,10 +88,9 @@ def _is_damaged(file: Path) -> bool:
     try:
         with closing(sqlite3.connect(file)) as database:
             return bool(database.execute("PRAGMA quick_check").fetchone() != ("ok",))
-    except sqlite3.OperationalError:
-        raise
-    except sqlite3.DatabaseError:
-        return True
+    except sqlite3.DatabaseError as error:
+        # Whoever opens it next reports a file that is merely locked, or out of reach.
+        return not isinstance(error, sqlite3.OperationalError)
 
 
 def _copy(source: Path, target: Path) -> None:

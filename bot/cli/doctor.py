@@ -25,12 +25,13 @@ def doctor() -> None:
 
     from bot.channels.provider import Wiring
     from bot.settings import load_settings
+    from models.database import Database
     from services.backups import check_sound
     from services.intake.queue import Intake
 
+    if file := Database(load_settings().database).file:
+        check_sound(file)
     with line_database() as database:
-        if database.file:
-            check_sound(database.file)
         findings = [(True, f"Database: {database.file or database.engine.url.render_as_string()}")]
         findings += _misspelt_settings()
         with database.reading() as session:

@@ -226,6 +226,17 @@ def test_damage_is_named_and_never_replaces_a_good_copy(database, tmp_path):
     assert "Language pack" in printed("doctor")
 
 
+@pytest.mark.sqlite_only
+async def test_a_damaged_line_acknowledges_nothing_and_says_what_to_do(start_line, database):
+    database.close()
+    spoil(database.file)
+    line = await start_line()
+
+    assert (await line.twilio(twilio_form("hello"))).status == 503
+    page = await (await line.console()).get("/inbox")
+    assert "oletalk doctor" in (await page.json())["error"]
+
+
 async def test_a_backup_becomes_a_whole_line_on_either_database(start_line, backend, tmp_path):
     old = open_database(f"sqlite:///{tmp_path}/old.db")
     link = old.transact(lambda session: history.fill(session, {"practice": Practice()}))

@@ -23,7 +23,9 @@ _MOST_TERMS = 100_000
 # How much each counts for, beside 1 for the letters and words.
 _SIGNS, _MEANING, _MOOD = 0.33, 0.55, 0.33
 _SHRINKAGE = 1.5
+_TOLERANCE, _MOST_STEPS = 1e-3, 200
 _FOLDS = 5
+_ENOUGH_FOR_ONE_FOLD = 5000
 _USUAL_SHARPNESS = 5.0
 _FAIRNESS = 0.5
 """At 0 the likeliest label is given. At 1 a rare label is given as readily as a common one."""
@@ -45,11 +47,9 @@ def train(texts: Sequence[str], labels: Sequence[str], lexicon: Lexicon) -> Part
     spelt = sparse.csr_array(cells, (len(texts), len(terms)))
     design = sparse.hstack([spelt, sparse.csr_array(_gist(texts, bags, lexicon))], format="csr")
 
-    weights, bias, held_out = _fitted(design, answers, counts)
-    sharpness, offsets = _calibrated(held_out, answers, counts)
-    weights = (sharpness * weights).astype(np.float32)
+    weights, bias = _fitted(design, answers, counts)
     by_term = Lookup(terms, weights[: len(terms)])
-    arrays = {**by_term.saved("terms"), "gist": weights[len(terms) :], "bias": sharpness * bias + offsets}
+    arrays = {**by_term.saved("terms"), "gist": weights[len(terms) :], "bias": bias}
     return Part(arrays, {"labels": names.tolist(), "counts": counts.tolist(), "lexicon": lexicon.edition})
 
 
@@ -110,22 +110,40 @@ def _gist(texts: Sequence[str], bags: Bags, lexicon: Lexicon) -> Floats:
     return np.hstack([vectors * (_MEANING * known)[:, None], _MOOD * lexicon.moods(texts)])
 
 
-def _fitted(design: Any, answers: Indices, counts: Indices) -> tuple[Floats, Floats, Floats]:
-    """Weights and biases, and each example's scores from a model that did not see it."""
-    from sklearn.linear_model import Ridge
-
+def _fitted(design: Any, answers: Indices, counts: Indices) -> tuple[Floats, Floats]:
+    """Weights and biases, scaled so that their softmax is as sure as held-out examples warrant."""
     targets = np.eye(len(counts), dtype=np.float32)[answers]
     importance = (len(answers) / len(counts) / counts)[answers].astype(np.float32)
-
-    def model(rows: NDArray[np.bool_]) -> Any:
-        return Ridge(_SHRINKAGE, tol=1e-3).fit(design[rows], targets[rows], importance[rows])
-
     folds = np.argsort(np.argsort(answers, kind="stable")) % _FOLDS
+    tested = (folds == 0) | (len(answers) < _ENOUGH_FOR_ONE_FOLD)
     held_out = np.empty_like(targets)
-    for fold in np.unique(folds):
-        held_out[folds == fold] = model(folds != fold).predict(design[folds == fold])
-    whole = model(folds >= 0)
-    return whole.coef_.T, whole.intercept_, held_out
+    for fold in np.unique(folds[tested]):
+        weights, bias = _ridge(*(rows[folds != fold] for rows in (design, targets, importance)))
+        held_out[folds == fold] = design[folds == fold] @ weights + bias
+    sharpness, offsets = _calibrated(held_out[tested], answers[tested], counts)
+    weights, bias = _ridge(design, targets, importance)
+    return (sharpness * weights).astype(np.float32), sharpness * bias + offsets
+
+
+def _ridge(design: Any, targets: Floats, importance: Floats) -> tuple[Floats, Floats]:
+    """All labels are solved together. scikit-learn takes each in turn, and 50 MB to import."""
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    shares = importance / importance.sum()
+    centre, usual, shape = design.T @ shares, shares @ targets, (design.shape[1], targets.shape[1])
+
+    def gathered(errors: Floats) -> Any:
+        errors = importance[:, None] * errors
+        return (design.T @ errors - np.outer(centre, errors.sum(axis=0))).ravel()
+
+    def applied(flat: Floats) -> Any:
+        weights = flat.reshape(shape)
+        return gathered(design @ weights - centre @ weights) + _SHRINKAGE * flat
+
+    wanted = gathered(targets - usual)
+    equations = LinearOperator((len(wanted), len(wanted)), applied, dtype=np.float32)
+    weights = cg(equations, wanted, rtol=_TOLERANCE, maxiter=_MOST_STEPS)[0].reshape(shape)
+    return weights, usual - centre @ weights
 
 
 def _calibrated(scores: Floats, answers: Indices, counts: Indices) -> tuple[float, Floats]:

@@ -22,7 +22,7 @@ Terms = NDArray[np.uint32]
 
 BREAK = "\n"
 """Stands between forms that are not to be read as neighbours."""
-CACHED_CHUNKS = 20_000
+CACHED_CHUNKS = 5000
 _MAX_CHARACTERS = 2000
 _LONGEST_CHUNK = 100
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)

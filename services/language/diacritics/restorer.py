@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -65,13 +66,21 @@ class Restorer:
         self._english = frozenset(counts.data["english"])
         self._network = Network(lstm.arrays)
         self._features = SyllableFeatures(lstm.data["words"])
-        self._forms: dict[str, list[int]] = defaultdict(list)
-        for number, form in enumerate(self._ngrams.vocabulary.words[FIRST_WORD:], FIRST_WORD):
-            self._forms[folded(form)].append(number)
+        self._words = self._ngrams.vocabulary.words
+        self._by_letters = array("i", sorted(range(FIRST_WORD, len(self._words)), key=self._letters_of))
 
     def restore(self, text: str) -> str:
         """The text with marks added, and nothing else changed."""
         return "".join(token for sentence in _sentences(text) for token in self._restored(sentence))
+
+    def _letters_of(self, number: int) -> str:
+        return folded(self._words[number])
+
+    def _forms_of(self, bare: str) -> Sequence[int]:
+        start, end = (
+            find(self._by_letters, bare, key=self._letters_of) for find in (bisect_left, bisect_right)
+        )
+        return self._by_letters[start:end]
 
     def _restored(self, sentence: list[str]) -> list[str]:
         places = [n for n, token in enumerate(sentence) if not token.isspace()]
@@ -106,7 +115,7 @@ class Restorer:
         if marker := marker_for(bare):
             return [Choice((), MARKERS.index(marker), 0)]
         syllables = syllables_of(token)
-        known = {self._markings_of(number): number for number in self._forms.get(bare, ())}
+        known = {self._markings_of(number): number for number in self._forms_of(bare)}
         as_typed = tuple(map(marking_of, syllables))
         # Someone who types tones has left the mid tones unmarked on purpose.
         finished = (toned or _has_tone(token)) and as_typed in known
@@ -132,7 +141,7 @@ class Restorer:
         return sorted(choices, key=lambda choice: -choice.score)[:_CHOICES]
 
     def _markings_of(self, word_id: int) -> tuple[int, ...]:
-        return tuple(map(marking_of, syllables_of(self._ngrams.vocabulary.words[word_id])))
+        return tuple(map(marking_of, syllables_of(self._words[word_id])))
 
     def _best_path(self, choices: list[list[Choice]]) -> list[Choice]:
         """Viterbi's algorithm, over pairs of neighbouring choices."""

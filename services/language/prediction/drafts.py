@@ -23,7 +23,7 @@ _SHORTHAND = re.compile(
 )
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=5000)
 def _key(word: str) -> str:
     key = folded(word)
     if not key.replace("'", "").isalpha() and not _SHORTHAND.fullmatch(key):

@@ -23,7 +23,7 @@ _TEAM_WEIGHT = 0.5
 _NEW_VARIETY_WEIGHT = 4.0
 _CONTINUATION_WORDS = 4
 _CONFIDENT = 0.5
-_FORECASTS_KEPT = 12  # half a megabyte each
+_FORECASTS_KEPT = 6  # half a megabyte each
 
 
 class Predictor:

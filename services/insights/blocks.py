@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+import orjson
 from sqlalchemy import delete, exists, func, or_, select
 from sqlalchemy.orm import Session
 
@@ -33,6 +34,7 @@ _STORED = select(
     Block.whole,
     _changed.label("changed"),
 )
+_PACKED = "SELECT CAST(layout AS text), columns FROM fact_blocks WHERE number IN ({})"
 _ID_RANGE = select(*(select(end(Message.id)).scalar_subquery() for end in (func.min, func.max)))
 
 Packed = tuple[dict[str, Any], bytes]
@@ -83,10 +85,17 @@ class Blocks:
             if not between or (earliest and latest and earliest <= between[1] and between[0] <= latest)
         ]
         for start in range(0, len(numbers), _LOADED_AT_ONCE):
-            wanted = Block.number.in_(numbers[start : start + _LOADED_AT_ONCE])
-            if batch := self._session.execute(select(Block.layout, Block.columns).where(wanted)).all():
+            if batch := self._loaded(numbers[start : start + _LOADED_AT_ONCE]):
                 yield batch
         yield [(block.layout, block.columns) for block in self._fresh]
+
+    def _loaded(self, numbers: list[int]) -> list[Packed]:
+        """Through the driver, since SQLAlchemy has PostgreSQL spell bytes out, which takes twice as long."""
+        connection = self._session.connection()
+        driver: Any = connection.connection.driver_connection
+        options = {"binary": True} if connection.dialect.name == "postgresql" else {}
+        rows = driver.execute(_PACKED.format(", ".join(map(str, numbers))), **options).fetchall()
+        return [(orjson.loads(layout), columns) for layout, columns in rows]
 
 
 def work_to_do(database: Database) -> list[int]:

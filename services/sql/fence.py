@@ -20,7 +20,7 @@ from typing import Any, TypedDict
 
 import orjson
 
-MAX_MEMORY_BYTES = 512 * 2**20
+MAX_MEMORY_BYTES = 256 * 2**20
 MAX_VALUE_BYTES = 2**20
 MAX_ROW_BYTES = 4 * MAX_VALUE_BYTES
 MAX_COLUMNS = 100
@@ -65,7 +65,7 @@ def _failed(job: Job, dialect: str, cause: str) -> Stopped:
         advice = f"Check its name and arguments in {dialect}'s manual."
     else:
         advice = f"Mend it there and run it again. This line speaks {dialect}'s dialect."
-    return Stopped(f"The query failed: {cause[:300]}. {advice}")
+    return Stopped(f"The query failed: {cause[:300].rstrip('.')}. {advice}")
 
 
 def too_slow(seconds: float) -> str:
@@ -157,7 +157,8 @@ def _from_postgresql(job: Job) -> Rows:
     except psycopg.errors.QueryCanceled:
         raise Stopped(too_slow(job["seconds"])) from None
     except psycopg.Error as error:
-        cause = error.diag.message_primary
+        unreadable = isinstance(error, psycopg.DataError)  # such as a date that Python cannot hold
+        cause = error.diag.message_primary or (str(error) if unreadable else None)
         if "memory" in str(error).partition("\n")[0] and error.sqlstate in (None, "53200", "XX000"):
             raise Stopped(_TOO_MUCH) from None
         if not cause or error.sqlstate in _OUT_OF_BOUNDS_STATES or "multiple commands" in cause:
@@ -195,7 +196,7 @@ def main() -> None:
         _write((_from_postgresql if job["target"].startswith("postgres") else _from_sqlite)(job), job)
     except Stopped as stopped:
         sys.exit(str(stopped))
-    except (MemoryError, OSError, orjson.JSONEncodeError):
+    except (MemoryError, RecursionError, OSError, orjson.JSONEncodeError):
         sys.exit(_TOO_MUCH)
 
 

@@ -78,7 +78,7 @@ def test_a_query_is_stopped_at_its_limits(login):
         sql(endless.format("i"), "--max-rows", 3)
 
 
-def test_a_mistake_is_explained_with_what_to_do_next(login):
+def test_a_mistake_is_explained_with_what_to_do_next(login, database):
     mistakes = {
         "SELECT colour FROM tag_log": "colour.*tag_log has conversation, tag.$",
         "SELECT conversation FROM tag_log, message_log": "Put its view's name before it",
@@ -86,6 +86,9 @@ def test_a_mistake_is_explained_with_what_to_do_next(login):
         "SELECT * FORM message_log": "FORM.*run it again",
         " ; ": "empty",
     }
+    if not database.file:
+        mistakes["SELECT 'infinity'::date"] = "date too large"
+        mistakes["SELECT (repeat('[', 3000) || repeat(']', 3000))::json"] = "shorter values"
     for query, advice in mistakes.items():
         with pytest.raises(Refusal, match=advice):
             sql(query)

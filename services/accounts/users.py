@@ -18,10 +18,11 @@ LONGEST_NAME = 80
 
 _HOLDS_A_TOKEN = User.id.in_(select(Credential.user_id).where(Credential.kind == CredentialKind.TOKEN))
 _CURRENT = select(User).where(User.removed_at.is_(None)).order_by(func.lower(User.name))
+PEOPLE = _CURRENT.where(~_HOLDS_A_TOKEN)  # API tokens are users too
 
 
 def people(session: Session) -> list[User]:
-    return list(session.scalars(_CURRENT.where(~_HOLDS_A_TOKEN)))
+    return list(session.scalars(PEOPLE))
 
 
 def tokens(session: Session) -> list[User]:

@@ -2,15 +2,16 @@
 
 from datetime import timedelta
 
-from sqlalchemy import Select, delete, exists, func, select
+from sqlalchemy import Select, delete, func, select
 from sqlalchemy.orm import Session
 
-from models.accounts import Credential, CredentialKind, Role, User
+from models.accounts import Role, User
 from models.base import now
 from models.desk import Note, Tag
 from models.log import Conversation, State
 from services.accounts.credentials import Actor
 from services.accounts.trail import audit
+from services.accounts.users import PEOPLE
 from services.errors import Conflict
 from services.inbox.seen import Seen, check_not_moved_on
 from services.language.errors import Refusal
@@ -58,13 +59,8 @@ def release(session: Session, conversation_id: int, actor: Actor) -> None:
 
 
 def colleagues() -> Select[int, str]:
-    """The people who can answer. API tokens are users too, and are left out."""
-    is_token = exists().where(Credential.user_id == User.id, Credential.kind == CredentialKind.TOKEN)
-    return (
-        select(User.id, User.name)
-        .where(User.role.in_((Role.MODERATOR, Role.ADMIN)), User.removed_at.is_(None), ~is_token)
-        .order_by(User.name)
-    )
+    """The people who can answer."""
+    return PEOPLE.with_only_columns(User.id, User.name).where(User.role.in_((Role.MODERATOR, Role.ADMIN)))
 
 
 def assign(session: Session, conversation_id: int, user_id: int | None) -> None:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+MAX_LABELLED = 200_000
 _SHOWN_GIVE_AWAYS = 25
 
 
@@ -114,11 +115,18 @@ def save_pipeline(
 def _labelled(file: str, column: Sequence[str] | None) -> tuple[list[str], list[str]]:
     from services.tables import read_rows, unified
 
-    rows = list(read_rows(file, ["text", "label"], columns=column_names(column)))
-    labelled = [row for row in rows if row["label"].strip()]
-    if passed := len(rows) - len(labelled):
-        typer.echo(f"Left out {passed:,} of {len(rows):,} rows for having no label.", err=True)
-    return [row["text"] for row in labelled], unified([row["label"] for row in labelled])
+    texts, labels, passed = [], [], 0
+    for row in read_rows(file, ["text", "label"], columns=column_names(column)):
+        if not row["label"].strip():
+            passed += 1
+            continue
+        texts.append(row["text"])
+        labels.append(row["label"])
+        if len(texts) > MAX_LABELLED:
+            raise Refusal(f"The file has over {MAX_LABELLED:,} labelled rows. Use a sample of them.")
+    if passed:
+        typer.echo(f"Left out {passed:,} of {passed + len(texts):,} rows for having no label.", err=True)
+    return texts, unified(labels)
 
 
 def _summary(model: str, without: str, score: "Score") -> dict[str, Any]:

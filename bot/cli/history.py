@@ -3,7 +3,6 @@
 import sys
 from contextlib import closing
 from datetime import datetime
-from enum import StrEnum
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -23,12 +22,6 @@ app = typer.Typer()
 
 _DAY = ["%Y-%m-%d"]
 _VALUES_IN_USE = "SELECT DISTINCT variety, channel, tags FROM message_log"
-
-
-class FileFormat(StrEnum):
-    CSV = "csv"
-    XLSX = "xlsx"
-    JSONL = "jsonl"
 
 
 @app.command("import")
@@ -110,7 +103,9 @@ def export(
     file: Annotated[
         str, typer.Argument(metavar="FILE", help="A .csv, .xlsx or .jsonl file; - for standard output.")
     ],
-    format: Annotated[FileFormat | None, typer.Option(help="Default: by the file's name; CSV for -.")] = None,
+    format: Annotated[
+        Literal["csv", "xlsx", "jsonl"] | None, typer.Option(help="Default: by the file's name; CSV for -.")
+    ] = None,
     since: Annotated[
         datetime | None, typer.Option(formats=_DAY, help="The first day, in the line's zone.")
     ] = None,
@@ -125,33 +120,24 @@ def export(
     from services.exporting import Export, log_table, note_export
     from services.tables.writing import WRITERS, replacing
 
-    format = format or _format_of(file)
-    if file == "-" and format == FileFormat.XLSX and sys.stdout.isatty():
+    kind = format or ("csv" if file == "-" else Path(file).suffix.lower().removeprefix("."))
+    if kind not in WRITERS:
+        raise Refusal("End the file's name in .csv, .xlsx or .jsonl, or give --format.")
+    if file == "-" and kind == "xlsx" and sys.stdout.isatty():
         raise Refusal("A workbook cannot be shown here. Name a file, such as log.xlsx.")
     with refusing_invalid():
-        filters = {
-            "episode": episode,
-            "variety": variety,
-            "channel": channel,
-            "tag": tag,
-            "direction": direction,
-        }
-        wanted = Export.model_validate({"format": format.value, "since": since, "until": until, **filters})
+        where = {"episode": episode, "variety": variety, "channel": channel, "tag": tag}
+        wanted = Export.model_validate(
+            {"format": kind, "since": since, "until": until, "direction": direction, **where}
+        )
     with line_database() as database:
         database.transact(lambda session: note_export(session, wanted, None))
         header, rows = log_table(database, wanted)
         with standard_output() if file == "-" else replacing(Path(file)) as output:
             counter = count()
-            WRITERS[format](output, header, (row for row, _ in zip(progress(rows), counter, strict=False)))
+            WRITERS[kind](output, header, (row for row, _ in zip(progress(rows), counter, strict=False)))
     written = next(counter)
     if file != "-":
         typer.echo(f"Messages written to {file}: {written:,}.")
     if not written and (variety or channel or tag):
         typer.echo(f'Check the spelling. `oletalk sql "{_VALUES_IN_USE}"` shows what the log has.', err=True)
-
-
-def _format_of(file: str) -> FileFormat:
-    try:
-        return FileFormat.CSV if file == "-" else FileFormat(Path(file).suffix.lower().removeprefix("."))
-    except ValueError:
-        raise Refusal("End the file's name in .csv, .xlsx or .jsonl, or give --format.") from None

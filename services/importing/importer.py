@@ -77,6 +77,9 @@ class Importer:
         except Refusal as refusal:
             self._note(masked(str(refusal)))
             raise
+        except Exception:
+            self._note("The import stopped on a fault. Try again, or run `oletalk import` to see why.")
+            raise
         finally:
             if self._record.state != ImportState.DONE:
                 self._record.state = ImportState.FAILED

@@ -16,7 +16,6 @@ from services.language.tokens import words
 from services.language.vocabulary import Vocabulary
 
 MAX_LABELS = 50
-MAX_ROWS = 200_000
 _BUCKETS = 2**18
 _SHRINKAGE = 0.1
 _CONTRAST = 0.3
@@ -50,8 +49,6 @@ def split_into_folds(texts: Sequence[str], labels: Sequence[str], count: int) ->
             f"The file needs 2 to {MAX_LABELS} different labels, and has {len(sizes)}. "
             "Choose the column that holds them with --column label=NAME."
         )
-    if len(texts) > MAX_ROWS:
-        raise Refusal(f"The file has over {MAX_ROWS:,} labelled rows. Evaluate a sample of them.")
     keys = [" ".join(words(text)) or text for text in texts]
     fold_of: dict[str, int] = {}
     distinct: Counter[str] = Counter()

@@ -4,7 +4,7 @@ from services.tables.dates import DateOrder, date_order, parse_date
 from services.tables.labels import unified
 from services.tables.reading import read_rows
 from services.tables.rows import BadRow, Row
-from services.tables.writing import WRITERS, write_csv, write_jsonl, write_xlsx
+from services.tables.writing import WRITERS, write_csv, write_jsonl
 
 __all__ = [
     "WRITERS",
@@ -17,5 +17,4 @@ __all__ = [
     "unified",
     "write_csv",
     "write_jsonl",
-    "write_xlsx",
 ]

@@ -26,7 +26,7 @@ def sentences_in(dump: Path) -> Iterator[str]:
             for _title, markup, _id in extract_pages(file, _ARTICLES):
                 if not markup.startswith("#"):
                     yield from _sentences(markup)
-    except (ParseError, ValueError, AttributeError, EOFError) as error:
+    except (ParseError, ValueError, AttributeError, EOFError, MemoryError) as error:
         raise Refusal(
             f"{dump} is not a whole MediaWiki dump. Give a pages-articles.xml.bz2 file, or download it again."
         ) from error

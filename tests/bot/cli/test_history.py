@@ -125,7 +125,8 @@ def test_the_text_column_can_be_chosen_and_the_error_lists_the_columns(database)
         imported("消息,标签\n你好,水\n")
 
     assert "not read: 标签" in imported("消息,标签\n你好,水\n", "--column", "text=消息").stdout
-    assert log(database) == [("你好",)]
+    imported("From,Body\n0712,sawa\n")
+    assert log(database) == [("你好",), ("sawa",)]
 
 
 @sqlite_only
@@ -217,6 +218,7 @@ def test_an_export_is_filtered_and_leaves_out_those_who_withdrew(database, histo
     assert exported("--tag", "C#") == AWKWARD[:1]
     assert exported("--direction", "out") == ["Karibu"]
     assert exported("--variety", "jam") == exported("--channel", "telegram") == []
+    assert "Check the spelling" in oletalk("export - --variety shen").stderr
     with pytest.raises(Refusal, match="The latest are: Second week"):
         exported("--episode", "second weak")
 

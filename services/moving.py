@@ -1,6 +1,9 @@
 """Moving a line from SQLite to PostgreSQL."""
 
-from sqlalchemy import Connection, Table, delete, func, insert, select, text
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnClause, Connection, Table, TableClause, delete, func, insert, select, text
 from sqlalchemy.orm import Session
 
 from models import whole_schema
@@ -22,14 +25,15 @@ def move(source: Database, target: Database) -> None:
         for table in reversed(tables):  # a new line has a few rows of its own
             new.execute(delete(table))
         for table in tables:
-            stored = [column for column in table.c if not column.computed]
-            for rows in old.execute(select(*stored)).mappings().partitions(_ROWS_AT_ONCE):
-                new.execute(insert(table), rows)
+            _copy(old, new, table, [column for column in table.c if not column.computed])
             _carry_on_numbering(old, new, table)
-        indexed = select(search_index.c.rowid, search_index.c.words)
-        for rows in old.execute(indexed).mappings().partitions(_ROWS_AT_ONCE):
-            new.execute(insert(search_index), rows)
+        _copy(old, new, search_index, [search_index.c.rowid, search_index.c.words])
         new.exec_driver_sql("ANALYZE")
+
+
+def _copy(old: Connection, new: Connection, table: TableClause, columns: Sequence[ColumnClause[Any]]) -> None:
+    for rows in old.execute(select(*columns)).partitions(_ROWS_AT_ONCE):
+        new.execute(insert(table), [row._asdict() for row in rows])
 
 
 def _check_unused(session: Session) -> None:

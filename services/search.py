@@ -24,7 +24,7 @@ LONGEST_QUERY = 300
 _MOST_SPELLINGS = 24
 _RECENT = 20_000  # messages that PostgreSQL may read one by one
 _MOST_FETCHED = 10_000  # through its index, for a phrase
-_STRETCH = 200_000  # what it reads for one page when a phrase would need more
+_STRETCH = 100_000  # what it reads for one page when a phrase would need more
 
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 _TERM = re.compile(r'["“”]([^"“”]*)["“”]|([^\s"“”]+)')

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from sys import intern
 from typing import Annotated, Any
 
 import typer
@@ -112,9 +113,9 @@ def consensus(
     for row in progress(read_rows(file, ["item", "labeller", "label"], columns=column_names(column))):
         if not (row["item"].strip() and row["labeller"].strip()):
             raise BadRow(file, row.number, "it lacks its item or its labeller. Fill both in on every row.")
-        items.append(row["item"].strip())
-        people.append(row["labeller"].strip())
-        labels.append(row["label"])
+        items.append(intern(row["item"].strip()))  # or a million votes would hold three million strings
+        people.append(intern(row["labeller"].strip()))
+        labels.append(intern(row["label"]))
     found = consensus(vote for vote in zip(items, people, unified(labels), strict=True) if vote[2])
 
     if labellers:

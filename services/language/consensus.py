@@ -16,7 +16,8 @@ from services.language.errors import Refusal
 Item = TypeVar("Item", bound=Hashable)
 Labeller = TypeVar("Labeller", bound=Hashable)
 Name = TypeVar("Name", bound=Hashable)
-Numbers = NDArray[np.float64]
+Numbers = NDArray[np.floating]
+Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
 MAX_LABELS = 100
@@ -58,18 +59,18 @@ def consensus(
     numbers = {label: n for n, label in enumerate(labels)}
     said = np.array([numbers[label] for label in cast.values()])
 
-    allowed = np.ones((len(items), len(labels)))
-    allowed[list(certain)] = np.eye(len(labels))[[numbers[label] for label in certain.values()]]
+    allowed = np.ones((len(labels), len(items)), bool)
+    allowed[:, list(certain)] = np.eye(len(labels))[:, [numbers[label] for label in certain.values()]]
     # A vote that nothing checks says nothing of its labeller.
     checked = (np.bincount(on)[on] > 1) | np.isin(on, list(certain))
     chances, by_others = _weighed(on, by, said, allowed, checked)
 
-    proposed = allowed * (allowed.sum(axis=1, keepdims=True) == 1)
-    proposed[on, said] = 1
-    best = (chances * proposed).argmax(axis=1)
-    confidences = chances[np.arange(len(items)), best].clip(max=_MOST_SURE).round(3).tolist()
+    proposed = allowed & (allowed.sum(axis=0) == 1)
+    proposed[said, on] = True
+    best = (chances * proposed).argmax(axis=0)
+    confidences = chances[best, np.arange(len(items))].clip(max=_MOST_SURE).round(3).tolist()
     verdicts = map(Verdict, (labels[n] for n in best), confidences)
-    skills = _skills(by_others * checked[:, None], by, said).round(3).tolist()
+    skills = _skills(by_others, by, said, checked).round(3).tolist()
     return Consensus(dict(zip(items, verdicts, strict=True)), dict(zip(labellers, skills, strict=True)))
 
 
@@ -92,47 +93,52 @@ def _check_size(votes: int, labels: int) -> None:
 
 
 def _weighed(
-    on: Indices, by: Indices, said: Indices, allowed: Numbers, checked: NDArray[np.bool_]
+    on: Indices, by: Indices, said: Indices, allowed: Flags, checked: Flags
 ) -> tuple[Numbers, Numbers]:
-    """How likely each label is for each item; and for each vote's item, were that vote not there."""
-    labels = allowed.shape[1]
-    exactly = np.eye(labels)
-    imagined = _IMAGINED_VOTES * (_USUAL_SKILL * exactly + (1 - _USUAL_SKILL) / labels)[said]
-    _, habit = np.unique(by * labels + said, return_inverse=True)
+    """How likely each label is for each item; and for each vote's item, were that vote not there.
 
-    overall = _shares(exactly[said].sum(axis=0, keepdims=True) + _IMAGINED_VOTES)
-    chances = _shares((_sums(on, exactly[said]) + _TINY) * allowed)
+    Both have a row for each label. Rows are worked on one at a time, so a million votes need little memory.
+    """
+    labels = len(allowed)
+    _, habit = np.unique(by * labels + said, return_inverse=True)
+    overall = _shares(np.bincount(said, minlength=labels)[:, None] + float(_IMAGINED_VOTES))
+    chances = _shares((np.array([np.bincount(on, said == n) for n in range(labels)]) + _TINY) * allowed)
+    likelihoods = np.empty((labels, len(said)), np.float32)
+    scores, asked = np.empty_like(chances), np.empty_like(chances)
     for _ in range(_MAX_ROUNDS):
-        truths = chances[on] * checked[:, None]
-        said_so = _sums(habit, truths)[habit] - truths + imagined
-        met = _sums(by, truths)[by] - truths
-        likelihoods = said_so / (met + _IMAGINED_VOTES)
+        for n in range(labels):
+            truths = chances[n, on] * checked
+            imagined = _IMAGINED_VOTES * (_USUAL_SKILL * (said == n) + (1 - _USUAL_SKILL) / labels)
+            said_so = np.bincount(habit, truths)[habit] - truths + imagined
+            met = np.bincount(by, truths)[by] - truths
+            likelihoods[n] = said_so / (met + _IMAGINED_VOTES)
+            scores[n], asked[n] = np.bincount(on, np.log(likelihoods[n])), np.bincount(on, met)
         # What an item is likely to be depends on who was asked: Sheng speakers are not shown Jamaican.
-        expected = _shares(_sums(on, met) + _IMAGINED_ITEMS * overall)
-        scores = _sums(on, np.log(likelihoods)) + np.log(expected)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True)) + _TINY
-        before, chances = chances, _shares(odds * allowed)
+        scores += np.log(asked + _IMAGINED_ITEMS * overall)
+        before, chances = chances, _shares((np.exp(scores - scores.max(axis=0)) + _TINY) * allowed)
         if np.abs(chances - before).max() < _SETTLED:
             break
-    return chances, _shares(chances[on] / likelihoods)
+    for row, of_items in zip(likelihoods, chances, strict=True):
+        row[:] = of_items[on] / row
+    return chances, _shares(likelihoods)
 
 
-def _skills(truths: Numbers, by: Indices, said: Indices) -> Numbers:
-    """How closely each labeller's votes follow what the others make of the same items.
+def _skills(truths: Numbers, by: Indices, said: Indices, checked: Flags) -> Numbers:
+    """How closely each labeller's checked votes follow what the others make of the same items.
 
-    Always giving the commonest answer earns nothing. A vote that is not to count has a row of zeros.
+    Always giving the commonest answer earns nothing.
     """
-    surprises = truths - _shares(_sums(by, truths) + _TINY)[by] * truths.sum(axis=1, keepdims=True)
-    followed = np.bincount(by, surprises[np.arange(len(said)), said])
-    possible = np.bincount(by, (surprises**2).sum(axis=1))
+    usual = _shares(np.array([np.bincount(by, row * checked) for row in truths]) + _TINY)
+    followed, possible = np.zeros((2, usual.shape[1]))
+    for n, row in enumerate(truths):
+        surprises = (row - usual[n, by]) * checked
+        followed += np.bincount(by, surprises * (said == n))
+        possible += np.bincount(by, surprises**2)
     skills: Numbers = (followed + _IMAGINED_VOTES * _USUAL_SKILL) / (possible + _IMAGINED_VOTES)
     return skills.clip(0, 1)
 
 
 def _shares(odds: Numbers) -> Numbers:
-    shares: Numbers = odds / odds.sum(axis=1, keepdims=True)
-    return shares
-
-
-def _sums(groups: Indices, rows: Numbers) -> Numbers:
-    return np.column_stack([np.bincount(groups, column) for column in rows.T])
+    """In place."""
+    odds /= odds.sum(axis=0)
+    return odds

@@ -11,6 +11,7 @@ from services.labelling import questions, verdicts
 from services.labelling.answering import remove_question
 from services.labelling.progress import question_standings
 from services.labelling.scores import GUESSING, standings
+from services.labelling.weighing import FEWEST_CHECKED
 from services.training.gate import FEWEST_AUDITED
 from services.training.runs import FEWEST_LABELS
 
@@ -38,7 +39,12 @@ async def learning_page(request: web.Request, name: str, **context: object) -> w
 async def overview(request: web.Request) -> web.Response:
     found = await request.app[LINE].database.read(question_standings)
     return await learning_page(
-        request, "questions", standings=found, fewest_labels=FEWEST_LABELS, fewest_audited=FEWEST_AUDITED
+        request,
+        "questions",
+        standings=found,
+        fewest_labels=FEWEST_LABELS,
+        fewest_audited=FEWEST_AUDITED,
+        fewest_checked=FEWEST_CHECKED,
     )
 
 

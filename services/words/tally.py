@@ -16,6 +16,7 @@ _LEAST_RISE = 2
 # In standard deviations. Tens of thousands of words are tested, so the bar is high.
 _LEAST_SURPRISE = 4
 _LEAST_VARIETY_SHARE = 0.2
+_FAR_MORE = 3
 
 
 class Tally:
@@ -66,11 +67,12 @@ class Tally:
         all_earlier, all_lately = sum(self.people_by_period[:turn]), sum(self.people_by_period[turn:])
         if lately < FEWEST_PEOPLE or not all_earlier:
             return None
-        expected = all_lately / (all_earlier + all_lately)
-        uses = earlier + lately
-        surprise = (lately - uses * expected) / math.sqrt(uses * expected * (1 - expected))
+        uses, everyone = earlier + lately, all_earlier + all_lately
+        # A likelihood ratio, since the normal curve makes too much of five uses in five.
+        halves = (earlier, all_earlier), (lately, all_lately)
+        surprise = 2 * sum(seen * math.log(seen / uses * everyone / size) for seen, size in halves if seen)
         rise = (lately / all_lately) / ((earlier + 1) / all_earlier)
-        return round(rise, 1) if rise >= _LEAST_RISE and surprise >= _LEAST_SURPRISE else None
+        return round(rise, 1) if rise >= _LEAST_RISE and surprise >= _LEAST_SURPRISE**2 else None
 
     def sentiments(self, word: str) -> dict[str, int]:
         return {name: counts[word] for name, counts in self._by_sentiment.items() if name}
@@ -82,10 +84,14 @@ class Tally:
         )
 
     def typical_variety(self, word: str) -> str:
-        """Of those that hold a fair share of its uses, the one that uses it most for its size."""
+        """The one that uses it most, unless another with a fair share uses it far more for its size."""
         uses = {name: count for name, count in self.varieties(word).items() if name != UNDETERMINED}
-        least = _LEAST_VARIETY_SHARE * max(uses.values(), default=0)
-        rates = {name: count / self.by_variety[name] for name, count in uses.items() if count >= least}
+        most = max(uses.values(), default=0)
+        rates = {
+            name: count / self.by_variety[name] * (_FAR_MORE if count == most else 1)
+            for name, count in uses.items()
+            if count >= _LEAST_VARIETY_SHARE * most
+        }
         return max(rates, key=rates.__getitem__, default=UNDETERMINED)
 
     def examples(self, word: str) -> list[int]:

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from services.language.spelling.likeness import candidate_pairs, probabilities
-from services.language.spelling.sounds import differ_in_ending, host_of, is_malformed, sounded
+from services.language.spelling.sounds import differ_in_ending, host_of, is_cry, is_malformed, sounded
 from services.language.spelling.speller import Speller
 from services.language.spelling.usage import Usage
 
@@ -85,7 +85,7 @@ def spelling_groups(
 def _is_plausible(word: str, standard: str, variety: str, speller: Speller) -> bool:
     """A few thousand messages say too little of a short or a common word to show that it is another one."""
     language = host_of(variety)
-    if differ_in_ending(word, standard, language):
+    if is_cry(word) or differ_in_ending(word, standard, language):
         return False
     if len(word) < _SHORTEST_VARIANT:
         return is_malformed(word, language)

@@ -44,4 +44,9 @@ def _proposals(usage: Usage, variety: str, speller: Speller) -> Iterator[Proposa
 
 
 def _is_plain(word: str) -> bool:
-    return len(word) >= _SHORTEST_NEW_WORD and not is_cry(word) and word.replace("'", "").isalpha()
+    return (
+        len(word) >= _SHORTEST_NEW_WORD
+        and not is_cry(word)
+        and word.replace("'", "").isalpha()
+        and not word.endswith("'s")
+    )

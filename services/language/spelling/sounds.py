@@ -34,7 +34,9 @@ _AFFIXED = {
     for language, suffixes in _SUFFIXES.items()
 }
 _REPEAT = re.compile(r"(.)\1+")
-_CRY = re.compile(r"[aeiou]*+h[aeiouh]*|[aeou]+[hw]+|h*m+|lo+l+|lmf?a+o+|omg+|[uw]+g+h+|wa+h+|y+a+s+|na+h*")
+_CRY = re.compile(
+    r"[aeiou]*+h[aeiouh]*|ooo+|[aeou]+[hw]+|h*m+|lo+l+|lmf?a+o+|omg+|[uw]+g+h+|wa+h+|y+a+s+|na+h*"
+)
 _SWAHILI_SYLLABLES = re.compile(r"(?:m?(?:n?ch|[sdtgk]h|ng'|n[dgjyzs]|[bdfghjklmnprstvz])?[wy]?[aeiou])++")
 _ROMANISED = {"ee": "i", "oo": "u", "ph": "f", "w": "v", "z": "j", "q": "k", "x": "s"}
 _SILENT = re.compile(r"(?<=[aeiou])y(?=[ei])|(?<=i)y(?=a)|(?<=..[aeiou])[hn]$|(?<=.[bcdgjkst])h")

@@ -19,7 +19,8 @@ def open_database(url: str) -> Database:
     except (DatabaseError, OSError) as error:
         cause = str(getattr(error, "orig", error)).splitlines()[0]
         raise Unavailable(
-            f"The database cannot be opened: {cause}. Check OLETALK_HOME and OLETALK_DATABASE_URL."
+            f"The database cannot be opened: {cause}. Check OLETALK_HOME and OLETALK_DATABASE_URL, "
+            "or run `oletalk doctor`."
         ) from None
     return database
 

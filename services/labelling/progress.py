@@ -17,7 +17,7 @@ from services.training.versions import live_row
 
 _Z = 1.96
 LABELS_TO_WAKE = 20
-LABELS_TO_STUDY = 100
+LABELS_TO_STUDY = 250  # so that variety and sentiment each have enough in the audit sample
 _GAINS = (0, 0.1, 0.25, 0.5)
 
 

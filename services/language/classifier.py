@@ -5,6 +5,7 @@ were held out.
 """
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from services.language.terms import Bags, Kind, as_hashes, kinds
 
 MAX_LABELS = 100
 MAX_EXAMPLES = 100_000
+_MOST_CHARACTERS = 30_000_000
 _MOST_TERMS = 100_000
 # How much each counts for, beside 1 for the letters and words.
 _SIGNS, _MEANING, _MOOD = 0.33, 0.55, 0.33
@@ -36,17 +38,21 @@ def train(texts: Sequence[str], labels: Sequence[str], lexicon: Lexicon) -> Part
     from scipy import sparse
 
     names, answers, counts = np.unique(np.array(labels, object), return_inverse=True, return_counts=True)
-    _check_size(len(texts), len(names))
-    bags = lexicon.bags(texts)
-    terms, uses = np.unique(bags.terms, return_counts=True)
+    _check_size(texts, len(names))
+    batches = [(some, lexicon.bags(some)) for some in in_batches(texts)]
+    terms, uses = np.unique(np.concatenate([bags.terms for _, bags in batches]), return_counts=True)
     if not len(terms):
         raise Refusal("The examples hold no text. Check that the text column is the right one.")
     terms = terms[np.sort(np.argsort(-uses, kind="stable")[:_MOST_TERMS])]
-    kept, ends = np.isin(bags.terms, terms), np.append(bags.starts, len(bags.terms))
-    cells = _strengths(bags, lexicon) * kept, np.searchsorted(terms, bags.terms) * kept, ends
-    spelt = sparse.csr_array(cells, (len(texts), len(terms)))
-    design = sparse.hstack([spelt, sparse.csr_array(_gist(texts, bags, lexicon))], format="csr")
 
+    def rows_of(some: Sequence[str], bags: Bags) -> Any:
+        columns = np.searchsorted(terms, bags.terms).clip(max=len(terms) - 1).astype(np.int32)
+        ends = np.append(bags.starts, len(columns)).astype(np.int32)
+        strengths = _strengths(bags, lexicon) * (terms[columns] == bags.terms)
+        spelt = sparse.csr_array((strengths, columns, ends), (len(some), len(terms)))
+        return sparse.hstack([spelt, sparse.csr_array(_gist(some, bags, lexicon))], format="csr")
+
+    design = sparse.vstack([*starmap(rows_of, batches)], format="csr")
     weights, bias = _fitted(design, answers, counts)
     by_term = Lookup(terms, weights[: len(terms)])
     arrays = {**by_term.saved("terms"), "gist": weights[len(terms) :], "bias": bias}
@@ -83,7 +89,7 @@ class Classifier:
         return scores if self._gist is None else scores + _gist(texts, bags, self._lexicon) @ self._gist
 
 
-def _check_size(examples: int, labels: int) -> None:
+def _check_size(texts: Sequence[str], labels: int) -> None:
     if labels < 2:
         raise Refusal("The examples need at least two different labels. Label some more messages.")
     if labels > MAX_LABELS:
@@ -91,8 +97,10 @@ def _check_size(examples: int, labels: int) -> None:
             f"The examples hold {labels:,} different labels, and the limit is {MAX_LABELS}. "
             "Check that the label column is the right one."
         )
-    if examples > MAX_EXAMPLES:
-        raise Refusal(f"There are {examples:,} examples, and the limit is {MAX_EXAMPLES:,}. Use a sample.")
+    if len(texts) > MAX_EXAMPLES or sum(map(len, texts)) > _MOST_CHARACTERS:
+        raise Refusal(
+            f"The limit is {MAX_EXAMPLES:,} examples, and {_MOST_CHARACTERS:,} characters in all. Use a sample."
+        )
 
 
 def _strengths(bags: Bags, lexicon: Lexicon) -> Floats:

@@ -1,4 +1,4 @@
-"""Sound payloads with one part spoilt. Whatever can still be read is kept, and nothing blocks what follows."""
+"""Sound payloads with one part spoilt. What can still be read is kept, and nothing blocks what follows."""
 
 import copy
 import random

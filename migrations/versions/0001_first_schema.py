@@ -308,7 +308,8 @@ def upgrade() -> None:
             "place",
             NUMBER,
             sa.Computed(
-                "CASE WHEN urgent THEN 0 WHEN state = 'waiting' THEN 1 WHEN state = 'answered' THEN 2 ELSE 3 END",
+                "CASE WHEN urgent THEN 0 WHEN state = 'waiting' THEN 1 "
+                "WHEN state = 'answered' THEN 2 ELSE 3 END",
                 persisted=True,
             ),
             nullable=False,

@@ -29,7 +29,7 @@ _CLAIM = (
     select(
         Message.id, Message.conversation_id, Message.text, Message.direction, Message.kind, Message.variety
     )
-    .add_columns(Message.origin, Message.pending, Message.danger)
+    .add_columns(Message.origin, Message.pending, Message.danger, Message.pack)
     .where(Message.pending.is_not(None))
     .order_by(Message.pending, Message.id)
     .limit(BATCH_SIZE)
@@ -63,7 +63,7 @@ class _Finding(NamedTuple):
     answer: tuple[object, ...]
     words: str | None  # to index, the first time that it is analysed
     clue: Clue | None
-    doubted: int | None  # its conversation, if a newer pack reads it as another variety
+    doubted: int | None  # its conversation, if an edit or a newer pack has undone its earlier answer
     alarming: bool
 
 
@@ -126,7 +126,7 @@ def _finding(row: Row[Any], analysis: Analysis | None, pack: str, alarming: bool
     if analysis and _is_news(row):
         sentiment = None if row.origin == Origin.IMPORTED else analysis.sentiment
         clue = Clue(row.conversation_id, analysis.evidence, sentiment)
-    elif analysis and row.variety not in (None, analysis.variety):
+    if analysis and row.pack and row.variety != analysis.variety:
         doubted = row.conversation_id
     words = folded(row.text) if row.variety is None else None
     return _Finding(row.id, (row.id, row.text, pack, *stored), words, clue, doubted, alarming)

@@ -1,6 +1,6 @@
 """A conversation's variety, which builds up over the contact's messages, and its latest sentiment."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, select, update
@@ -21,7 +21,7 @@ _EVIDENCE = (
 )
 _LATEST = (
     select(Message.text, Message.variety, Message.variety_confidence, Message.corrected_variety)
-    .where(Message.conversation_id == bindparam("conversation"), Message.variety.is_not(None))
+    .where(Message.conversation_id == bindparam("conversation"))
     .where(Message.direction == Direction.IN, Message.kind != Kind.KEYWORD)
     .order_by(Message.id.desc())
     .limit(_LATEST_MESSAGES)
@@ -47,7 +47,7 @@ class Clue(NamedTuple):
 
 
 def judge(session: Session, clues: Sequence[Clue], doubted: Collection[int]) -> None:
-    """The `doubted` conversations are judged afresh, as a newer pack has changed its mind about a message."""
+    """The `doubted` conversations are judged afresh, as the answer for one of their messages has changed."""
     numbers = {*doubted, *(clue.conversation_id for clue in clues)}
     totals = {number: total or {} for number, total in run_batch(session, _EVIDENCE, zip(numbers))}
     sentiments = {}
@@ -63,12 +63,13 @@ def judge(session: Session, clues: Sequence[Clue], doubted: Collection[int]) -> 
     )
 
 
-def _from_its_messages(session: Session, conversation_id: int) -> Mapping[str, float]:
+def _from_its_messages(session: Session, conversation_id: int) -> dict[str, float]:
     """People's corrections keep their weight."""
     total: dict[str, float] = {}
     latest = session.connection().execute(_LATEST, {"conversation": conversation_id}).all()
     for text, variety, confidence, corrected in reversed(latest):
-        total = evidence.added(total, evidence.of_message(variety, confidence or 0, len(text.split())))
+        if variety and confidence:
+            total = evidence.added(total, evidence.of_message(variety, confidence, len(text.split())))
         if corrected:
             total = evidence.corrected(total, corrected)
     return total

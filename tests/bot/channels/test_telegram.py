@@ -45,6 +45,16 @@ async def test_polling_survives_ids_that_restart_lower_and_updates_it_cannot_rea
     assert line.column("SELECT text FROM message_log ORDER BY id") == ["before", "after"]
 
 
+async def test_an_edit_takes_the_place_of_what_the_message_said_of_the_variety(line):
+    await line.telegram(message=telegram_message(1, "abeg wetin dey happen, I no sabi am"))
+    await line.analyse()
+    assert line.value("SELECT variety FROM conversations") == "pcm"
+    edit = telegram_message(1, "please tell me when the clinic is open", edit_date=int(time.time()))
+    await line.telegram(edited_message=edit)
+    await line.analyse()
+    assert line.value("SELECT variety FROM conversations") == "eng"
+
+
 async def test_an_edit_keeps_both_versions_and_returns_to_the_inbox(line):
     await line.telegram(message=telegram_message(1, "need 2 tents"))
     await line.analyse()

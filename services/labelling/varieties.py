@@ -26,6 +26,7 @@ MOST_EXAMPLES = 50_000
 MOST_VARIETIES = 12
 LONGEST_EXAMPLE = 1000
 _ROWS_AT_ONCE = 1000
+_REMEMBERED_WORDS = 10_000  # an upload is read in the serving process
 _NAME = re.compile(r"[a-z]+(-[a-z]+)*")
 _LONGEST_NAME = 24
 
@@ -87,7 +88,8 @@ def _not_english(texts: list[str]) -> list[str]:
     from services.language.analyser import Analyser
     from services.language.pack import Pack
 
-    return [found.text for found in Analyser(Pack.starter()).analyse(texts) if found.variety != ENGLISH]
+    analyser = Analyser(Pack.starter(), remembered=_REMEMBERED_WORDS)
+    return [found.text for found in analyser.analyse(texts) if found.variety != ENGLISH]
 
 
 def _register(session: Session, code: str, actor: Actor | None) -> None:

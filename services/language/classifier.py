@@ -99,7 +99,7 @@ def _check_size(texts: Sequence[str], labels: int) -> None:
         )
     if len(texts) > MAX_EXAMPLES or sum(map(len, texts)) > _MOST_CHARACTERS:
         raise Refusal(
-            f"The limit is {MAX_EXAMPLES:,} examples, and {_MOST_CHARACTERS:,} characters in all. Use a sample."
+            f"The limit is {MAX_EXAMPLES:,} examples or {_MOST_CHARACTERS:,} characters. Use a sample."
         )
 
 

@@ -135,8 +135,16 @@ def test_any_texts_train_and_get_the_same_answer_alone_as_in_a_batch(lexicon, se
         (["a", "b"], ["x", "x"], "two different labels"),
         (["", " "], ["x", "y"], "no text"),
         (["a"] * (MAX_LABELS + 1), [str(n) for n in range(MAX_LABELS + 1)], "label column"),
+        (["word " * 200_000] * 32, ["x", "y"] * 16, "Use a sample"),
     ],
 )
 def test_examples_that_teach_nothing_are_refused(lexicon, texts, labels, reason):
     with pytest.raises(Refusal, match=reason):
         train(texts, labels, lexicon)
+
+
+def test_a_large_set_is_calibrated_on_one_fold_and_is_as_sure_as_it_is_right(lexicon):
+    classifier = Classifier(train(*messages(5000, wrong=0.3), lexicon), lexicon)
+    texts, truths = messages(1000, seed=1, wrong=0.3)
+    labels, confidences = zip(*classifier.classify(texts), strict=True)
+    assert np.mean(confidences) == pytest.approx(np.mean(np.array(labels) == truths), abs=0.04)

@@ -7,8 +7,9 @@ import sys
 from contextlib import suppress
 
 OPEN_FILES = 10_240  # the usual 256 or 1,024 are soon held by slow clients
-SWITCH_SECONDS = 0.0002  # a commit needs the interpreter back after each statement, and the default is 5 ms
+SWITCH_SECONDS = 0.001  # a commit needs the interpreter back after each statement, and the default is 5 ms
 
+_NEW_OBJECTS = 30_000  # between collections; at the default 700, waiting requests are walked again and again
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 _RETURNED_FROM_BYTES = 2**20
 
@@ -22,5 +23,6 @@ def tune() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_THRESHOLD, _RETURNED_FROM_BYTES)
+    gc.set_threshold(_NEW_OBJECTS)
     gc.freeze()  # spares the collector from walking every loaded module in the middle of a burst
     sys.setswitchinterval(SWITCH_SECONDS)

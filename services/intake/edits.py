@@ -23,7 +23,7 @@ def apply(session: Session, edit: Inbound) -> None:
     original.earlier = [*(original.earlier or []), original.text]
     original.text, original.edited_at = edit.text, edit.edited_at
 
-    _, masked_text, _, danger = Screen.load(session).read(edit.text)
+    masked_text, _, danger = Screen.load(session).read(edit.text)
     message.text, message.kind, message.danger = masked_text, edit.kind, danger or message.danger
     message.pending = None if edit.kind == Kind.COMMAND else Pending.LIVE
     message.normalised = message.variety = message.sentiment = None

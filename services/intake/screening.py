@@ -7,12 +7,10 @@ from sqlalchemy.orm import Session
 from services.channels import Wish
 from services.consent import Keywords
 from services.language.masking import masked
-from services.language.plain import storable
 from services.urgency import Urgency
 
 
 class Screened(NamedTuple):
-    by: "Screen"
     masked_text: str
     wish: Wish | None
     danger: str | None
@@ -29,6 +27,6 @@ class Screen(NamedTuple):
         return cls(Keywords.load(session), Urgency.load(session))
 
     def read(self, text: str, *, for_danger: bool = True) -> Screened:
-        text = self.keywords.without_prefix(storable(text))
+        text = self.keywords.without_prefix(text)
         danger = self.urgency.matcher.match(text) if for_danger else None
-        return Screened(self, masked(text), self.keywords.wish_in(text), danger)
+        return Screened(masked(text), self.keywords.wish_in(text), danger)

@@ -1,6 +1,6 @@
 """Writing a batch of incoming messages, each exactly once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -16,7 +16,7 @@ from services.channels import Inbound, Wish
 from services.intake import edits
 from services.intake.contacts import Thread, canonical_address, contact_at, lock_conversations, threads_for
 from services.intake.repeats import unseen
-from services.intake.screening import Screen, Screened
+from services.intake.screening import Screen
 from services.language.plain import storable
 from services.outbox.queueing import queue_automatic
 from services.preferences import Profile
@@ -75,19 +75,14 @@ class _Arrival:
     id: int = 0
 
 
-def store(
-    session: Session, messages: Sequence[Inbound], screened: Mapping[str, Screened] = {}
-) -> dict[str, int]:
-    """Return the id of each message that was new, by provider id. Pass at most `BATCH_SIZE`.
-
-    `screened` may hold, by text, work that was done ahead. It counts if the team has changed nothing since.
-    """
+def store(session: Session, messages: Sequence[Inbound]) -> dict[str, int]:
+    """Return the id of each message that was new, by provider id. Pass at most `BATCH_SIZE`."""
     profile = Profile.load(session)
     for message in messages:
         message.sender = canonical_address(storable(message.sender), profile.country)
         message.text = storable(message.text)
 
-    arrivals = _read(session, unseen(session, messages), screened)
+    arrivals = _read(session, unseen(session, messages))
     ids = _insert(session, arrivals)
     on_the_line = [arrival for arrival in arrivals if arrival.message.origin != Origin.IMPORTED]
     _bring_to_inbox(session, on_the_line)
@@ -98,13 +93,11 @@ def store(
     return ids
 
 
-def _read(session: Session, messages: list[Inbound], screened: Mapping[str, Screened]) -> list[_Arrival]:
+def _read(session: Session, messages: list[Inbound]) -> list[_Arrival]:
     screen, moment = Screen.load(session), now()
     arrivals = []
     for message, thread in zip(messages, threads_for(session, messages), strict=True):
-        found = screened.get(message.text)
-        if not found or found.by != screen:
-            found = screen.read(message.text, for_danger=message.origin != Origin.IMPORTED)
+        found = screen.read(message.text, for_danger=message.origin != Origin.IMPORTED)
         message.wish = message.wish or found.wish
         if message.wish and message.kind == Kind.TEXT:
             message.kind = Kind.KEYWORD

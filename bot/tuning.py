@@ -1,17 +1,15 @@
-"""Setting the process up for a long life of bursts."""
+"""Setting the server's process up for a long life of bursts."""
 
-import ctypes
 import gc
 import resource
 import sys
 from contextlib import suppress
 
-OPEN_FILES = 10_240  # the usual 256 or 1,024 are soon held by slow clients
-SWITCH_SECONDS = 0.001  # a commit needs the interpreter back after each statement, and the default is 5 ms
+from services.allocator import return_freed_memory
 
-_NEW_OBJECTS = 30_000  # between collections; at the default 700, waiting requests are walked again and again
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
-_RETURNED_FROM_BYTES = 2**20
+OPEN_FILES = 10_240  # the usual 256 or 1,024 are soon held by slow clients
+SWITCH_SECONDS = 0.0002  # a commit needs the interpreter back after each statement, and the default is 5 ms
+OBJECTS_BETWEEN_COLLECTIONS = 30_000  # at the default 700, waiting requests are walked again and again
 
 
 def tune() -> None:
@@ -19,10 +17,7 @@ def tune() -> None:
     usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(usual, min(OPEN_FILES, most)), most))
-    # glibc would keep each thread's largest arrays after they are freed: 80 MB on a busy line.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)
-        mallopt(_M_MMAP_THRESHOLD, _RETURNED_FROM_BYTES)
-    gc.set_threshold(_NEW_OBJECTS)
+    return_freed_memory()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     gc.freeze()  # spares the collector from walking every loaded module in the middle of a burst
     sys.setswitchinterval(SWITCH_SECONDS)

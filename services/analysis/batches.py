@@ -23,7 +23,7 @@ from services.urgency import raise_alarm, second_look
 log = logging.getLogger(__name__)
 
 BATCH_SIZE = 300  # keeps the write under about 20 ms
-_REMEMBERED_WORDS = 50_000  # 150,000 would take 60 MB more, and analyse about 5% faster
+_REMEMBERED_WORDS = 40_000  # 150,000 would take 70 MB more, and analyse a little faster
 
 _CLAIM = (
     select(

@@ -1,5 +1,6 @@
 """The child process. It reads the database's URL from its input, and stops when that input closes."""
 
+import gc
 import logging
 import os
 import select
@@ -9,6 +10,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from services.allocator import return_freed_memory
 from services.analysis.batches import BATCH_SIZE, Batches
 from services.children import parents_database
 from services.labelling.answering import Answerer
@@ -46,6 +48,8 @@ class _Job:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.nice(NICENESS)
+    return_freed_memory()
+    gc.freeze()
     set_up_logging("info")
     database = parents_database(durable=False)
     batches = Batches(database)

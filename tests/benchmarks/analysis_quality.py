@@ -1,6 +1,6 @@
 """The starter pack's variety and sentiment on the dev files, and how far its confidences can be trusted.
 
-python tests/benchmarks/analysis_quality.py CORPORA
+python -m tests.benchmarks.analysis_quality CORPORA
 """
 
 import re
@@ -14,7 +14,7 @@ from services.language.analyser import Analyser
 from services.language.building.corpora import Corpora
 from services.language.marks import folded
 from services.language.pack import Pack
-from services.language.probes import probe_scores
+from tests.probing import probe_scores
 
 
 def opening(text):

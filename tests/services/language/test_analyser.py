@@ -9,7 +9,8 @@ from services.language import evidence
 from services.language.analyser import Analyser
 from services.language.dictionary import Entry
 from services.language.pack import STARTER_FOLDER, DamagedPack, Pack
-from services.language.probes import probe_scores, probes
+from services.language.probes import probes
+from tests.probing import probe_scores
 
 FRAGMENTS = [
     "mi",

@@ -7,7 +7,8 @@ from services.language.errors import Refusal
 from services.language.examples import Example
 from services.language.learning import retrained
 from services.language.pack import Pack
-from services.language.probes import probe_scores, probes
+from services.language.probes import probes
+from tests.probing import probe_scores
 
 OPENINGS = ["wunna", "cheese on bread wunna", "wuhloss", "wuhloss wunna", "gorblimey wunna"]
 ENDINGS = ["gine de clinic", "en got nuh tablets", "gine call muh", "en tell muh nutten", "gine open tuhday"]

@@ -1,5 +1,6 @@
 """The models that answer requests, loaded when first needed and replaced when the line's pack changes."""
 
+import gc
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from services.language.analyser import Analyser
     from services.language.danger.model import DangerModel
     from services.language.diacritics import Restorer
+    from services.language.lexicon import Lexicon
     from services.language.pack import Pack
     from services.language.prediction import Predictor
     from services.language.spelling import Speller
@@ -49,6 +51,12 @@ class LiveModels:
 
         return self._cached(session, "danger", lambda: DangerModel(self.pack(session).part(PART)))
 
+    def lexicon(self, session: Session) -> "Lexicon":
+        from services.language.lexicon import Lexicon
+        from services.packs import team_dictionary
+
+        return self._cached(session, "lexicon", lambda: Lexicon(self.pack(session), team_dictionary(session)))
+
     def speller(self, session: Session) -> "Speller":
         from services.language.spelling import Speller
         from services.packs import team_dictionary
@@ -71,7 +79,9 @@ class LiveModels:
         current = (edition(session), Profile.load(session).varieties)
         with self._lock:
             if current != self._edition:
-                self._edition, self._loaded = current, {}
+                outdated, self._edition, self._loaded = bool(self._loaded), current, {}
+                if outdated:
+                    gc.collect()  # a model and its caches refer to one another, and would linger for hours
             if name not in self._loaded:
                 self._loaded[name] = load()
             return cast(Model, self._loaded[name])

@@ -15,7 +15,7 @@ from models.suggestions import SavedReply
 from services.language import evidence
 from services.live_models import LiveModels
 from services.outbox.queueing import conversation_by_id
-from services.packs import edition, team_dictionary
+from services.packs import edition
 from services.suggestions import saved
 from services.suggestions.content import Purpose
 from services.suggestions.questions import unanswered
@@ -141,10 +141,9 @@ class Adviser:
         return tone.sentiment == "positive" and tone.sentiment_confidence >= _SURELY_POSITIVE
 
     def _new_ranking(self, session: Session) -> "Ranking":
-        from services.language.lexicon import Lexicon
         from services.suggestions.ranking import Ranking
 
-        return Ranking(session, Lexicon(self._models.pack(session), team_dictionary(session)))
+        return Ranking(session, self._models.lexicon(session))
 
     def _new_team_words(self, session: Session) -> "TeamWords":
         from services.language.prediction import TeamWords

@@ -12,6 +12,7 @@ from services.insights.facts import Facts, IdSet, Numbers
 from services.insights.packing import BY_MODEL, BY_PERSON, UNDATED, answers_column
 from services.insights.selection import Selection
 from services.labelling.questions import VARIETY
+from services.language.features import runs
 
 
 class Filter:
@@ -67,8 +68,7 @@ class Tags:
         rows = np.flatnonzero(self._with_any.holds(conversations))
         starts, ends = (self._conversations.searchsorted(conversations[rows] + n) for n in (0, 1))
         counts = ends - starts
-        found = np.repeat(ends - counts.cumsum(), counts) + np.arange(counts.sum())
-        return np.repeat(rows, counts), self._tags[found]
+        return np.repeat(rows, counts), self._tags[runs(starts, counts)]
 
 
 def _tagged(session: Session, name: str) -> Numbers:

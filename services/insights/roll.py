@@ -1,6 +1,5 @@
 """Counting people in groups. It takes eight bytes for each message, and only until the count is done."""
 
-import mmap
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -32,8 +31,7 @@ class Roll:
     """
 
     def __init__(self, most_rows: int) -> None:
-        # Mapped, because the allocator would keep this much for the life of the server.
-        self._keys = np.frombuffer(mmap.mmap(-1, 8 * (most_rows + 1), mmap.MAP_PRIVATE), np.int64)
+        self._keys = np.empty(most_rows, np.int64)
         self._size = 0
 
     def add(self, contacts: Numbers, places: Numbers, cells: Numbers | int = 0) -> None:

@@ -50,6 +50,7 @@ class Inbound:
     wish: Wish | None = None  # when the provider, or a command, says so
     wants_welcome: bool = False
     ids_vary: bool = False  # the provider's list may give this message another id than its callback does
+    other_addresses: tuple[str, ...] = ()  # that the provider says are the sender's too
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,9 @@ class Rules:
 class Channel(Protocol):
     name: str
     rules: Rules
+
+    def reaches_a_person(self, address: str) -> bool:
+        """False for a short code, a sender name or a group, which get no automatic reply."""
 
     async def send(self, reply: Outgoing) -> str:
         """Return the provider's id for the reply, or raise `SendFailure`."""

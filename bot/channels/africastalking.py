@@ -12,7 +12,7 @@ from typing import Any
 from aiohttp import ClientConnectorError, ClientError, ClientResponseError, ClientSession, ClientTimeout, web
 from multidict import MultiDict, MultiMapping
 
-from bot.channels.provider import Wiring, fields_of, not_connected, required
+from bot.channels.provider import Wiring, fields_of, is_phone_number, not_connected, required
 from models.log import Origin, Status
 from services.channels import Inbound, Outcome, Outgoing, Report, Rules, SendFailure
 from services.duties import Duty
@@ -112,6 +112,9 @@ class AfricasTalking:
                     record_report, Report(message_id, status, problem=problem)
                 ):
                     break
+
+    def reaches_a_person(self, address: str) -> bool:
+        return is_phone_number(address)
 
     async def send(self, reply: Outgoing) -> str:
         form = {"username": self._username, "to": reply.to, "from": reply.line, "message": reply.text}

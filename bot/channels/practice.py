@@ -23,6 +23,9 @@ class Practice:
     def duties(self) -> list[Duty]:
         return []
 
+    def reaches_a_person(self, address: str) -> bool:
+        return True
+
     async def send(self, reply: Outgoing) -> str:
         return f"practice-{secrets.token_hex(8)}"
 

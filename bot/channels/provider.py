@@ -1,5 +1,6 @@
 """What an adapter offers the app, and the little that adapters share."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -17,6 +18,7 @@ from services.intake.queue import Intake
 from services.language.errors import Refusal
 
 LONGEST_FIELD = 200  # of an id or an address
+_PHONE_NUMBER = re.compile(r"\+[1-9][0-9]{7,14}")
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,11 @@ def required(form: MultiMapping[str], name: str) -> str:
     if not value or len(value) > LONGEST_FIELD or not value.isprintable():
         raise Refusal(f"The field {name} is missing or malformed.")
     return value
+
+
+def is_phone_number(address: str) -> bool:
+    """Short codes, and sender names such as "Orange", are not."""
+    return _PHONE_NUMBER.fullmatch(address) is not None
 
 
 def not_connected() -> SendFailure:

@@ -107,6 +107,10 @@ class Telegram:
     def _translate(self, update: Update) -> Inbound | None:
         return translate(update, self._bot_id, self._identity, groups=self._wiring.settings.telegram_groups)
 
+    def reaches_a_person(self, address: str) -> bool:
+        """A group's id is negative."""
+        return address.startswith(ADDRESS_PREFIX) and address.removeprefix(ADDRESS_PREFIX).isdecimal()
+
     async def send(self, reply: Outgoing) -> str:
         chat = int(reply.to.removeprefix(ADDRESS_PREFIX))
         try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property, partial
@@ -12,7 +13,7 @@ from multidict import MultiMapping
 from twilio.base.exceptions import TwilioException
 from twilio.request_validator import RequestValidator
 
-from bot.channels.provider import Wiring, fields_of, media_in, not_connected, required
+from bot.channels.provider import Wiring, fields_of, is_phone_number, media_in, not_connected, required
 from models.base import now
 from models.log import Kind, Origin, Status
 from services.channels import Attachment, Inbound, Outcome, Outgoing, Report, Rules, SendFailure, Wish
@@ -25,6 +26,7 @@ from services.outbox.ledger import record_report
 PATH = "/hooks/twilio"
 RETRY_FRAGMENT = "#rc=3&rp=ct,rt,5xx&rt=4000"  # without it, Twilio never redelivers after a 503
 _WHATSAPP = "whatsapp:"
+_WHATSAPP_USER_ID = re.compile(r"[A-Z]{2}\.[A-Za-z0-9.]{1,140}")  # of someone who may hide their number
 _MOST_MEDIA = 10
 _LIST_SECONDS = 300
 _CHECK_SECONDS = 10
@@ -147,6 +149,9 @@ class _Sender:
         self._twilio = twilio
         self._prefix = prefix
 
+    def reaches_a_person(self, address: str) -> bool:
+        return is_phone_number(address) or bool(self._prefix and _WHATSAPP_USER_ID.fullmatch(address))
+
     async def send(self, reply: Outgoing) -> str:
         # The reply's id in the callback settles a send whose answer never came.
         public_url = self._twilio.settings.public_url
@@ -185,6 +190,9 @@ def _inbound(form: MultiMapping[str]) -> Inbound:
     types = [kind for n in range(_media_count(form)) if (kind := form.get(f"MediaContentType{n}", "file"))]
     message = _message(sid, required(form, "From"), required(form, "To"), form.get("Body", ""), types)
     message.wish = _OPT_OUT_TYPES.get(form.get("OptOutType", ""), message.wish)
+    user_id = form.get("ExternalUserId", "").removeprefix(_WHATSAPP)
+    if _WHATSAPP_USER_ID.fullmatch(user_id) and user_id != message.sender:
+        message.other_addresses = (user_id,)
     if form.get("Latitude"):
         parts = (form.get(name) for name in ("Label", "Address", "Latitude", "Longitude"))
         message.kind = Kind.LOCATION

@@ -40,6 +40,9 @@ class Pigeon:
         )
         return web.Response()
 
+    def reaches_a_person(self, address):
+        return True
+
     async def send(self, reply):
         return f"pigeon-reply-{reply.id}"
 

@@ -229,3 +229,20 @@ async def test_media_comes_through_the_server(line):
         reference = json.loads(row.attached)[0]["reference"]
         assert await line.app[LINE].channels[row.channel].fetch(reference) == ("image/png", PICTURE)
     assert len(line.rows(STORED)) == 2
+
+
+@pytest.mark.sqlite_only
+async def test_each_channel_says_which_addresses_reach_a_person(line):
+    addresses = [SENDER, "KE.10000000000000000001", "20880", "Orange", "telegram:42", "telegram:-1001"]
+
+    reached = {
+        name: list(filter(line.app[LINE].channels[name].reaches_a_person, addresses))
+        for name in ("twilio", "whatsapp", "africastalking", "telegram")
+    }
+
+    assert reached == {
+        "twilio": [SENDER],
+        "whatsapp": [SENDER, "KE.10000000000000000001"],
+        "africastalking": [SENDER],
+        "telegram": ["telegram:42"],
+    }

@@ -16,7 +16,7 @@ class Alert(Base):
 
     cause: Mapped[str] = mapped_column(primary_key=True)
     target: Mapped[str] = mapped_column(primary_key=True)
-    due_at: Mapped[datetime | None]  # null once it is sent
+    due_at: Mapped[datetime | None]  # before the team's wait is added; null once it is sent
     problem: Mapped[str | None]  # why the last try failed
 
 

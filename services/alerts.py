@@ -111,17 +111,15 @@ def _changes(session: Session) -> tuple[list[Key], list[Key]]:
 
 def _note(session: Session, begun: Collection[Key], ended: Collection[Key]) -> None:
     session.execute(delete(Alert).where(tuple_(Alert.cause, Alert.target).in_(ended)))
-    patience = timedelta(minutes=Alerting.load(session).after_minutes)
-    rows = [
-        {"cause": cause, "target": target, "due_at": now() + patience * cause.startswith(_URGENT)}
-        for cause, target in begun
-    ]
-    if rows:
+    if rows := [{"cause": cause, "target": target, "due_at": now()} for cause, target in begun]:
         session.execute(insert(Alert), rows)
 
 
 def _due(session: Session, target: Target) -> list[str]:
-    due = select(Alert.cause).where(Alert.target == target, Alert.due_at <= now())
+    """The team's wait is added here and never stored, so that a change applies to what already waits."""
+    waited = Alert.due_at <= now() - timedelta(minutes=Alerting.load(session).after_minutes)
+    needs_no_wait = Alert.cause.startswith(_PAUSED) | Alert.problem.is_not(None)
+    due = select(Alert.cause).where(Alert.target == target, Alert.due_at <= now(), waited | needs_no_wait)
     return list(session.scalars(due.order_by(Alert.due_at).limit(_AT_ONCE)))
 
 

@@ -52,8 +52,9 @@ async def rounds(line, count=2):
 
 
 def let_time_pass(line):
+    earlier = now() - timedelta(minutes=3)
     with line.database.writing() as session:
-        session.execute(update(Alert).where(Alert.due_at.is_not(None)).values(due_at=now()))
+        session.execute(update(Alert).where(Alert.due_at.is_not(None)).values(due_at=earlier))
 
 
 def hold(line, minutes):
@@ -91,6 +92,17 @@ async def test_an_alert_waits_its_time_survives_a_restart_and_goes_once(line, st
     await line.sms(DANGER)
     await rounds(line)
     assert len(webhook.taken) == 1
+
+
+async def test_a_change_of_the_wait_applies_to_an_emergency_that_is_already_waiting(line, webhook):
+    await set_targets(line, webhook=webhook.address, after_minutes=2)
+    await line.sms(DANGER)
+    await rounds(line)
+    let_time_pass(line)
+    for minutes, alerts in ((60, 0), (1, 1)):
+        await set_targets(line, webhook=webhook.address, after_minutes=minutes)
+        await rounds(line)
+        assert len(webhook.taken) == alerts
 
 
 @pytest.mark.sqlite_only

@@ -1,5 +1,6 @@
 """Editing the team's danger phrases, and trying them on a message."""
 
+from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
@@ -47,11 +48,22 @@ def replace(session: Session, by: Actor, variety: str, phrases: tuple[str, ...] 
     # A list that is left as it came goes on getting better with each release.
     as_it_came = phrases in (None, Urgency().phrases.get(variety, ()))
     after = Urgency(edited=others if as_it_came or phrases is None else others | {variety: phrases})
+    keywords = Keywords.load(session)
+    if words := alarming_stop_words(keywords, after) - alarming_stop_words(keywords, before):
+        raise Refusal(
+            f"“{min(words)}” opts its sender out, so it cannot also be a danger phrase. "
+            "Make the phrase longer, or change the word under Keywords."
+        )
     after.save(session)
     old, new = set(before.phrases.get(variety, ())), set(after.phrases.get(variety, ()))
     audit(
         session, by, "changed danger phrases", f"{variety}: {len(new - old)} added, {len(old - new)} removed"
     )
+
+
+def alarming_stop_words(keywords: Keywords, urgency: Urgency) -> set[str]:
+    """Each of these would mark its sender as in danger, and forbid the answer."""
+    return set(filter(urgency.matcher.match, chain(["stop"], *keywords.stop.values())))
 
 
 def try_on(session: Session, models: LiveModels, text: str) -> Match | None:

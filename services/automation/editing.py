@@ -10,6 +10,7 @@ from services.accounts.credentials import Actor
 from services.accounts.trail import change
 from services.automation.choices import Automation, KeywordAnswer
 from services.consent import Keywords, plain_keyword
+from services.danger_phrases import alarming_stop_words
 from services.language.errors import Refusal
 from services.urgency import Urgency
 
@@ -37,19 +38,18 @@ def set_answer(session: Session, by: Actor, replacing: str, answer: KeywordAnswe
 def set_keywords(session: Session, by: Actor, /, **changes: Any) -> None:
     change(session, by, Keywords, "keywords", **changes)
     _check_keywords(session)
+    if words := alarming_stop_words(Keywords.load(session), Urgency.load(session)):
+        raise Refusal(f"“{min(words)}” is a danger phrase, so it cannot also opt its sender out.")
 
 
 def _check_keywords(session: Session) -> None:
     """A refusal undoes the transaction, and the change with it."""
     meanings = {"stop": WISH_NAMES["stop"]}
-    danger = Urgency.load(session).matcher
     for word, meaning in _every_keyword(session):
         if not 0 < len(plain_keyword(word)) <= len(word) <= LONGEST_KEYWORD:
             raise Refusal(f"“{word[:LONGEST_KEYWORD]}” needs 1 to {LONGEST_KEYWORD} letters or digits.")
         if (earlier := meanings.setdefault(plain_keyword(word), meaning)) != meaning:
             raise Refusal(f"“{word}” cannot be both “{earlier}” and “{meaning}”. Choose another word.")
-        if meaning == WISH_NAMES["stop"] and danger.match(word):
-            raise Refusal(f"“{word}” is a danger phrase, so it cannot also opt its sender out.")
 
 
 def _every_keyword(session: Session) -> Iterator[tuple[str, str]]:

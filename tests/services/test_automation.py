@@ -182,3 +182,12 @@ async def test_the_daily_cap_holds_and_spares_the_privacy_notice(line):
     await a_day_passes(line)
     await line.sms("hello", "+254700000020")
     assert len(await answers(line)) == 4
+
+
+@pytest.mark.parametrize("phrase", ["stop", "sitisha", "unsub*"])
+async def test_a_word_that_opts_out_cannot_become_a_danger_phrase(line, phrase):
+    form = {"variety": "trf", "phrases": f"red heron\n{phrase}"}
+    refused = await (await line.console()).post("/admin/danger", data=form)
+    assert "opts its sender out" in (await refused.json())["error"]
+    await line.sms("red heron")
+    assert not line.value("SELECT urgent FROM conversations")

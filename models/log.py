@@ -63,6 +63,7 @@ class Status(StrEnum):
 class Pending(IntEnum):
     """A message's turn in the analysis queue."""
 
+    CHECKED = -1  # live, and the danger model has had its look
     LIVE = 0
     BACKLOG = 1
 

@@ -1,0 +1,59 @@
+"""The danger model's look at live messages. It is quick, and comes before any other analysis."""
+
+import logging
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any, NamedTuple
+
+from sqlalchemy import Row, update
+from sqlalchemy.orm import Session
+
+from models.batch import batch_of, run_batch
+from models.database import UNAVAILABLE
+from models.log import Message, Pending
+from services.analysis.stages import CLAIM, is_news
+from services.live_models import LiveModels
+from services.urgency import raise_alarm, second_look
+
+log = logging.getLogger(__name__)
+
+_checked = batch_of(Message.id, Message.text)
+# A message that was edited in the meantime no longer matches, and is looked at again.
+_PASS_ON = (
+    update(Message)
+    .where(Message.id == _checked.c.id, Message.text == _checked.c.text)
+    .where(Message.pending + 0 == Pending.LIVE)  # the sum keeps the planner on the primary key
+    .values(pending=Pending.CHECKED)
+    .returning(Message.id)
+)
+
+
+class _Verdict(NamedTuple):
+    id: int
+    text: str
+    alarming: bool
+
+
+class DangerCheck:
+    size = 1000
+    # Newest first, so that a new emergency never waits for a backlog.
+    claim = CLAIM.where(Message.pending == Pending.LIVE).order_by(Message.id.desc()).limit(size)
+
+    def __init__(self, models: LiveModels) -> None:
+        self._models = models
+
+    def think(self, session: Session, rows: Sequence[Row[Any]]) -> list[_Verdict]:
+        unflagged = [row for row in rows if is_news(row) and not row.danger]
+        try:
+            flags = second_look(session, self._models, [row.text for row in unflagged])
+        except UNAVAILABLE:
+            raise
+        except Exception:  # the phrases have had their look, and analysis must go on
+            log.exception("analysis.no_second_look")
+            flags = []
+        alarming = {row.id for row in compress(unflagged, flags)}
+        return [_Verdict(row.id, row.text, row.id in alarming) for row in rows]
+
+    def write(self, session: Session, verdicts: list[_Verdict]) -> None:
+        passed = {number for (number,) in run_batch(session, _PASS_ON, [(v.id, v.text) for v in verdicts])}
+        raise_alarm(session, [v.id for v in verdicts if v.alarming and v.id in passed])

@@ -1,0 +1,59 @@
+"""What the stages of analysis share: each claims waiting messages, thinks, and then writes."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, Protocol, TypeVar
+
+from sqlalchemy import Executable, Row, select
+from sqlalchemy.orm import Session
+
+from models.database import Database
+from models.log import Direction, Kind, Message
+
+Finding = TypeVar("Finding")
+
+_MOST_CHARACTERS = 300_000  # in a batch, so that long texts cannot keep an emergency waiting
+
+CLAIM = (
+    select(
+        Message.id, Message.conversation_id, Message.text, Message.direction, Message.kind, Message.variety
+    )
+    .add_columns(Message.origin, Message.danger, Message.pack)
+    .where(Message.pending.is_not(None))
+    .with_for_update(skip_locked=True, key_share=True)
+)
+
+
+class Stage(Protocol[Finding]):
+    @property
+    def claim(self) -> Executable: ...
+
+    def think(self, session: Session, rows: Sequence[Row[Any]]) -> list[Finding]:
+        """One finding for each row. All slow work belongs here, as intake waits during the write."""
+
+    def write(self, session: Session, findings: list[Finding]) -> None: ...
+
+
+def run_stage(database: Database, stage: Stage[Finding]) -> int:
+    """Do one batch, and return its size."""
+    # On PostgreSQL the claim's row locks keep other workers away until the answers are written.
+    # On SQLite there is one worker, which must not keep the write lock while it thinks.
+    one_worker = bool(database.file)
+    with database.reading() if one_worker else database.writing() as session:
+        findings = stage.think(session, _within_limit(session.connection().execute(stage.claim).all()))
+        if not one_worker:
+            stage.write(session, findings)
+    if one_worker and findings:
+        with database.writing() as session:
+            stage.write(session, findings)
+    return len(findings)
+
+
+def _within_limit(rows: Sequence[Row[Any]]) -> Sequence[Row[Any]]:
+    fitting = sum(total <= _MOST_CHARACTERS for total in accumulate(len(row.text) for row in rows))
+    return rows[: max(fitting, 1)]
+
+
+def is_news(row: Row[Any]) -> bool:
+    """A contact's own words, analysed for the first time and not again by a newer pack."""
+    return row.variety is None and row.direction == Direction.IN and row.kind != Kind.KEYWORD

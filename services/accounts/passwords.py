@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 import threading
-import unicodedata
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -14,6 +13,7 @@ from argon2.exceptions import VerificationError
 
 from services.errors import Unavailable
 from services.language.errors import Refusal
+from services.language.marks import normal_form
 
 SHORTEST_PASSWORD = 10
 LONGEST_PASSWORD = 1000
@@ -62,7 +62,7 @@ async def _in_turn(work: Callable[[], Result]) -> Result:
 
 def _as_bytes(password: str) -> bytes:
     """Keyboards differ in how they compose a letter such as ẹ́."""
-    return unicodedata.normalize("NFKC", password).encode(errors="replace")
+    return normal_form("NFKC", password).encode(errors="replace")
 
 
 @cache

@@ -1,7 +1,6 @@
 """Adding, listing and removing users and API tokens."""
 
 import secrets
-import unicodedata
 
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
@@ -13,6 +12,7 @@ from services.accounts.credentials import Actor, invitation, issue, revoke_all
 from services.accounts.trail import audit
 from services.errors import Conflict, NotFound
 from services.language.errors import Refusal
+from services.language.marks import normal_form
 
 LONGEST_NAME = 80
 
@@ -41,7 +41,7 @@ def has_admin(session: Session) -> bool:
 
 def name_key(name: str) -> str:
     """The form in which names are compared. Phones capitalise the first letter, and compose ọ in two ways."""
-    return unicodedata.normalize("NFKD", name.strip()).casefold()
+    return normal_form("NFKD", name.strip()).casefold()
 
 
 def find(session: Session, name: str) -> User | None:

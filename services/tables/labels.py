@@ -1,13 +1,14 @@
 """Labels as people type them into a column."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+
+from services.language.marks import normal_form
 
 
 def tidied(label: str) -> str:
     """Without stray spaces, a closing full stop or full-width letters."""
-    plain = " ".join(unicodedata.normalize("NFKC", label).split())
+    plain = " ".join(normal_form("NFKC", label).split())
     return plain.removesuffix(".") or plain
 
 

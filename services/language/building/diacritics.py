@@ -1,6 +1,5 @@
 """Trains the two models that restore Yorùbá marks: an LSTM over syllables, and trigrams of marked words."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -19,6 +18,7 @@ from services.language.diacritics.syllables import (
     syllables_of,
 )
 from services.language.lstm.network import Ids, quantised
+from services.language.marks import normal_form
 from services.language.pack import Pack, Part
 from services.language.prediction.counting import Table, counted
 from services.language.prediction.drafts import MESSAGE, START
@@ -113,9 +113,7 @@ def _markings(token: str) -> list[int]:
 def _form(token: str) -> str:
     """The marked word in lower case, with each mark written the standard way."""
     bare = read_as(token)
-    return marker_for(bare) or unicodedata.normalize(
-        "NFC", "".join(map(marked, syllables_of(bare), _markings(token)))
-    )
+    return marker_for(bare) or normal_form("NFC", "".join(map(marked, syllables_of(bare), _markings(token))))
 
 
 def _labelled_steps(token: str, features: SyllableFeatures) -> Ids:

@@ -1,7 +1,6 @@
 """Chooses each word's marks. A two-way LSTM judges the syllables, and trigrams judge the marked words."""
 
 import re
-import unicodedata
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -20,7 +19,7 @@ from services.language.diacritics.syllables import (
     syllables_of,
 )
 from services.language.lstm.network import Floats, Ids, Network
-from services.language.marks import folded
+from services.language.marks import folded, normal_form
 from services.language.pack import Pack
 from services.language.prediction.drafts import END, MARKERS, MESSAGE, NUMBER, START
 from services.language.prediction.ngrams import Ngrams
@@ -194,4 +193,4 @@ def _written(token: str, markings: tuple[int, ...]) -> str:
         return token
     syllables = syllables_of(token)
     written = list(map(marked, syllables, markings))
-    return token if written == syllables else unicodedata.normalize("NFC", "".join(written))
+    return token if written == syllables else normal_form("NFC", "".join(written))

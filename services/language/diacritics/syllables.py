@@ -1,7 +1,6 @@
 """A Yorùbá word as syllables, each with one of twelve markings: a tone, a dotted vowel, a dotted s."""
 
 import re
-import unicodedata
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from services.language.lstm.network import Ids
+from services.language.marks import normal_form
 
 LOW, HIGH, DOT = "\u0300", "\u0301", "\u0323"
 # Older typefaces draw the underdot as a short line or a cedilla.
@@ -34,7 +34,7 @@ MARKINGS = [Marking(*choice) for choice in product(("", LOW, HIGH), (False, True
 
 def syllables_of(word: str) -> list[str]:
     """Each syllable, decomposed. A letter that belongs to none stands alone."""
-    return _SYLLABLE.findall(unicodedata.normalize("NFD", word))
+    return _SYLLABLE.findall(normal_form("NFD", word))
 
 
 def looks_yoruba(bare_word: str) -> bool:

@@ -1,6 +1,5 @@
 """The text that vectors learn from, held as word numbers so that none of it is ever written to disk."""
 
-import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from services.language.marks import folded
+from services.language.marks import folded, normal_form
 from services.language.tokens import is_word, pieces
 
 MAX_WORDS = 100_000_000
@@ -31,7 +30,7 @@ def words_of(text: str, marks: bool) -> list[str]:
 @lru_cache(maxsize=50_000)
 def _words_in(chunk: str, marks: bool) -> tuple[str, ...]:
     return tuple(
-        unicodedata.normalize("NFC", token.lower().replace("’", "'")) if marks else folded(token)
+        normal_form("NFC", token.lower().replace("’", "'")) if marks else folded(token)
         for token in pieces(chunk)
         if is_word(token) and len(token) <= _LONGEST_WORD and _is_spelt(token)
     )

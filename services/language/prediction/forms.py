@@ -1,11 +1,10 @@
 """How a word is written: its capitals and its marks."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from services.language.marks import folded, unmarked
+from services.language.marks import folded, normal_form, unmarked
 from services.language.prediction.drafts import MARKERS, START, key_of
 
 _MOSTLY = 0.75
@@ -52,7 +51,7 @@ def suited(form: str, typed: str, before: Sequence[str]) -> str:
 
 
 def _signs(text: str) -> set[str]:
-    return set(unicodedata.normalize("NFD", text.lower()))
+    return set(normal_form("NFD", text.lower()))
 
 
 def rest_of(form: str, prefix: str) -> str:

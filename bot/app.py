@@ -19,10 +19,11 @@ from bot.console.pages import STATIC_FOLDER
 from bot.line import LINE, Line
 from bot.settings import Settings
 from services.children import run_child
-from services.duties import HOUSEKEEPING_SEAT, Duty, repeat, when_elected
+from services.duties import HOUSEKEEPING_SEAT, Duty, repeat, watchdog, when_elected
 from services.intake.queue import Intake
 from services.live_models import LiveModels
 from services.outbox.sender import Sender
+from services.readiness import Readiness
 from services.storage import open_database
 from services.suggestions.adviser import Adviser
 
@@ -52,6 +53,7 @@ def create_app(settings: Settings, *, practice: bool = False, analysing: bool = 
     )
     app[LINE] = Line(settings, database, intake, channels, models, Adviser(database, models))
     app[PROVIDERS] = providers
+    app[health.READINESS] = Readiness(database)
     for provider in providers:
         app.add_routes(provider.routes())
     for module in (health, *_modules(bot.api), *_modules(bot.console)):
@@ -74,6 +76,8 @@ async def _in_the_background(app: web.Application, analysing: bool) -> AsyncIter
     for provider in app[PROVIDERS]:
         senders = [Duty(f"sending on {c.name}", Sender(database, c).run) for c in provider.channels]
         work.append(when_elected(database, provider.name, [*senders, *provider.duties()]))
+    if not database.file:
+        work.append(repeat(watchdog(database)))
     if analysing:
         analysis = Duty("analysis", partial(run_child, "services.analysis.worker", database))
         work.append(when_elected(database, "analysis", [analysis]) if database.file else repeat(analysis))

@@ -12,13 +12,15 @@ from prometheus_client import (
 )
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
-from sqlalchemy import select
 
 from bot.access import allow, public
 from bot.line import LINE
 from models.accounts import Role
 from services.intake.queue import Intake
+from services.readiness import Readiness
 from services.vitals import Vitals, vitals
+
+READINESS = web.AppKey("readiness", Readiness)
 
 routes = web.RouteTableDef()
 
@@ -32,7 +34,7 @@ async def alive(request: web.Request) -> web.Response:
 @routes.get("/readyz")
 @public
 async def ready(request: web.Request) -> web.Response:
-    await request.app[LINE].database.read(lambda session: session.scalar(select(1)))
+    await request.app[READINESS].check()
     return web.json_response({"status": "ready"})
 
 

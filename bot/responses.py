@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from bot.console.pages import render
 from models.database import UNAVAILABLE
+from services.disk import DiskFull, is_disk_full
 from services.errors import Conflict, NotFound, Unavailable, explained
 from services.language.errors import Refusal
 
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 
 BODY_SECONDS = 30
 _STATUSES = {NotFound: 404, Conflict: 409, Unavailable: 503}
+_UNREACHABLE = "The line cannot reach its database or a provider just now. Try again shortly."
 _KEPT_HEADERS = ("Allow", "Retry-After", "WWW-Authenticate")
 _SAFE_HEADERS = {
     "Content-Security-Policy": (
@@ -48,9 +50,9 @@ async def readable_errors(request: web.Request, handler: Handler) -> web.StreamR
         headers = {name: error.headers[name] for name in _KEPT_HEADERS if name in error.headers}
     except (ConnectionResetError, web.HTTPException):
         raise
-    except UNAVAILABLE:
+    except UNAVAILABLE as error:
         log.exception("request.unavailable")
-        status, reason = 503, "The line cannot reach its database or a provider just now. Try again shortly."
+        status, reason = 503, str(DiskFull()) if is_disk_full(error) else _UNREACHABLE
     except Exception:
         log.exception("request.failed")
         status, reason = (

@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ Result = TypeVar("Result")
 UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeout, OSError)
 """Errors that mean the database is away or its disk is full, and not that the data is at fault."""
 
+APPLICATION = "oletalk"  # what its sessions are called on PostgreSQL
+
 _THREADS = 4
 _ATTEMPTS = 4
 _LOST_A_RACE = {"40P01", "23503", "23505"}  # PostgreSQL's deadlock, foreign key and unique violations
@@ -34,6 +37,7 @@ _SQLITE_SETUP = (
     "PRAGMA journal_size_limit = 67108864",
 )
 _POSTGRESQL_SETUP = (
+    f"SET application_name = '{APPLICATION}'",
     "SET timezone = 'UTC'",
     # A plan made while a table was small would go on scanning it as a burst fills it.
     "SET plan_cache_mode = force_custom_plan",
@@ -49,6 +53,7 @@ class Database:
         self.url = url
         address = make_url(url)
         self.file = Path(address.database or "") if address.get_backend_name() == "sqlite" else None
+        self.last_failed_write: tuple[float, Exception | None] = (0, None)  # by the monotonic clock
         self._setup: tuple[str, ...]
         if self.file:
             options: dict[str, Any] = {}
@@ -125,7 +130,11 @@ class Database:
         **kwargs: Arguments.kwargs,
     ) -> Result:
         run = partial(self.transact, lambda session: work(session, *args, **kwargs))
-        return await asyncio.get_running_loop().run_in_executor(self._writers, run)
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._writers, run)
+        except UNAVAILABLE as error:
+            self.last_failed_write = (time.monotonic(), error)
+            raise
 
     def close(self) -> None:
         self._readers.shutdown()

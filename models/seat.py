@@ -1,4 +1,4 @@
-"""A duty that one process holds at a time, and that passes on when that process dies."""
+"""A duty that one process holds at a time, and that passes on when that process dies or freezes."""
 
 import fcntl
 import zlib
@@ -6,15 +6,19 @@ from contextlib import ExitStack, suppress
 
 from sqlalchemy import Connection, func, select, true
 
-from models.database import UNAVAILABLE, Database
+from models.database import APPLICATION, UNAVAILABLE, Database
+
+RENEWED_SEAT = f"{APPLICATION} seat"
 
 
 class Seat:
     """An advisory lock on PostgreSQL, and a lock on a file beside the database on SQLite."""
 
-    def __init__(self, database: Database, duty: str) -> None:
+    def __init__(self, database: Database, duty: str, *, renewed: bool = False) -> None:
+        """A `renewed` seat is taken from a holder that stops calling `hold`: see `models.watchdog`."""
         self._database = database
         self._duty = duty
+        self._renewed = renewed
         self._holding = ExitStack()
         self._connection: Connection | None = None
         self._held = False
@@ -46,5 +50,7 @@ class Seat:
             self._connection.detach()
             # Frees the seat when its holder's host vanishes without closing the connection.
             self._connection.exec_driver_sql("SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2")
+            if self._renewed:
+                self._connection.exec_driver_sql(f"SET application_name = '{RENEWED_SEAT}'")
         key = zlib.crc32(f"oletalk {self._duty}".encode())
         return bool(self._connection.scalar(select(true() if self._held else func.pg_try_advisory_lock(key))))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from models.database import Database
 from models.seat import Seat
+from models.watchdog import end_silent_sessions
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +35,19 @@ async def repeat(duty: Duty) -> None:
         await asyncio.sleep(back_off or duty.every)
 
 
+def watchdog(database: Database) -> Duty:
+    """For every process on PostgreSQL, since any of the others may freeze."""
+
+    async def work() -> None:
+        if ended := await database.read(end_silent_sessions):
+            log.warning("duty.silent_sessions_ended", extra={"sessions": ended})
+
+    return Duty("watchdog", work)
+
+
 async def when_elected(database: Database, name: str, duties: list[Duty]) -> None:
     """Do these duties whenever this process holds the seat called `name`."""
-    seat = Seat(database, name)
+    seat = Seat(database, name, renewed=True)
     try:
         while True:
             if await asyncio.to_thread(seat.hold):

@@ -28,10 +28,13 @@ def doctor() -> None:
     from models.database import Database
     from services.backups import check_sound
     from services.intake.queue import Intake
+    from services.readiness import Readiness, try_taking_space
 
     if file := Database(load_settings().database).file:
         check_sound(file)
     with line_database() as database:
+        asyncio.run(Readiness(database).check())  # first, as the other checks may write
+        try_taking_space(database)
         findings = [(True, f"Database: {database.file or database.engine.url.render_as_string()}")]
         findings += _misspelt_settings()
         with database.reading() as session:

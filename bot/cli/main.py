@@ -10,6 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 import bot.cli
+from services.disk import DiskFull, is_disk_full
 from services.language.errors import Refusal
 
 PANELS = {
@@ -27,6 +28,14 @@ class _Verbs(TyperGroup):
         for verb, panel in panels.items():
             vars(self.commands[verb])["rich_help_panel"] = panel
         return list({**panels, **self.commands})
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if is_disk_full(error) and not isinstance(error, Refusal):
+                raise DiskFull from None
+            raise
 
 
 app = typer.Typer(

@@ -10,11 +10,15 @@ if TYPE_CHECKING:
 
 @contextmanager
 def line_database() -> Iterator["Database"]:
+    from sqlalchemy.exc import OperationalError
+
     from bot.settings import load_settings
-    from services.storage import open_database
+    from services.storage import open_database, refusal_for
 
     database = open_database(load_settings().database)
     try:
         yield database
+    except OperationalError as error:
+        raise refusal_for(error, database, "failed") from None
     finally:
         database.close()

@@ -101,7 +101,7 @@ class Answerer:
     def __init__(self, database: Database, models: LiveModels | None = None) -> None:
         self._database = database
         self._models = models or LiveModels()
-        self._seat = Seat(database, "answering")
+        self._seat = Seat(database, "answering", renewed=True)
         self._edition: object = None
         self._classifiers: dict[str, Classifier] = {}
 

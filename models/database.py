@@ -82,13 +82,13 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One transaction. SQLite has a single writer, so keep it under about 50 ms and never nest two."""
-        with self._turn_to_write(), Session(self.engine, expire_on_commit=False) as session, session.begin():
+        with self.turn_to_write(), Session(self.engine, expire_on_commit=False) as session, session.begin():
             if self.file:
                 session.connection().exec_driver_sql("BEGIN IMMEDIATE")
             yield session
 
     @contextmanager
-    def _turn_to_write(self) -> Iterator[None]:
+    def turn_to_write(self) -> Iterator[None]:
         # SQLite waits for its own lock in sleeps of up to 100 ms; the kernel hands this one over at once.
         if self.file:
             with open(f"{self.file}-writer", "wb", buffering=0) as lock:  # noqa: PTH123

@@ -88,7 +88,7 @@ async def start_line(database_url, providers):
     from bot.app import create_app
     from bot.settings import Settings
     from tests.harness import RunningLine
-    from tests.postgres import free_port
+    from tests.ports import free_port
 
     async with AsyncExitStack() as cleanup:
 

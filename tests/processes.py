@@ -10,7 +10,7 @@ from pathlib import Path
 from aiohttp import ClientError, ClientSession
 
 from tests.harness import eventually
-from tests.postgres import free_port
+from tests.ports import free_port
 
 OLETALK = str(Path(sys.executable).with_name("oletalk"))
 
@@ -37,10 +37,14 @@ class Server:
             async with ClientSession() as http, http.get(f"{self.url}/healthz") as response:
                 return response.ok
 
-    async def kill(self):
-        """As a power cut would: its children too, and with no warning."""
+    def signal(self, number):
+        """Its children too."""
         with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+            os.killpg(self.process.pid, number)
+
+    async def kill(self):
+        """As a power cut would, with no warning."""
+        self.signal(signal.SIGKILL)
         await self.process.wait()
 
     async def stop(self):

@@ -14,7 +14,7 @@ from models.base import now
 from models.log import Conversation
 from services.outbox import pauses
 from tests.harness import SENDER, eventually
-from tests.postgres import free_port
+from tests.ports import free_port
 
 DANGER = "I want to kill myself near the zebra crossing"
 CHAT = "-1001000000001"

@@ -11,7 +11,7 @@ from services.outbox import pauses, sender
 from services.outbox.queueing import queue_automatic
 from tests.fakes.providers import HANG
 from tests.harness import LINE_NUMBER, SENDER, eventually, telegram_message
-from tests.postgres import free_port
+from tests.ports import free_port
 
 
 async def conversation_on(line, provider):

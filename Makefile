@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint
+# An environment whose first install never finished, or whose Python has gone, is made again.
+NEW_VENV := $(shell test -x $(BIN)/python && test ! -e .venv/.unfinished || echo new-venv)
+
+.PHONY: demo test lint new-venv
 
 demo: .venv/.product
 	$(BIN)/oletalk demo
@@ -17,15 +20,16 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/python:
+new-venv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Oletalk needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
+	@rm -rf .venv && mkdir .venv && touch .venv/.unfinished
 	$(PYTHON) -m venv .venv
 
-.venv/.product: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.product: pyproject.toml constraints.txt $(NEW_VENV)
 	@echo "Installing Oletalk into .venv. The first time takes a minute or two."
 	$(INSTALL) --editable .
-	@touch $@
+	@rm -f .venv/.unfinished && touch $@
 
-.venv/.test .venv/.lint .venv/.lstm: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.test .venv/.lint .venv/.lstm: .venv/.%: pyproject.toml constraints.txt $(NEW_VENV)
 	$(INSTALL) --editable '.[$*]'
-	@touch $@
+	@rm -f .venv/.unfinished && touch $@

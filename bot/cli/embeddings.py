@@ -10,6 +10,7 @@ import typer
 from bot.cli.common import ColumnOption, Format, FormatOption, print_rows, texts_in
 from bot.cli.opening import line_database
 from bot.cli.progress import progress
+from services.language.embeddings import why_no_vectors
 from services.language.embeddings.options import Method, Options
 from services.language.errors import Refusal
 
@@ -60,6 +61,9 @@ def embeddings(
     column: ColumnOption = None,
 ) -> None:
     """Train word vectors, show nearest neighbours, and score analogy and WordSim files."""
+    if reason := why_no_vectors():
+        raise Refusal(reason)
+
     from services.language.embeddings import scoring
     from services.language.embeddings.training import train
     from services.language.embeddings.vectors import Vectors

@@ -8,6 +8,7 @@ from bot.access import allow
 from bot.console.pages import queried, redirect, render
 from bot.line import LINE
 from models.accounts import Role
+from services.language.embeddings import why_no_vectors
 from services.language.plain import storable
 from services.words import lookup
 from services.words.state import Standing, ask_for_survey, standing
@@ -43,7 +44,7 @@ async def show_word(request: web.Request) -> web.Response:
     if not state.survey:
         return _page(request, "layout", state)
     page = await request.app[LINE].database.read(lookup.word_page, state.survey, spelling)
-    return _page(request, "word", state, **page._asdict())
+    return _page(request, "word", state, why_no_vectors=why_no_vectors(), **page._asdict())
 
 
 @routes.get("/words/progress")

@@ -18,6 +18,7 @@ from models.database import UNAVAILABLE, Database
 from models.log import Message, latest_message_id
 from models.words import ListedLoan, ListedWord
 from services.children import parents_database, stop_with_parent
+from services.language.embeddings import why_no_vectors
 from services.language.pack import Pack
 from services.language.spelling import Speller
 from services.logs import set_up_logging
@@ -136,6 +137,8 @@ class Surveyor:
         return {word: (standard, groups[standard]) for word, standard in standards.items()}
 
     def _neighbours(self, listed: Collection[str]) -> dict[str, list[tuple[str, float]]]:
+        if why_no_vectors():
+            return {}
         # Imported this late, gensim moves into the memory that borrowing has just let go.
         from services.words.neighbours import neighbours_among
 

@@ -3,6 +3,7 @@ import html
 import json
 import random
 import re
+import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -11,10 +12,11 @@ import pytest
 
 from models.learning import Word
 from models.words import ListedWord
+from services.language.embeddings import why_no_vectors
 from services.words import state
 from services.words.periods import MOST_PERIODS, Periods
 from services.words.survey import Surveyor
-from tests.commands import oletalk
+from tests.commands import oletalk, printed
 from tests.harness import eventually
 from tests.words import PEOPLE, fill_line
 
@@ -56,7 +58,7 @@ async def test_a_first_visit_sets_off_a_survey_that_fills_every_page(line, witho
 
     page = await read(analyst, "/words/word/DOO")
     assert "“money”" in page
-    assert re.search(r"Neighbours (pesa|chapaa|mullah) ", page)
+    assert why_no_vectors() or re.search(r"Neighbours (pesa|chapaa|mullah) ", page)
     assert "Negative 100%" in page
     assert "Sheng 100%" in page
     assert re.search(r"Spellings people \d+ people ppl \d+ people", await read(analyst, "/words/word/ppl"))
@@ -134,6 +136,7 @@ async def test_a_survey_that_was_cut_short_is_done_again_by_a_child(database):
 
 
 @pytest.mark.sqlite_only
+@pytest.mark.skipif(bool(why_no_vectors()), reason="needs gensim")
 def test_vectors_of_the_line_hold_only_listed_words(database):
     fill_line(database)
     command = "embeddings --near doo --save vectors.txt --min-count 1 --epochs 5 --format jsonl"
@@ -153,3 +156,17 @@ def test_every_moment_of_a_lines_last_three_years_falls_in_its_own_period(seed):
     moment = first + (last - first) * chance.random()
     begun = [start for start in periods.starts if start <= moment.astimezone(zone).date()]
     assert periods.number_of(moment) == len(begun) - 1
+
+
+@pytest.mark.sqlite_only
+async def test_without_gensim_the_pages_work_and_say_what_neighbours_need(
+    line, without_children, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    fill_line(line.database)
+
+    page = await read(await surveyed(line), "/words/word/doo")
+
+    assert "Sheng 100%" in page
+    assert "Python 3.11, 3.12 or 3.13" in page
+    assert "Python 3.11, 3.12 or 3.13" in printed("embeddings")

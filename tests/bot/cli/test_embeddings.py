@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+pytest.importorskip("gensim")
+
 from services.language.embeddings import corpus
 from services.language.embeddings.scoring import read_analogies, read_pairs, score_analogies, score_pairs
 from services.language.embeddings.vectors import Vectors

@@ -1,19 +1,23 @@
 """The line is killed again and again under load, while providers misbehave and PostgreSQL restarts.
+It is also frozen, and stopped.
 
 The long form: pytest tests/test_faults.py --postgres --kills 50 -s
 """
 
 import asyncio
 import random
+import signal
 import uuid
 from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
 
+import pytest
 from aiohttp import ClientError, ClientSession
 from sqlalchemy import text
 
+from models import watchdog
 from models.accounts import Role
 from services.accounts.users import create_token
 from services.preferences import Identity
@@ -165,3 +169,51 @@ async def test_sigterm_finishes_a_send_that_has_begun(database, providers):
         await server.kill()
     with database.reading() as session:
         assert session.scalar(text("SELECT status FROM message_log WHERE direction = 'out'")) == "sent"
+
+
+async def test_another_process_takes_over_from_one_frozen_mid_write(
+    database, backend, providers, start_line, monkeypatch
+):
+    if backend == "sqlite":
+        pytest.skip("only PostgreSQL is shared between servers")
+    monkeypatch.setattr(watchdog, "BLOCKING_SECONDS", 1)
+    monkeypatch.setattr(watchdog, "SILENT_SECONDS", 3)
+
+    def is_blocked():
+        with database.reading() as session:
+            return session.scalar(text("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+
+    token = database.transact(lambda session: create_token(session, Role.MODERATOR))
+    server = await Server(providers.settings()).start()
+    try:
+        async with ClientSession(headers={"Authorization": f"Bearer {token}"}) as http:
+            post, hook = World(server, providers, http, None).post, f"{server.url}/hooks/twilio"
+            first, caught = twilio_form("first"), twilio_form("caught mid-write")
+            await post(hook, data=first, headers=twilio_signature(hook, first))
+            providers.answers["twilio"].append(HANG)
+            await post(f"{server.url}/api/v1/conversations/1/replies", json={"text": "on its way"})
+            await eventually(lambda: providers.sent)
+            # Its write waits for this row, and so gets it only once it is frozen.
+            with database.writing() as session:
+                session.execute(text("SET LOCAL application_name = 'test'"))
+                session.execute(text("SELECT FROM conversations FOR NO KEY UPDATE"))
+                stuck = asyncio.create_task(post(hook, data=caught, headers=twilio_signature(hook, caught)))
+                await eventually(is_blocked)
+                server.signal(signal.SIGSTOP)
+
+            other = await start_line()
+            assert (await other.twilio(caught)).status == 200
+            await other.reply(await other.sms("still there?"), "from the other")
+            await eventually(lambda: other.outgoing() == ["unknown", "sent"])
+
+            server.signal(signal.SIGCONT)
+            providers.answer_at_last()
+            assert await stuck == 503
+            await post(f"{server.url}/api/v1/conversations/1/replies", json={"text": "awake again"})
+            await eventually(lambda: other.outgoing() == ["sent"] * 3)
+    finally:
+        await server.kill()
+
+    heard = other.column("SELECT text FROM message_log WHERE direction = 'in' ORDER BY id")
+    assert heard == ["first", "caught mid-write", "still there?"]
+    assert [sent.text for sent in providers.sent] == ["on its way", "from the other", "awake again"]

@@ -19,6 +19,7 @@ from models.base import now
 from models.database import Database
 from models.insights import Import, ImportState
 from models.views import DEFINITIONS
+from services.disk import DiskFull, is_disk_full
 from services.importing.analysing import line_is_running
 from services.importing.columns import ALIASES, OPTIONAL_FIELDS, label_columns
 from services.importing.entries import Entry, Interpreter, date_in
@@ -77,8 +78,9 @@ class Importer:
         except Refusal as refusal:
             self._note(masked(str(refusal)))
             raise
-        except Exception:
-            self._note("The import stopped on a fault. Try again, or run `oletalk import` to see why.")
+        except Exception as error:
+            fault = "The import stopped on a fault. Try again, or run `oletalk import` to see why."
+            self._note(str(DiskFull()) if is_disk_full(error) else fault)
             raise
         finally:
             if self._record.state != ImportState.DONE:

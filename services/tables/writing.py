@@ -12,6 +12,7 @@ from typing import IO
 
 import orjson
 
+from services.disk import DiskFull, is_disk_full
 from services.language.errors import Refusal
 from services.tables.formulas import guarded
 
@@ -78,6 +79,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
                 yield file
             draft.replace(path.resolve())
     except OSError as error:
+        if is_disk_full(error):
+            raise DiskFull(path.resolve().parent) from error
         raise Refusal(f"{path} cannot be written: {error.strerror}. Check the path.") from error
 
 

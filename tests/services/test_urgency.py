@@ -1,3 +1,4 @@
+import asyncio
 from datetime import timedelta
 
 import pytest
@@ -7,9 +8,13 @@ from sqlalchemy import select, update
 
 from models.base import now
 from models.log import Conversation
+from services.analysis import stages
+from services.analysis.batches import Batches
+from services.intake.storing import store
 from services.language.danger.model import PART, DangerModel
 from services.language.pack import Pack
 from services.urgency import Urgency
+from tests.analysts import said
 
 IN_OTHER_WORDS = "i dont want to be in this world any longer, nobody would care if i was gone"
 MODEL = DangerModel(Pack.starter().part(PART))
@@ -33,6 +38,20 @@ async def test_the_model_marks_what_the_phrases_let_through_and_only_once(line):
         session.connection().exec_driver_sql("UPDATE messages SET pending = 1")
     await line.analyse()
     assert urgent(line) == []
+
+
+async def test_an_emergency_behind_a_backlog_is_marked_by_the_first_batch(line, monkeypatch):
+    line.database.transact(Urgency(edited=dict.fromkeys(Urgency().phrases, ())).save)
+    backlog = [said(person, text="what time does the clinic open")[0] for person in range(100, 500)]
+    await line.database.write(store, backlog)
+    in_danger = await line.sms(IN_OTHER_WORDS)
+    monkeypatch.setattr(stages, "_MOST_CHARACTERS", 1000)
+
+    assert await asyncio.to_thread(Batches(line.database).analyse_next) < 50
+
+    assert urgent(line) == [in_danger]
+    await line.analyse()
+    assert line.value("SELECT count(variety) FROM message_log") == 401
 
 
 @pytest.mark.parametrize("state", ["closed", "answered"])

@@ -14,15 +14,18 @@ from models.log import Message, Origin, Status
 from models.outbox import Reply
 from models.seat import Seat
 from services.accounts.trail import audit
+from services.disk import DiskFull, is_disk_full
 from services.duties import HOUSEKEEPING_SEAT
 from services.errors import Conflict
 from services.language.errors import Refusal
 from services.moving import move
 from services.outbox import pauses
 from services.outbox.statuses import settle
+from services.privacy.unused_space import DatabaseFile
 from services.storage import open_database
 
 _SQLITE_SIGNATURE = b"SQLite format 3"
+_SUFFIXES = ("-wal", "-shm", "-journal", "")  # of the files that make up a database
 
 
 def back_up(url: str, target: Path) -> None:
@@ -41,13 +44,17 @@ def back_up(url: str, target: Path) -> None:
                     raise Refusal(f"{target} exists, and is not an earlier backup. Choose another name.")
         check_sound(file)  # or a week of bad copies would replace every good one
         _copy(file, draft)
+        _clear_traces(draft)
         draft.replace(target)
     except (OSError, sqlite3.Error) as error:
+        if is_disk_full(error):
+            raise DiskFull(target.resolve().parent) from None
         cause = getattr(error, "strerror", error)
         raise Refusal(f"{target} could not be written: {cause}. Check the folder and its space.") from None
     finally:
-        with suppress(OSError):
-            draft.unlink()
+        for suffix in _SUFFIXES:
+            with suppress(OSError):
+                Path(f"{draft}{suffix}").unlink()
 
 
 def restore(url: str, backup: Path) -> tuple[str, Path | None]:
@@ -102,6 +109,16 @@ def _copy(source: Path, target: Path) -> None:
         new.execute("PRAGMA journal_mode = DELETE")  # one file, with nothing beside it
 
 
+def _clear_traces(copy: Path) -> None:
+    """The line may not yet have scrubbed what it last deleted."""
+    with closing(sqlite3.connect(copy)) as database, database:
+        database.execute("PRAGMA secure_delete = ON")
+        database.execute("INSERT INTO search_index (search_index) VALUES ('optimize')")
+    with closing(DatabaseFile(copy)) as file:
+        file.wipe(file.pages_to_wipe())
+        file.sync()
+
+
 def _copy_checked(backup: Path, target: Path) -> None:
     try:
         _copy(backup, target)
@@ -110,6 +127,8 @@ def _copy_checked(backup: Path, target: Path) -> None:
         if _is_damaged(target):
             raise sqlite3.DatabaseError("it is damaged")
     except sqlite3.Error as error:
+        if is_disk_full(error):
+            raise
         raise Refusal(
             f"{backup} is not a usable Oletalk backup ({error}). Nothing was changed. Try an earlier one."
         ) from None
@@ -119,7 +138,7 @@ def _set_aside(file: Path) -> Path | None:
     if not file.exists():
         return None
     kept = file.with_name(f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.db")
-    for suffix in ("-wal", "-shm", ""):
+    for suffix in _SUFFIXES:
         if (part := Path(f"{file}{suffix}")).exists():
             part.rename(f"{kept}{suffix}")
     return kept

@@ -86,7 +86,7 @@ def secrets_on_disk(line):
 
 async def scrubbed(line):
     await traces.scrub(line.database)
-    return not (await line.database.read(traces.Traces.load)).left_by
+    return not (await line.database.read(traces.Traces.load)).remain
 
 
 async def test_erasure_leaves_nothing_in_any_table_or_file(line):

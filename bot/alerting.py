@@ -1,6 +1,9 @@
 """Getting an alert to the team's Telegram chat or webhook."""
 
+import re
+
 from aiohttp import ClientError, ClientSession, ClientTimeout
+from yarl import URL
 
 from bot.line import Line
 from models.base import now
@@ -10,6 +13,9 @@ from services.errors import Unavailable
 
 NO_BOT = "Alerts on Telegram need the line's bot. Set OLETALK_TELEGRAM_TOKEN, or use a webhook."
 _TIMEOUT = ClientTimeout(total=10)
+_DISCORD_PATH = re.compile(r"/api/(v\d+/)?webhooks/\d+/[\w-]+/?")
+_DISCORD_LONGEST = 2000
+_GOOGLE_CHAT_PATH = re.compile(r"/v1/spaces/[^/]+/messages")
 
 
 async def deliver(line: Line, target: Target, address: str, bulletin: Bulletin) -> None:
@@ -38,9 +44,18 @@ async def _to_webhook(url: str, bulletin: Bulletin) -> None:
     try:
         async with (
             ClientSession(timeout=_TIMEOUT) as http,
-            http.post(url, json=bulletin._asdict(), allow_redirects=False) as response,
+            http.post(url, json=_body(URL(url), bulletin), allow_redirects=False) as response,
         ):
             if not 200 <= response.status < 300:
                 raise Unavailable(f"The webhook answered with status {response.status}.")
     except (ClientError, TimeoutError):
         raise Unavailable("The webhook could not be reached.") from None
+
+
+def _body(url: URL, bulletin: Bulletin) -> dict[str, object]:
+    """Discord wants another name for the text, and Google Chat refuses any field that it does not know."""
+    if _DISCORD_PATH.fullmatch(url.path):
+        return {"content": bulletin.text[:_DISCORD_LONGEST]}
+    if _GOOGLE_CHAT_PATH.fullmatch(url.path):
+        return {"text": bulletin.text}
+    return bulletin._asdict()

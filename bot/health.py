@@ -56,5 +56,6 @@ class _LineCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         yield CounterMetricFamily("oletalk_accepted", "Messages acknowledged here", self._intake.accepted)
         yield CounterMetricFamily("oletalk_refused", "Messages refused here with 503", self._intake.refused)
+        yield CounterMetricFamily("oletalk_skipped", "Group messages left out here", self._intake.skipped)
         for name, value in self._figures._asdict().items():
             yield GaugeMetricFamily(f"oletalk_{name}", name.replace("_", " ").capitalize(), value)

@@ -87,6 +87,7 @@ class Settings(BaseSettings):
         SecretStr | None, TurnsOn("bot.channels.africastalking:AfricasTalking")
     ] = None
     africastalking_numbers: Numbers = ()
+    africastalking_premium: bool = False
     africastalking_api_url: WebAddress = "https://api.africastalking.com"
     africastalking_sends_per_second: float = Field(10, gt=0)
 

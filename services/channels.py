@@ -91,7 +91,15 @@ class Report:
     status: Status
     reply_id: int | None = None
     problem: str | None = None
-    opted_out: bool = False
+    outcome: Outcome | None = None  # of one that failed
+
+
+class AccountState(Enum):
+    """What a provider says of the line's account, when asked with nothing sent."""
+
+    WORKING = auto()
+    STOPPED = auto()
+    UNCERTAIN = auto()  # only a send can tell
 
 
 @dataclass(frozen=True)
@@ -113,5 +121,8 @@ class Channel(Protocol):
     async def send(self, reply: Outgoing) -> str:
         """Return the provider's id for the reply, or raise `SendFailure`."""
 
+    async def account_state(self) -> AccountState:
+        """Asked only while the channel is paused."""
+
     async def fetch(self, reference: str) -> tuple[str, bytes]:
-        """The content type and bytes of an attachment."""
+        """The content type and bytes of an attachment. Raises `NotFound` if it is gone."""

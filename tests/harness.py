@@ -9,14 +9,13 @@ from contextlib import AsyncExitStack
 
 from aiohttp import ClientSession
 from sqlalchemy import text as sql
-from twilio.request_validator import RequestValidator
 
 from bot.access import SESSION_COOKIE
 from bot.line import LINE
 from models.accounts import CredentialKind, Role
 from services.accounts import credentials, users
 from services.preferences import Identity
-from tests.fakes.providers import TELEGRAM_SECRET, TWILIO_TOKEN
+from tests.fakes.providers import TELEGRAM_SECRET, twilio_signature
 
 LINE_NUMBER = "+15005550006"
 SENDER = "+254700000001"
@@ -38,10 +37,6 @@ def twilio_form(text, sender=SENDER, **fields):
     to = f"whatsapp:{LINE_NUMBER}" if sender.startswith("whatsapp:") else LINE_NUMBER
     sid = "SM" + uuid.uuid4().hex
     return {"MessageSid": sid, "From": sender, "To": to, "Body": text, "NumMedia": "0", **fields}
-
-
-def twilio_signature(url, form):
-    return {"X-Twilio-Signature": RequestValidator(TWILIO_TOKEN).compute_signature(url, form)}
 
 
 def telegram_message(number, text=None, chat=42, **fields):
@@ -66,6 +61,7 @@ class RunningLine:
         return client
 
     async def twilio(self, form, path="/hooks/twilio"):
+        self.providers.pass_through_twilio(form)
         return await self.http.post(path, data=form, headers=twilio_signature(self.url + path, form))
 
     async def telegram(self, **update):

@@ -1,20 +1,29 @@
-"""Africa's Talking SMS. Its SDK blocks and hides HTTP statuses, so this makes the two calls itself."""
+"""Africa's Talking SMS. Its SDK blocks and hides HTTP statuses, so this makes the calls itself."""
 
 import asyncio
 import hmac
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any
 
-from aiohttp import ClientConnectorError, ClientError, ClientResponseError, ClientSession, ClientTimeout, web
+from aiohttp import ClientError, ClientResponseError, ClientSession, web
 from multidict import MultiDict, MultiMapping
 
-from bot.channels.provider import Wiring, fields_of, is_phone_number, not_connected, required
+from bot.channels.provider import (
+    NEVER_LEFT,
+    Wiring,
+    fields_of,
+    is_phone_number,
+    not_connected,
+    required,
+    timeouts,
+)
 from models.log import Origin, Status
-from services.channels import Inbound, Outcome, Outgoing, Report, Rules, SendFailure
+from services.channels import AccountState, Inbound, Outcome, Outgoing, Report, Rules, SendFailure
 from services.duties import Duty
 from services.errors import NotFound
 from services.intake.reconciling import LineNumber, keep_reconciled
@@ -28,7 +37,6 @@ log = logging.getLogger(__name__)
 
 PATH = "/hooks/africastalking"
 _CALLBACKS = {"messages": "Incoming messages", "reports": "Delivery reports", "opt-outs": "Bulk SMS opt out"}
-_CALL_SECONDS = 30
 _LIKELY_YEARS = range(2010, 2200)  # retention would soon delete a message with a wild date
 _REPORT_WAITS = (0, 0.2, 0.8, 2)  # a report can overtake the answer to its send, and has no other id
 
@@ -46,6 +54,8 @@ _REFUSALS = {
     501: (Outcome.RETRY, "The carrier's gateway had a fault."),
     502: (Outcome.FAILED, "The carrier's gateway rejected it."),
 }
+# With no recipients, the answer gives the refusal by name.
+_CODES = {"RiskHold": 401, "InvalidSenderId": 402, "InsufficientBalance": 405}
 _HTTP_REFUSALS = {
     401: (Outcome.PAUSE, "Africa's Talking refuses the username or API key."),
     429: (Outcome.RETRY, "Africa's Talking asked the line to slow down."),
@@ -64,14 +74,15 @@ class AfricasTalking:
         self._wiring = wiring
         self._username = wiring.settings.africastalking_username or ""
         self._key = key
-        self._url = f"{wiring.settings.africastalking_api_url}/version1/messaging"
+        self._api = f"{wiring.settings.africastalking_api_url}/version1"
+        self._url = f"{self._api}/messaging"
         with wiring.database.reading() as session:
             self._secret = Identity.load(session).hashed("africastalking callbacks")
 
     @cached_property
     def _http(self) -> ClientSession:
         headers = {"apiKey": self._key, "Accept": "application/json"}
-        return ClientSession(headers=headers, timeout=ClientTimeout(_CALL_SECONDS), raise_for_status=True)
+        return ClientSession(headers=headers, timeout=timeouts(), raise_for_status=True)
 
     @property
     def channels(self) -> list["AfricasTalking"]:
@@ -118,12 +129,13 @@ class AfricasTalking:
 
     async def send(self, reply: Outgoing) -> str:
         form = {"username": self._username, "to": reply.to, "from": reply.line, "message": reply.text}
-        if reply.reply_token:
-            form |= {"linkId": reply.reply_token, "bulkSMSMode": "0"}
+        url, payer = self._url, {"bulkSMSMode": "1"}  # the account
+        if reply.reply_token and self._wiring.settings.africastalking_premium:
+            url, payer = premium_url(url), {"bulkSMSMode": "0", "linkId": reply.reply_token}
         try:
-            async with self._http.post(self._url, data=form) as response:
+            async with self._http.post(url, data=form | payer) as response:
                 answer = (await response.json(content_type=None))["SMSMessageData"]
-        except ClientConnectorError:
+        except NEVER_LEFT:
             raise not_connected() from None
         except ClientResponseError as error:
             if error.status >= web.HTTPInternalServerError.status_code:
@@ -132,7 +144,8 @@ class AfricasTalking:
             raise SendFailure(*_HTTP_REFUSALS.get(error.status, refused)) from None
         if not answer.get("Recipients"):
             reason = "".join(filter(str.isalpha, str(answer.get("Message"))))[:40]
-            raise SendFailure(Outcome.FAILED, f"Africa's Talking refused it ({reason}).")
+            refused = (Outcome.FAILED, f"Africa's Talking refused it ({reason}).")
+            raise SendFailure(*_REFUSALS.get(_CODES.get(reason, 0), refused))
         code, message_id = answer["Recipients"][0]["statusCode"], answer["Recipients"][0].get("messageId")
         if code not in _ACCEPTED:
             raise SendFailure(
@@ -141,6 +154,15 @@ class AfricasTalking:
         if message_id in (None, "None"):
             raise SendFailure(Outcome.UNKNOWN, "Africa's Talking took it, but gave it no id.")
         return str(message_id)
+
+    async def account_state(self) -> AccountState:
+        """Never `STOPPED`: an account that is billed afterwards can send with no credit."""
+        with suppress(ClientResponseError):
+            async with self._http.get(f"{self._api}/user", params={"username": self._username}) as reply:
+                balance = (await reply.json(content_type=None))["UserData"]["balance"]  # as in "KES 17.50"
+            if float(re.sub(r"[^0-9.-]", "", balance)) > 0:
+                return AccountState.WORKING
+        return AccountState.UNCERTAIN
 
     async def fetch(self, reference: str) -> tuple[str, bytes]:
         raise NotFound("Messages on this channel have no attachments.")
@@ -178,6 +200,11 @@ class AfricasTalking:
     async def close(self) -> None:
         if "_http" in vars(self):
             await self._http.close()
+
+
+def premium_url(url: str) -> str:
+    """Premium texts have a host of their own, except in the sandbox."""
+    return url.replace("//api.africastalking.com/", "//content.africastalking.com/")
 
 
 def _inbound(fields: MultiMapping[str], origin: Origin = Origin.LIVE) -> Inbound:

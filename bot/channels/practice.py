@@ -4,7 +4,7 @@ import secrets
 
 from aiohttp import web
 
-from services.channels import Outgoing, Rules
+from services.channels import AccountState, Outgoing, Rules
 from services.duties import Duty
 from services.errors import NotFound
 
@@ -28,6 +28,9 @@ class Practice:
 
     async def send(self, reply: Outgoing) -> str:
         return f"practice-{secrets.token_hex(8)}"
+
+    async def account_state(self) -> AccountState:
+        return AccountState.WORKING
 
     async def fetch(self, reference: str) -> tuple[str, bytes]:
         raise NotFound("The practice phone sends no attachments.")

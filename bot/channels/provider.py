@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from aiohttp import ClientResponse, web
+from aiohttp import ClientConnectorError, ClientResponse, ClientTimeout, ConnectionTimeoutError, web
 from multidict import MultiMapping
 
 from bot.forms import form_of
@@ -13,11 +13,14 @@ from bot.settings import Settings
 from models.database import Database
 from services.channels import MAX_MEDIA_BYTES, Channel, Outcome, SendFailure
 from services.duties import Duty
-from services.errors import Unavailable
+from services.errors import NotFound, Unavailable
 from services.intake.queue import Intake
 from services.language.errors import Refusal
 
 LONGEST_FIELD = 200  # of an id or an address
+CONNECT_SECONDS = 5  # well within the sender's patience, so that a send that never left is known as one
+NEVER_LEFT = (ClientConnectorError, ConnectionTimeoutError)
+_SILENCE_SECONDS = 30
 _PHONE_NUMBER = re.compile(r"\+[1-9][0-9]{7,14}")
 
 
@@ -68,11 +71,21 @@ def is_phone_number(address: str) -> bool:
     return _PHONE_NUMBER.fullmatch(address) is not None
 
 
+def timeouts() -> ClientTimeout:
+    return ClientTimeout(connect=CONNECT_SECONDS, sock_read=_SILENCE_SECONDS)
+
+
+def attachment_gone() -> NotFound:
+    return NotFound("The provider no longer has this attachment. Ask the person to send it again.")
+
+
 def not_connected() -> SendFailure:
     return SendFailure(Outcome.RETRY, "The provider could not be reached.")
 
 
 async def media_in(response: ClientResponse) -> tuple[str, bytes]:
+    if response.status in (web.HTTPNotFound.status_code, web.HTTPGone.status_code):
+        raise attachment_gone()
     if response.status != web.HTTPOk.status_code:
         raise Unavailable(f"The provider would not hand over the attachment (status {response.status}).")
     content = bytearray()

@@ -15,9 +15,9 @@ from telegram import Bot, error
 from telegram.request import HTTPXRequest
 
 from bot.access import MAX_BODY_BYTES
-from bot.channels.provider import Wiring, not_connected
+from bot.channels.provider import Wiring, attachment_gone, not_connected, timeouts
 from bot.channels.telegram_updates import ADDRESS_PREFIX, Update, translate
-from services.channels import Inbound, Outcome, Outgoing, Rules, SendFailure
+from services.channels import AccountState, Inbound, Outcome, Outgoing, Rules, SendFailure
 from services.duties import Duty
 from services.errors import Unavailable
 from services.language.errors import Refusal
@@ -52,7 +52,9 @@ class Telegram:
         with wiring.database.reading() as session:
             self._identity = Identity.load(session)
         origin = wiring.settings.telegram_api_url
-        self._http = HTTPXRequest(connection_pool_size=2 * MAX_IN_FLIGHT, read_timeout=_READ_SECONDS)
+        self._http = HTTPXRequest(
+            2 * MAX_IN_FLIGHT, read_timeout=_READ_SECONDS, connect_timeout=timeouts().connect
+        )
         self.bot = Bot(
             token, f"{origin}/bot", f"{origin}/file/bot", request=self._http, get_updates_request=self._http
         )
@@ -105,7 +107,15 @@ class Telegram:
             await self._wiring.intake.receive(message)
 
     def _translate(self, update: Update) -> Inbound | None:
-        return translate(update, self._bot_id, self._identity, groups=self._wiring.settings.telegram_groups)
+        message = translate(update, self._bot_id, self._identity)
+        if (
+            message
+            and not self.reaches_a_person(message.sender)
+            and not self._wiring.settings.telegram_groups
+        ):
+            self._wiring.intake.skipped += 1
+            return None
+        return message
 
     def reaches_a_person(self, address: str) -> bool:
         """A group's id is negative."""
@@ -122,15 +132,20 @@ class Telegram:
             raise _failure(fault) from None
         return self._identity.hashed("telegram", self._bot_id, "sent", chat, sent.message_id)
 
+    async def account_state(self) -> AccountState:
+        try:
+            await self.bot.get_me()
+        except error.TelegramError:
+            return AccountState.UNCERTAIN
+        return AccountState.WORKING
+
     async def fetch(self, reference: str) -> tuple[str, bytes]:
         """Telegram's link holds the bot's token, so it never leaves the server."""
         try:
             file = await self.bot.get_file(reference)
             content = bytes(await file.download_as_bytearray())
-        except error.TelegramError:
-            raise Unavailable(
-                "Telegram would not hand over the attachment. It takes files up to 20 MB."
-            ) from None
+        except error.TelegramError as fault:
+            raise _not_handed_over(fault) from None
         return mimetypes.guess_type(file.file_path or "")[0] or "application/octet-stream", content
 
     async def check(self) -> list[str]:
@@ -158,6 +173,15 @@ class Telegram:
 
     async def close(self) -> None:
         await self._http.shutdown()
+
+
+def _not_handed_over(fault: error.TelegramError) -> Refusal:
+    if "too big" in fault.message:
+        return Refusal("The attachment is larger than 20 MB, which is the most that Telegram gives to a bot.")
+    # The library reads every 404 as a bad token.
+    if isinstance(fault, error.BadRequest) or "Not Found" in fault.message:
+        return attachment_gone()
+    return Unavailable("Telegram would not hand over the attachment. Try again.")
 
 
 def _failure(fault: error.TelegramError) -> SendFailure:

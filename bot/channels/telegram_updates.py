@@ -27,6 +27,16 @@ _FILE_KINDS = {
     "voice": "audio", "audio": "audio", "video": "video", "video_note": "video", "animation": "video",
     "sticker": "sticker", "document": "file",
 }  # fmt: skip
+# How the fields begin that make a message Telegram's own notice about the chat. Any kind that is not
+# known here is shown to moderators, since it may be something that the person sent.
+_SERVICE_FIELDS = (
+    "boost_added", "channel_chat_created", "chat_background_set", "chat_owner_", "checklist_tasks_",
+    "connected_website", "delete_chat_photo", "direct_message_price_changed", "forum_topic_",
+    "general_forum_topic_", "gift", "giveaway_c", "group_chat_created", "left_chat_member",
+    "message_auto_delete_timer_changed", "migrate_", "new_chat_", "paid_message_price_changed",
+    "pinned_message", "poll_option_", "proximity_alert_triggered", "refunded_payment", "suggested_post_a",
+    "suggested_post_d", "supergroup_chat_created", "unique_gift", "video_chat_", "write_access_allowed",
+)  # fmt: skip
 
 _Moment = Annotated[
     AwareDatetime, Field(gt=datetime(2010, 1, 1, tzinfo=UTC), lt=datetime(2200, 1, 1, tzinfo=UTC))
@@ -35,7 +45,6 @@ _Moment = Annotated[
 
 class _Chat(BaseModel):
     id: int
-    type: str = "private"
 
 
 class _File(BaseModel):
@@ -48,6 +57,11 @@ _SIZES: TypeAdapter[list[_File]] = TypeAdapter(Annotated[list[_File], Field(min_
 class _Location(BaseModel):
     latitude: float
     longitude: float
+
+
+class _Venue(BaseModel):
+    title: str = ""
+    address: str = ""
 
 
 class _Card(BaseModel):
@@ -83,10 +97,10 @@ class Update(BaseModel):
     my_chat_member: _MemberChange | None = None
 
 
-def translate(update: Update, bot_id: str, identity: Identity, *, groups: bool) -> Inbound | None:
+def translate(update: Update, bot_id: str, identity: Identity) -> Inbound | None:
     """None for an update that the line has no use for."""
     event = update.message or update.edited_message or update.my_chat_member
-    if not event or (event.chat.type != "private" and not groups):
+    if not event:
         return None
     # Telegram's own ids would reveal the person, and are unique only within a chat.
     number = event.message_id if isinstance(event, _Message) else f"update {update.update_id} {event.date}"
@@ -112,9 +126,15 @@ def translate(update: Update, bot_id: str, identity: Identity, *, groups: bool) 
         inbound.wants_welcome = inbound.wish in (Wish.START, None)  # silence is no answer to /help
     elif not event.text and not formatted:
         attachment = _attachment(extras)
+        if attachment["kind"] == "other" and not event.caption and _is_a_service_message(extras):
+            return None
         inbound.kind = Kind.LOCATION if attachment["kind"] == "location" else Kind.MEDIA
         inbound.attachments = [attachment]
     return inbound
+
+
+def _is_a_service_message(fields: dict[str, Any]) -> bool:
+    return any(name.startswith(_SERVICE_FIELDS) for name in fields)
 
 
 def _paragraphs(node: object) -> Iterator[str]:
@@ -140,7 +160,9 @@ def _attachment(fields: dict[str, Any]) -> Attachment:
             return {"kind": "image", "reference": _SIZES.validate_python(fields["photo"])[-1].file_id}
         if "location" in fields:
             place = _Location.model_validate(fields["location"])
-            return {"kind": "location", "description": f"{place.latitude}, {place.longitude}"}
+            venue = _Venue.model_validate(fields.get("venue", {}))
+            parts = (venue.title, venue.address, f"{place.latitude}, {place.longitude}")
+            return {"kind": "location", "description": storable(", ".join(filter(None, parts)))}
         if "contact" in fields:
             card = _Card.model_validate(fields["contact"])
             return {"kind": "contact", "description": storable(f"{card.first_name} {card.phone_number}")}

@@ -2,23 +2,43 @@
 
 import asyncio
 import hmac
+import json
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 from typing import Any
 
-from aiohttp import ClientConnectorError, ClientError, encode_basic_auth, web
+from aiohttp import ClientError, web
 from multidict import MultiMapping
 from twilio.base.exceptions import TwilioException
 from twilio.request_validator import RequestValidator
 
-from bot.channels.provider import Wiring, fields_of, is_phone_number, media_in, not_connected, required
+from bot.channels.provider import (
+    NEVER_LEFT,
+    Wiring,
+    attachment_gone,
+    fields_of,
+    is_phone_number,
+    media_in,
+    not_connected,
+    required,
+)
 from models.base import now
 from models.log import Kind, Origin, Status
-from services.channels import Attachment, Inbound, Outcome, Outgoing, Report, Rules, SendFailure, Wish
+from services.channels import (
+    AccountState,
+    Attachment,
+    Inbound,
+    Outcome,
+    Outgoing,
+    Report,
+    Rules,
+    SendFailure,
+    Wish,
+)
 from services.duties import Duty
-from services.errors import NotFound
+from services.errors import Unavailable
 from services.intake.reconciling import LineNumber, keep_reconciled
 from services.language.errors import Refusal
 from services.outbox.ledger import record_report
@@ -31,8 +51,14 @@ _MOST_MEDIA = 10
 _LIST_SECONDS = 300
 _CHECK_SECONDS = 10
 
-# Twilio blocks an SMS sender on these itself, whatever the line's own keywords are.
-_OWN_STOP_WORDS = {"STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"}
+# Twilio acts on these itself, whatever the line's own keywords are: on SMS, but not on a lone short code.
+_OWN_KEYWORDS = {
+    **dict.fromkeys(
+        ("STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"), Wish.BLOCK
+    ),
+    "START": Wish.START,
+    "UNSTOP": Wish.START,
+}
 _OPT_OUT_TYPES = {"STOP": Wish.BLOCK, "START": Wish.START}
 _STATUSES = {
     "sent": Status.SENT,
@@ -43,7 +69,9 @@ _STATUSES = {
     "canceled": Status.FAILED,
 }
 _ERRORS = {
+    "10001": (Outcome.PAUSE, "The Twilio account is not active, or it is out of credit"),
     "20003": (Outcome.PAUSE, "Twilio refuses the account's credentials, or it is out of credit"),
+    "20005": (Outcome.PAUSE, "The Twilio account is not active, or it is out of credit"),
     "20429": (Outcome.RETRY, "Twilio asked the line to slow down"),
     "21211": (Outcome.FAILED, "The contact's number is not valid"),
     "21408": (Outcome.FAILED, "The Twilio account may not send to this country"),
@@ -79,10 +107,12 @@ class Twilio:
 
     @cached_property
     def client(self) -> Any:
-        from twilio.http.async_http_client import AsyncTwilioHttpClient
         from twilio.rest import Client
 
-        client = Client(self.settings.twilio_account_sid, self._token, http_client=AsyncTwilioHttpClient())
+        from bot.channels.twilio_http import Transport
+
+        account = self.settings.twilio_account_sid or ""
+        client = Client(account, self._token, http_client=Transport(account, self._token))
         client.api.base_url = self.settings.twilio_api_url
         return client
 
@@ -139,7 +169,7 @@ class Twilio:
 
     async def close(self) -> None:
         if "client" in vars(self):
-            await self.client.http_client.close()
+            await self.client.http_client.session.close()
 
 
 class _Sender:
@@ -155,7 +185,8 @@ class _Sender:
     async def send(self, reply: Outgoing) -> str:
         # The reply's id in the callback settles a send whose answer never came.
         public_url = self._twilio.settings.public_url
-        callback = {"status_callback": f"{public_url}{PATH}?reply={reply.id}"} if public_url else {}
+        url = f"{public_url}{PATH}?reply={reply.id}{RETRY_FRAGMENT}"
+        callback = {"status_callback": url} if public_url else {}
         try:
             sent = await self._twilio.client.messages.create_async(
                 to=self._prefix + reply.to,
@@ -164,32 +195,48 @@ class _Sender:
                 validity_period=max(1, int((reply.expires_at - now()).total_seconds())),
                 **callback,
             )
-        except ClientConnectorError:
+        except NEVER_LEFT:
             raise not_connected() from None
         except TwilioException as error:
-            raise _failure(getattr(error, "status", 500), str(getattr(error, "code", None) or "")) from None
+            raise _failure_from(error) from None
         if not sent.sid:
             raise SendFailure(Outcome.UNKNOWN, "Twilio's answer named no message.")
         return str(sent.sid)
+
+    async def account_state(self) -> AccountState:
+        client = self._twilio.client
+        try:
+            account = await client.api.accounts(client.account_sid).fetch_async()
+        except TwilioException as error:
+            stopped = _failure_from(error).outcome == Outcome.PAUSE
+            return AccountState.STOPPED if stopped else AccountState.UNCERTAIN
+        return AccountState.WORKING if account.status == "active" else AccountState.STOPPED
 
     async def fetch(self, reference: str) -> tuple[str, bytes]:
         """The address is built from ids, so the credentials go nowhere that a payload names."""
         client = self._twilio.client
         sid, _, position = reference.rpartition("/")
-        media = await client.messages(sid).media.list_async(limit=_MOST_MEDIA)
-        if int(position) >= len(media):
-            raise NotFound("Twilio no longer has this attachment.")
-        path = f"/2010-04-01/Accounts/{client.username}/Messages/{sid}/Media/{media[int(position)].sid}"
-        headers = {"Authorization": encode_basic_auth(*client.auth)}
-        async with client.http_client.session.get(client.api.base_url + path, headers=headers) as response:
-            return await media_in(response)
+        http = client.http_client.session
+        url = f"{client.api.base_url}/2010-04-01/Accounts/{client.account_sid}/Messages/{sid}/Media"
+        try:
+            # The SDK's own listing drops the status that tells what is gone from what is refused.
+            async with http.get(f"{url}.json") as response:
+                _, listing = await media_in(response)
+            media = json.loads(listing)["media_list"]
+            if int(position) >= len(media):
+                raise attachment_gone()
+            async with http.get(f"{url}/{media[int(position)]['sid']}") as response:
+                return await media_in(response)
+        except ClientError:
+            raise Unavailable("Twilio could not be reached for the attachment. Try again.") from None
 
 
 def _inbound(form: MultiMapping[str]) -> Inbound:
     sid = required(form, "MessageSid")
     types = [kind for n in range(_media_count(form)) if (kind := form.get(f"MediaContentType{n}", "file"))]
     message = _message(sid, required(form, "From"), required(form, "To"), form.get("Body", ""), types)
-    message.wish = _OPT_OUT_TYPES.get(form.get("OptOutType", ""), message.wish)
+    if wish := _OPT_OUT_TYPES.get(form.get("OptOutType", "")):  # a Messaging Service, which adds words
+        message.wish = _own_keyword(message.text) or wish
     user_id = form.get("ExternalUserId", "").removeprefix(_WHATSAPP)
     if _WHATSAPP_USER_ID.fullmatch(user_id) and user_id != message.sender:
         message.other_addresses = (user_id,)
@@ -231,8 +278,12 @@ def _message(sid: str, sender: str, line: str, text: str, media_types: list[str]
         text=text,
         kind=Kind.MEDIA if attachments else Kind.TEXT,
         attachments=attachments or None,
-        wish=Wish.BLOCK if channel == "twilio" and text.strip().upper() in _OWN_STOP_WORDS else None,
+        wish=_own_keyword(text) if channel == "twilio" and is_phone_number(line) else None,
     )
+
+
+def _own_keyword(text: str) -> Wish | None:
+    return _OWN_KEYWORDS.get(text.strip().upper())
 
 
 def _report(form: MultiMapping[str], reply_id: str) -> Report:
@@ -243,8 +294,12 @@ def _report(form: MultiMapping[str], reply_id: str) -> Report:
         status,
         reply_id=int(reply_id[:18]) if reply_id.isdecimal() else None,
         problem=failure.reason if failure else None,
-        opted_out=bool(failure and failure.outcome == Outcome.OPTED_OUT),
+        outcome=failure.outcome if failure else None,
     )
+
+
+def _failure_from(error: TwilioException) -> SendFailure:
+    return _failure(getattr(error, "status", 500), str(getattr(error, "code", None) or ""))
 
 
 def _failure(status: int, code: str) -> SendFailure:

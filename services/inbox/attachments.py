@@ -1,5 +1,6 @@
 """Fetching an attachment from the provider when a moderator opens it. The line keeps no copy."""
 
+import asyncio
 from collections.abc import Mapping
 from datetime import timedelta
 
@@ -14,6 +15,7 @@ from services.channels import Channel
 from services.errors import NotFound, Unavailable
 from services.outbox.queueing import conversation_by_id
 
+FETCH_SECONDS = 60
 _ONE_SITTING = timedelta(minutes=5)  # a player asks for one voice note several times
 
 
@@ -24,7 +26,11 @@ async def fetch(
     name, reference = await database.write(_open, message_id, position, actor)
     if name not in channels:
         raise Unavailable("The line is no longer set up for the channel that holds this. Tell an admin.")
-    return await channels[name].fetch(reference)
+    try:
+        async with asyncio.timeout(FETCH_SECONDS):
+            return await channels[name].fetch(reference)
+    except TimeoutError:
+        raise Unavailable("The provider did not hand over the attachment in time. Try again.") from None
 
 
 def _open(session: Session, message_id: int, position: int, actor: Actor) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""An edited message stays one message, and keeps every version."""
+"""An edited message stays one message, and keeps every version of its words."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -18,7 +18,12 @@ def apply(session: Session, edit: Inbound) -> None:
     if not found or not edit.edited_at:
         return
     message, original = found
-    if original.text == edit.text or (original.edited_at and original.edited_at > edit.edited_at):
+    if original.edited_at and original.edited_at > edit.edited_at:
+        return
+    if edit.kind == Kind.LOCATION:
+        # A live location moves every few seconds, which must not reopen the thread or hold up a reply.
+        original.attachments, original.edited_at = edit.attachments, edit.edited_at
+    if original.text == edit.text:
         return
     original.earlier = [*(original.earlier or []), original.text]
     original.text, original.edited_at = edit.text, edit.edited_at

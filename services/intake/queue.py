@@ -24,6 +24,7 @@ class Intake:
         self._committing: asyncio.Task[None] | None = None
         self.accepted = 0
         self.refused = 0
+        self.skipped = 0  # from groups, on a line that takes none
         self.last_refusal = 0.0
 
     async def receive(self, message: Inbound) -> None:

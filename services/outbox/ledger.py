@@ -1,11 +1,10 @@
-"""The database's side of sending: what is due, and what became of it."""
+"""The database's side of sending: starting a send, and what became of it."""
 
 from collections.abc import Collection
 from datetime import timedelta
-from typing import NamedTuple
 
-from sqlalchemy import bindparam, exists, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import ColumnElement, exists, select
+from sqlalchemy.orm import Session
 
 from models.base import now
 from models.log import Conversation, Direction, Message, Status
@@ -19,32 +18,8 @@ from services.outbox.statuses import locked_replies, reply_with_provider_id, set
 
 SHELF_LIFE = timedelta(hours=1)  # phones are shared, so a late reply may reach someone else
 LONGEST_BACK_OFF_SECONDS = 120
+_LONGEST_BACK_OFF_FOR_ONE_SECONDS = 8  # someone is waiting for it
 _SWEEP_SIZE = 50
-
-_earlier = aliased(Reply)
-_BEHIND_ANOTHER = exists().where(
-    _earlier.conversation_id == Reply.conversation_id,
-    _earlier.message_id < Reply.message_id,
-    _earlier.due_at.is_not(None),
-)
-_NEXT_DUE = (
-    select(Reply.message_id, Reply.conversation_id)
-    .where(Reply.channel == bindparam("channel"), Reply.due_at <= bindparam("now"), ~_BEHIND_ANOTHER)
-    .where(Reply.conversation_id.not_in(bindparam("busy", expanding=True)))
-    .order_by(Reply.automatic, Reply.message_id)
-    .limit(1)
-)
-
-
-class Due(NamedTuple):
-    message_id: int
-    conversation_id: int
-
-
-def next_due(session: Session, channel: str, busy: Collection[int]) -> Due | None:
-    """The oldest reply that is first in a conversation that is not `busy`; people's before automatic ones."""
-    found = session.execute(_NEXT_DUE, {"channel": channel, "now": now(), "busy": list(busy)}).first()
-    return Due(*found) if found and not pauses.holds(session, channel) else None
 
 
 def start_sending(session: Session, channel: Channel, message_id: int) -> Outgoing | None:
@@ -96,9 +71,8 @@ def record_failure(session: Session, message_id: int, failure: SendFailure) -> N
         return
     match failure.outcome:
         case Outcome.RETRY | Outcome.PAUSE if reply.message.status == Status.SENDING:
-            wait = max(failure.retry_after, min(2 ** (reply.attempts - 1), LONGEST_BACK_OFF_SECONDS))
             reply.message.status, reply.problem = Status.QUEUED, failure.reason
-            reply.due_at = now() + timedelta(seconds=wait)
+            reply.due_at = now() + _back_off(reply, failure)
             if failure.outcome == Outcome.PAUSE:
                 pauses.pause(session, reply.channel, failure.reason, retry=True)
         case Outcome.UNKNOWN:
@@ -121,20 +95,26 @@ def record_report(session: Session, report: Report) -> bool:
     _name(session, reply, report.provider_id)
     repeated = reply.message.status == report.status
     settle(session, reply, report.status, report.problem)
-    if report.opted_out and not repeated:
+    if report.outcome == Outcome.OPTED_OUT and not repeated:
         _note_opt_out(session, reply)
+    if report.outcome == Outcome.PAUSE and not repeated:
+        pauses.pause(session, reply.channel, report.problem or "", retry=True)
     return True
 
 
 def stragglers(session: Session, channel: str, in_flight: Collection[int]) -> list[int]:
-    """Replies that have waited too long, and those whose sender died in the middle."""
-    abandoned = (Message.status == Status.SENDING) & Message.id.not_in(in_flight)
-    stale = (Message.status == Status.QUEUED) & (Message.created_at < now() - SHELF_LIFE)
+    """Replies that have waited too long, were timed by a fast clock, or whose sender died in the middle."""
+    abandoned = Message.status == Status.SENDING
+    stale = (Message.status == Status.QUEUED) & (
+        (Message.created_at < now() - SHELF_LIFE) | _from_the_future()
+    )
     unsent = select(Reply.message_id).join(Message).where(Reply.channel == channel, Reply.due_at.is_not(None))
-    return list(session.scalars(unsent.where(abandoned | stale).limit(_SWEEP_SIZE)))
+    return list(
+        session.scalars(unsent.where(abandoned | stale, Message.id.not_in(in_flight)).limit(_SWEEP_SIZE))
+    )
 
 
-def give_back(session: Session, message_ids: Collection[int]) -> None:
+def tidy(session: Session, message_ids: Collection[int]) -> None:
     for reply in session.scalars(locked_replies().where(Reply.message_id.in_(message_ids))).all():
         if reply.message.status == Status.SENDING:
             settle(
@@ -143,8 +123,22 @@ def give_back(session: Session, message_ids: Collection[int]) -> None:
                 Status.UNKNOWN,
                 "The line stopped while sending it. It may or may not have arrived.",
             )
-        else:
-            _expired(session, reply)
+        elif reply.message.status == Status.QUEUED and not _expired(session, reply):
+            reply.due_at, reply.message.created_at = now(), min(reply.message.created_at, now())
+
+
+def _from_the_future() -> ColumnElement[bool]:
+    latest_retry = now() + timedelta(seconds=LONGEST_BACK_OFF_SECONDS)
+    return (Message.created_at > now()) | ((Reply.attempts > 0) & (Reply.due_at > latest_retry))
+
+
+def _back_off(reply: Reply, failure: SendFailure) -> timedelta:
+    """A pause does its own waiting, so the reply keeps its place for when that ends."""
+    if failure.outcome == Outcome.PAUSE:
+        return timedelta()
+    longest = LONGEST_BACK_OFF_SECONDS if reply.in_bulk else _LONGEST_BACK_OFF_FOR_ONE_SECONDS
+    asked = min(failure.retry_after, LONGEST_BACK_OFF_SECONDS)
+    return timedelta(seconds=max(asked, min(2 ** (reply.attempts - 1), longest)))
 
 
 def _expired(session: Session, reply: Reply) -> bool:

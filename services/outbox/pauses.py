@@ -2,16 +2,16 @@
 
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from models.base import now
-from models.outbox import Pause
+from models.outbox import Pause, Reply
 from services.accounts.credentials import Actor
 from services.accounts.trail import audit
 
 EVERY_CHANNEL = "all"
-RETRY_AFTER = timedelta(minutes=2)
+RETRY_AFTER = timedelta(seconds=30)
 
 
 def pause(session: Session, channel: str, reason: str, *, retry: bool) -> None:
@@ -24,14 +24,29 @@ def current(session: Session) -> list[Pause]:
 
 
 def holds(session: Session, channel: str) -> bool:
-    return any(
-        pause.channel in (channel, EVERY_CHANNEL) and (pause.retry_at is None or pause.retry_at > now())
-        for pause in current(session)
+    return _any(
+        session, Pause.channel.in_((channel, EVERY_CHANNEL)), Pause.retry_at.is_(None) | ~_time_is_up()
     )
 
 
+def is_due_a_retry(session: Session, channel: str) -> bool:
+    return _any(session, Pause.channel == channel, _time_is_up())
+
+
+def has_nothing_to_retry_with(session: Session, channel: str) -> bool:
+    """A retry is due, but no reply waits that could show whether the account is mended."""
+    unsent = Reply.channel == channel, Reply.due_at.is_not(None)
+    return is_due_a_retry(session, channel) and not _any(session, *unsent)
+
+
+def extend(session: Session, channel: str) -> None:
+    """Does not bring back a pause that an admin has just lifted."""
+    due = update(Pause).where(Pause.channel == channel, _time_is_up())
+    session.execute(due.values(retry_at=now() + RETRY_AFTER))
+
+
 def lift_if_mended(session: Session, channel: str) -> None:
-    session.execute(delete(Pause).where(Pause.channel == channel, Pause.retry_at <= now()))
+    session.execute(delete(Pause).where(Pause.channel == channel, _time_is_up()))
 
 
 def resume(session: Session, admin: Actor | None) -> list[Pause]:
@@ -41,3 +56,12 @@ def resume(session: Session, admin: Actor | None) -> list[Pause]:
         session.delete(pause)
         audit(session, admin, "resumed sending", pause.channel)
     return lifted
+
+
+def _time_is_up() -> ColumnElement[bool]:
+    """A time further off than any that the line sets came from a clock that was fast."""
+    return ~Pause.retry_at.between(now(), now() + 2 * RETRY_AFTER)
+
+
+def _any(session: Session, *conditions: ColumnElement[bool]) -> bool:
+    return bool(session.scalar(select(exists().where(*conditions))))

@@ -1,4 +1,4 @@
-"""Sends one channel's replies: in order per contact, within the provider's rate limit."""
+"""Sends one channel's replies: the most pressing first, within the provider's rate limit."""
 
 import asyncio
 import logging
@@ -7,13 +7,15 @@ from contextlib import suppress
 from functools import partial
 
 from models.database import UNAVAILABLE, Database
-from services.channels import Channel, Outcome, Outgoing, SendFailure
-from services.outbox import ledger
+from services.channels import AccountState, Channel, Outcome, Outgoing, SendFailure
+from services.outbox import ledger, order, pauses
 
 log = logging.getLogger(__name__)
 
-MAX_IN_FLIGHT = 16
+MAX_IN_FLIGHT = 20
+KEPT_FOR_PRESSING = 4  # so that a slow provider cannot fill every place with replies to many
 SEND_SECONDS = 15
+ASK_SECONDS = 5
 POLL_SECONDS = 0.1
 SWEEP_SECONDS = 2
 RECORD_ATTEMPTS = 30
@@ -42,16 +44,36 @@ class Sender:
         if time.monotonic() >= self._next_sweep:
             in_flight = list(self._in_flight.values())
             if late := await self._database.read(ledger.stragglers, self._channel.name, in_flight):
-                await self._database.write(ledger.give_back, late)
+                await self._database.write(ledger.tidy, late)
             else:
+                await self._end_idle_pause()
                 self._next_sweep = time.monotonic() + SWEEP_SECONDS
+
+    async def _end_idle_pause(self) -> None:
+        if await self._database.read(pauses.has_nothing_to_retry_with, self._channel.name):
+            mended = await self._account_state() == AccountState.WORKING
+            await self._database.write(pauses.lift_if_mended if mended else pauses.extend, self._channel.name)
+
+    async def _account_state(self) -> AccountState:
+        try:
+            async with asyncio.timeout(ASK_SECONDS):
+                return await self._channel.account_state()
+        except Exception:
+            log.exception("outbox.account_unchecked", extra={"channel": self._channel.name})
+            return AccountState.UNCERTAIN
 
     async def _start_next(self) -> bool:
         await asyncio.sleep(self._next_send - time.monotonic())
-        if len(self._in_flight) >= MAX_IN_FLIGHT:
+        if not (free := MAX_IN_FLIGHT - len(self._in_flight)):
             return False
-        due = await self._database.read(ledger.next_due, self._channel.name, list(self._in_flight))
+        due = await self._database.read(
+            order.next_due, self._channel.name, list(self._in_flight), pressing_only=free <= KEPT_FOR_PRESSING
+        )
         if due is None:
+            return False
+        # A stopped account may accept a reply, only to report later that it failed.
+        if due.ends_a_pause and await self._account_state() == AccountState.STOPPED:
+            await self._database.write(pauses.extend, self._channel.name)
             return False
         self._next_send = time.monotonic() + 1 / self._channel.rules.per_second
         self._in_flight[due.conversation_id] = due.message_id
@@ -60,7 +82,7 @@ class Sender:
         task.add_done_callback(self._tasks.discard)
         return True
 
-    async def _deliver(self, due: ledger.Due) -> None:
+    async def _deliver(self, due: order.Due) -> None:
         try:
             if reply := await self._database.write(ledger.start_sending, self._channel, due.message_id):
                 await self._record(reply, await self._send(reply))

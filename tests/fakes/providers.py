@@ -7,8 +7,11 @@ from collections import deque
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import format_datetime, parsedate_to_datetime
+from urllib.parse import parse_qsl
 
-from aiohttp import web
+from aiohttp import ClientSession, encode_basic_auth, web
+from twilio.request_validator import RequestValidator
+from yarl import URL
 
 TWILIO_ACCOUNT = "AC" + "0" * 32
 TWILIO_TOKEN = "twilio-test-token"
@@ -18,6 +21,29 @@ AFRICASTALKING_KEY = "africastalking-test-key"
 PICTURE = b"\x89PNG not much of a picture"
 
 HANG = "accept, then never answer"
+
+_TWILIO_STOPS = {"STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"}
+_TWILIO_STARTS = {"START", "UNSTOP", "YES"}
+
+
+def twilio_error(status, code):
+    return status, {"code": code, "message": "Something about +254700000001", "status": status}
+
+
+def telegram_error(status, description="No", **parameters):
+    return status, {"ok": False, "error_code": status, "description": description, "parameters": parameters}
+
+
+def africastalking_error(code):
+    return 201, {"SMSMessageData": {"Recipients": [{"statusCode": code, "messageId": "None"}]}}
+
+
+def twilio_signature(url, form):
+    return {"X-Twilio-Signature": RequestValidator(TWILIO_TOKEN).compute_signature(url, form)}
+
+
+def _answer(status, body):
+    return web.json_response(body, status=status)
 
 
 @dataclass
@@ -30,7 +56,7 @@ class Sent:
 
 
 class FakeProviders:
-    """`answers[provider]` queues (status, JSON) or HANG for the next sends; otherwise each is accepted."""
+    """`answers[provider]` queues (status, JSON) or HANG for the next sends; otherwise the account decides."""
 
     def __init__(self):
         self.requests = []  # every send that arrived, refused or not
@@ -38,7 +64,12 @@ class FakeProviders:
         self.answers = {name: deque() for name in ("twilio", "telegram", "africastalking")}
         self.twilio_list = []
         self.twilio_webhooks = {}  # of each number on the account
+        self.twilio_stopped = set()  # the person's number and the line's
+        self.twilio_status = "active"  # a "suspended" account still queues; a "closed" one refuses
         self.africastalking_list = []
+        self.africastalking_balance = 100.0
+        self.africastalking_unregistered = set()  # sender ids
+        self.media_is_gone = False
         self.updates = []
         self.offsets = []
         self.telegram_calls = []
@@ -49,6 +80,7 @@ class FakeProviders:
         messages = f"/2010-04-01/Accounts/{TWILIO_ACCOUNT}/Messages"
         app = web.Application()
         app.add_routes([
+            web.get(f"/2010-04-01/Accounts/{TWILIO_ACCOUNT}.json", self._twilio_account),
             web.post(f"{messages}.json", self._twilio_send),
             web.get(f"{messages}.json", self._twilio_list),
             web.get(messages.replace("Messages", "IncomingPhoneNumbers.json"), self._twilio_numbers),
@@ -58,6 +90,7 @@ class FakeProviders:
             web.get("/file/bot{token}/files/{name}", self._picture),
             web.post("/version1/messaging", self._africastalking_send),
             web.get("/version1/messaging", self._africastalking_list),
+            web.get("/version1/user", self._africastalking_user),
         ])  # fmt: skip
         app.on_shutdown.append(self._release)
         return app
@@ -80,26 +113,55 @@ class FakeProviders:
         entry = {"sid": sid, "from": sender, "to": line, "body": text, "date_sent": date, "num_media": "0"}
         self.twilio_list.insert(0, entry | {"direction": direction})
 
+    def pass_through_twilio(self, form):
+        """Twilio keeps a STOP list for each long code, and none for a short code or WhatsApp."""
+        word, pair = form.get("Body", "").strip().upper(), (form.get("From"), form.get("To", ""))
+        if word in _TWILIO_STOPS and (pair[1].startswith("+") or form.get("OptOutType")):
+            self.twilio_stopped.add(pair)
+        elif word in _TWILIO_STARTS:
+            self.twilio_stopped.discard(pair)
+
+    async def report_from_twilio(self, sent, status, **fields):
+        """The status of each try. Only the URL's fragment makes Twilio try again after a 5xx."""
+        callback = URL(sent.form["StatusCallback"])
+        url, policy = str(callback.with_fragment(None)), dict(parse_qsl(callback.fragment))
+        retries = int(policy.get("rc", 1)) if {"5xx", "all"} & set(policy.get("rp", "").split(",")) else 0
+        form, statuses = {"MessageSid": sent.id, "MessageStatus": status, **fields}, []
+        async with ClientSession(headers=twilio_signature(url, form)) as http:
+            while not statuses or (statuses[-1] >= 500 and len(statuses) <= retries):
+                async with http.post(url, data=form) as response:
+                    statuses.append(response.status)
+        return statuses
+
     def answer_at_last(self):
         self._closing.set()
 
     async def _release(self, app):
         self.answer_at_last()
 
-    async def _send(self, sent, accepted):
+    async def _send(self, sent, accepted, refusal=None):
         self.requests.append(sent)
-        answer = self.answers[sent.provider].popleft() if self.answers[sent.provider] else None
+        answer = self.answers[sent.provider].popleft() if self.answers[sent.provider] else refusal
         if answer in (None, HANG):
             self.sent.append(sent)
         if answer == HANG:
             await self._closing.wait()
-        status, body = accepted if answer in (None, HANG) else answer
-        return web.json_response(body, status=status)
+        return _answer(*(accepted if answer in (None, HANG) else answer))
+
+    async def _twilio_account(self, request):
+        if request.headers.get("Authorization") != encode_basic_auth(TWILIO_ACCOUNT, TWILIO_TOKEN):
+            return _answer(*twilio_error(401, 20003))
+        return web.json_response({"sid": TWILIO_ACCOUNT, "status": self.twilio_status})
 
     async def _twilio_send(self, request):
         form = dict(await request.post())
         sent = Sent("twilio", form["To"], form["Body"], form, "SM" + uuid.uuid4().hex)
-        return await self._send(sent, (201, {"sid": sent.id, "status": "queued"}))
+        refusal = None
+        if self.twilio_status == "closed":
+            refusal = twilio_error(403, 20005)
+        elif (sent.to, form["From"]) in self.twilio_stopped:
+            refusal = twilio_error(400, 21610)
+        return await self._send(sent, (201, {"sid": sent.id, "status": "queued"}), refusal)
 
     async def _twilio_list(self, request):
         start, size = int(request.query.get("Start", 0)), int(request.query.get("PageSize", 50))
@@ -113,6 +175,8 @@ class FakeProviders:
         return web.json_response({"incoming_phone_numbers": numbers, "next_page_uri": None})
 
     async def _twilio_media(self, request):
+        if self.media_is_gone:
+            return _answer(*twilio_error(404, 20404))
         return web.json_response({"media_list": [{"sid": "ME1"}], "next_page_uri": None})
 
     async def _picture(self, request):
@@ -121,9 +185,9 @@ class FakeProviders:
     async def _telegram(self, request):
         method, form = request.match_info["method"], dict(await request.post())
         if request.match_info["token"] != TELEGRAM_TOKEN:
-            return web.json_response(
-                {"ok": False, "error_code": 401, "description": "Unauthorized"}, status=401
-            )
+            return _answer(*telegram_error(401, "Unauthorized"))
+        if method == "getFile" and self.media_is_gone:
+            return _answer(*telegram_error(400, "Bad Request: wrong file_id"))
         if method == "sendMessage":
             chat = {"id": int(form["chat_id"]), "type": "private"}
             message = {"message_id": len(self.requests) + 1, "date": 1_800_000_000, "chat": chat}
@@ -151,9 +215,16 @@ class FakeProviders:
         form = dict(await request.post())
         sent = Sent("africastalking", form["to"], form["message"], form, "ATXid_" + uuid.uuid4().hex)
         recipient = {"statusCode": 101, "status": "Success", "number": sent.to, "messageId": sent.id}
-        return await self._send(
-            sent, (201, {"SMSMessageData": {"Message": "Sent", "Recipients": [recipient]}})
-        )
+        refusal = None
+        if form["from"] in self.africastalking_unregistered:
+            refusal = 201, {"SMSMessageData": {"Message": "InvalidSenderId", "Recipients": []}}
+        elif self.africastalking_balance <= 0:
+            refusal = africastalking_error(405)
+        accepted = 201, {"SMSMessageData": {"Message": "Sent", "Recipients": [recipient]}}
+        return await self._send(sent, accepted, refusal)
+
+    async def _africastalking_user(self, request):
+        return web.json_response({"UserData": {"balance": f"KES {self.africastalking_balance:.4f}"}})
 
     async def _africastalking_list(self, request):
         if request.headers.get("apiKey") != AFRICASTALKING_KEY:

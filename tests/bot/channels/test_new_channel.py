@@ -9,7 +9,7 @@ from pydantic import SecretStr
 
 from bot import settings
 from bot.channels.provider import fields_of, required
-from services.channels import Inbound, Rules
+from services.channels import AccountState, Inbound, Rules
 from services.errors import NotFound
 from tests.harness import SENDER, eventually
 
@@ -45,6 +45,9 @@ class Pigeon:
 
     async def send(self, reply):
         return f"pigeon-reply-{reply.id}"
+
+    async def account_state(self):
+        return AccountState.WORKING
 
     async def fetch(self, reference):
         raise NotFound("Pigeons carry no attachments.")

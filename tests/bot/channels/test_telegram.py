@@ -126,3 +126,51 @@ async def test_an_unknown_command_gets_the_welcome(line):
     await line.telegram(message=telegram_message(1, "/help"))
     await eventually(lambda: line.providers.sent)
     assert line.providers.sent[0].text.startswith("Welcome")
+
+
+async def test_a_live_location_shows_where_they_are_now_and_holds_up_no_reply(line):
+    def at(latitude, **fields):
+        return telegram_message(1, location={"latitude": latitude, "longitude": 3.4}, **fields)
+
+    await line.telegram(message=at(6.1))
+    await line.reply(1)
+    moment = int(time.time())
+
+    await line.telegram(edited_message=at(6.3, edit_date=moment))
+    await line.telegram(edited_message=at(6.2, edit_date=moment - 5))
+
+    page = await (await (await line.console("moderator")).get("/inbox/1")).text()
+    assert [f"{latitude}, 3.4" in page for latitude in (6.1, 6.2, 6.3)] == [False, False, True]
+    assert line.rows("SELECT state, edited_at FROM conversations") == [("answered", None)]
+
+
+async def test_a_venue_keeps_its_name_from_all_but_analysts(line):
+    place = {"latitude": 6.5, "longitude": 3.4}
+    venue = {"location": place, "title": "Yaba Clinic", "address": "1 Market Road"}
+
+    await line.telegram(message=telegram_message(1, location=place, venue=venue))
+
+    page = await (await (await line.console("moderator")).get("/inbox/1")).text()
+    assert "Yaba Clinic, 1 Market Road, 6.5, 3.4" in page
+    assert "Yaba" not in str(line.rows("SELECT * FROM message_log"))
+
+
+async def test_a_service_message_opens_no_conversation_but_an_unknown_kind_does(line):
+    for field in ("pinned_message", "message_auto_delete_timer_changed", "write_access_allowed"):
+        assert (await line.telegram(message=telegram_message(1, **{field: {}}))).status == 200
+    assert not line.rows("SELECT 1 FROM contacts")
+
+    await line.telegram(message=telegram_message(2, hologram={}))
+
+    assert line.column("SELECT state FROM conversations") == ["waiting"]
+
+
+@pytest.mark.sqlite_only
+async def test_skipped_group_messages_are_counted(line):
+    for number in (1, 2):
+        await line.telegram(message=telegram_message(number, "hi") | {"chat": {"id": -5, "type": "group"}})
+
+    metrics = await (await line.api("analyst").get("/metrics")).text()
+
+    assert "oletalk_skipped_total 2.0" in metrics
+    assert not line.rows("SELECT 1 FROM contacts")

@@ -19,19 +19,20 @@ from services.language.prediction import with_line_words
 from services.language.spelling.learning import updated_part
 from services.packs import LivePack, live_pack, team_dictionary
 from services.preferences import Profile
+from services.privacy.record import latest_erasure
 from services.training import gate, lessons
 from services.training.examining import BUILT_IN, Exam
 from services.training.files import store_file
 from services.training.lessons import Lessons
 from services.training.runs import FEWEST_LABELS, Progress, Report
-from services.training.versions import go_live, live_row, predates_an_erasure
+from services.training.versions import fall_back_to_the_starter, go_live, live_row, predates_an_erasure
 
 
 class Material:
     """What a candidate is made from and judged by, as it stood at one moment."""
 
     def __init__(self, session: Session) -> None:
-        self.read_at = now()
+        self.read_at = max(now(), latest_erasure(session) or now())  # the clock may have been put back
         self.live_id, self.live = LivePack.load(session).id, live_pack(session)
         self.expected = Profile.load(session).varieties
         self.dictionary, self.dismissed = team_dictionary(session), dismissed_words(session)
@@ -69,18 +70,20 @@ def train_pack(database: Database, progress: Progress) -> Report:
             "There are too few labels to train and test a pack. Play the labelling game, or import some."
         )
         if material.must_forget:
-            notes.append("The live pack was trained before an erasure. Roll it back to be rid of it.")
+            notes.append(_fall_back(database, material))
         return Report(state=RunState.TOO_LITTLE, summary=summary, notes=notes)
     starter = Pack.starter()
     candidate = _trained(starter, material, progress)
     progress("Testing it against the live pack", 0.85)
     exam = Exam(material.taught, material.expected, material.dictionary)
     first, new = exam.sat_by(starter), exam.sat_by(candidate)
-    live = exam.sat_by(material.live) if material.live_id else first
-    # One unlucky answer must not keep in service a pack that knows someone who was erased.
-    comparisons, objections = exam.marked(first, live, new, strict=not material.must_forget)
+    # A pack that knows someone who was erased goes whatever happens, which leaves the starter pack to beat.
+    rival = exam.sat_by(material.live) if material.live_id and not material.must_forget else first
+    comparisons, objections = exam.marked(first, rival, new, strict=not material.must_forget)
     if objections:
         summary = f"The new pack was refused, and the live one stays. {objections[0]}"
+        if material.must_forget:
+            summary = f"The new pack was refused. {objections[0]} {_fall_back(database, material)}"
         notes.append("Look for unreliable players or wrong labels, add more labels, and train again.")
         return Report(state=RunState.REFUSED, summary=summary, notes=notes, comparisons=comparisons)
     if candidate.version == material.live.version and not material.must_forget:
@@ -90,6 +93,11 @@ def train_pack(database: Database, progress: Progress) -> Report:
     _store(database, candidate, starter, material, exam.gain(first, new))
     summary = f"Pack {candidate.version} passed the gate, and is live."
     return Report(state=RunState.PASSED, summary=summary, notes=notes, comparisons=comparisons)
+
+
+def _fall_back(database: Database, material: Material) -> str:
+    database.transact(lambda session: fall_back_to_the_starter(session, material.live_id))
+    return "The live pack was trained before an erasure, so the starter pack has taken its place."
 
 
 def _trained(starter: Pack, material: Material, progress: Progress) -> Pack:

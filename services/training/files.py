@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from models.database import Database
 from models.learning import Chunk, CustomQuestion, StoredPack
+from services.privacy.traces import note_traces
 
 if TYPE_CHECKING:
     from services.language.pack import Part
@@ -61,3 +62,5 @@ def delete_unused_files(database: Database) -> None:
     for digest, position in chunks:
         with database.writing() as session:
             session.execute(delete(Chunk).where(Chunk.digest == digest, Chunk.position == position))
+    if chunks:
+        database.transact(note_traces)

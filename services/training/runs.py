@@ -18,6 +18,7 @@ from services.errors import Unavailable
 from services.labelling.samples import SETTLED
 from services.preferences import Identity
 from services.privacy.record import latest_erasure
+from services.training import versions
 from services.training.gate import Comparison
 
 UNFINISHED = (RunState.QUEUED, RunState.RUNNING)
@@ -111,7 +112,9 @@ async def run_to_the_end(database: Database, job: Job, say: Callable[[str], None
 
 
 async def queue_what_is_due(database: Database) -> None:
-    """Custom questions and new words keep up by themselves. A new pack is always a person's choice."""
+    """Custom questions and new words keep up by themselves. A pack does so only after an erasure."""
+    if await database.read(versions.idle_packs_from_before_an_erasure):
+        await database.write(versions.retire_those_from_before_an_erasure)
     for job in await database.read(_due):
         await database.write(_queue, job)
 
@@ -125,6 +128,7 @@ def _due(session: Session) -> list[Job]:
         return []
     questions = session.scalars(select(CustomQuestion)).all()
     due = {
+        Job.PACK: versions.predates_an_erasure(session, versions.live_row(session)),
         Job.QUESTIONS: any(question_is_due(session, question) for question in questions),
         Job.WORDS: _words_are_due(session),
     }

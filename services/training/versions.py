@@ -39,8 +39,25 @@ def go_live(session: Session, pack: StoredPack) -> None:
     newest = select(StoredPack.id).order_by(StoredPack.id.desc()).limit(PACKS_KEPT)
     retire = update(StoredPack).where(StoredPack.id != pack.id).values(retired=True)
     session.execute(retire.where(StoredPack.id.not_in(newest), StoredPack.id != (pack.replaced_id or 0)))
-    if erased := latest_erasure(session):
-        session.execute(retire.where(StoredPack.data_read_at < erased))
+    retire_those_from_before_an_erasure(session)
+
+
+def idle_packs_from_before_an_erasure(session: Session) -> list[StoredPack]:
+    idle = select(StoredPack).where(~StoredPack.retired, StoredPack.id != (LivePack.load(session).id or 0))
+    return [pack for pack in session.scalars(idle) if predates_an_erasure(session, pack)]
+
+
+def retire_those_from_before_an_erasure(session: Session) -> None:
+    for pack in idle_packs_from_before_an_erasure(session):
+        pack.retired = True
+
+
+def fall_back_to_the_starter(session: Session, leaving: int | None) -> None:
+    """For a pack that must go, when no new one can take its place."""
+    if (live := live_row(session)) and live.id == leaving:
+        LivePack().save(session)
+        audit(session, None, "retired a pack after an erasure", live.version)
+    retire_those_from_before_an_erasure(session)
 
 
 def rollback_target(session: Session, live: StoredPack) -> StoredPack | None:
@@ -55,6 +72,7 @@ def roll_back(session: Session, actor: Actor | None, leaving: int | None = None)
         raise Conflict("The starter pack is live, so there is nothing to roll back.")
     if leaving not in (None, live.id):
         raise Conflict("That pack is no longer the live one. Reload the page.")
+    retire_those_from_before_an_erasure(session)
     target = rollback_target(session, live)
     LivePack(id=target.id if target else None).save(session)
     audit(session, actor, "rolled a pack back", live.version)

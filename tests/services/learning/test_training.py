@@ -188,21 +188,55 @@ async def test_a_variety_is_added_from_a_file(line):
     assert not line.rows("SELECT * FROM variety_examples")
 
 
-async def test_packs_from_before_an_erasure_are_retired_once_a_newer_one_is_live(line):
-    def make_live(version):
-        with line.database.writing() as session:
-            replaced = LivePack.load(session).id
-            pack = StoredPack(version=version, entries={}, data_read_at=now(), labels=0, gain=0)
-            pack.replaced_id = replaced
-            versions.go_live(session, pack)
+def make_live(line, version):
+    with line.database.writing() as session:
+        replaced = LivePack.load(session).id
+        pack = StoredPack(version=version, entries={}, data_read_at=now(), labels=0, gain=0)
+        pack.replaced_id = replaced
+        versions.go_live(session, pack)
 
+
+async def erase_someone_and_let_the_line_work(line):
+    await erase(line.database, line.value("SELECT contact FROM message_log"), None)
+    await runs.queue_what_is_due(line.database)
+    await run_jobs(line)
+    await runs.queue_what_is_due(line.database)
+    assert not await line.database.read(runs.unfinished)
+    return await line.database.read(versions.live_row)
+
+
+async def test_an_erasure_sets_off_retraining_by_itself(line):
+    await hear_labelled(line, "sentiment", slang_messages(160))
+    make_live(line, "first")
+    await runs.queue_what_is_due(line.database)
+    assert not await line.database.read(runs.unfinished)
+
+    live = await erase_someone_and_let_the_line_work(line)
+
+    assert live.labels
+    assert line.column("SELECT version FROM packs WHERE retired") == ["first"]
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("labels", ["too few", "refused"])
+async def test_a_pack_that_knows_someone_erased_goes_even_if_none_can_replace_it(line, labels, monkeypatch):
+    monkeypatch.setattr(Exam, "marked", lambda *answers, strict: ([], ["It is worse."]))
+    await hear_labelled(line, "sentiment", slang_messages(3 if labels == "too few" else 160))
+    make_live(line, "first")
+
+    assert await erase_someone_and_let_the_line_work(line) is None
+    assert line.column("SELECT version FROM packs WHERE retired") == ["first"]
+    assert "starter pack has taken its place" in await (await (await line.console()).get(TRAINING)).text()
+
+
+async def test_packs_from_before_an_erasure_are_retired_once_a_newer_one_is_live(line):
     await line.sms("hello")
-    make_live("first")
+    make_live(line, "first")
     await erase(line.database, line.value("SELECT contact FROM message_log"), None)
     analyst = await line.console("analyst")
     assert "Someone was erased" in await (await analyst.get(TRAINING)).text()
-    make_live("second")
-    make_live("third")
+    make_live(line, "second")
+    make_live(line, "third")
     assert line.column("SELECT version FROM packs WHERE retired") == ["first"]
 
     leaving = {"leaving": line.value("SELECT max(id) FROM packs")}

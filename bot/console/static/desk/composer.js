@@ -1,14 +1,10 @@
 // Writing and sending a reply. The draft is kept in this browser until the line has taken it.
 
+import { draftName } from "./drafts.js";
 import { Keyboard } from "./keyboard.js";
 import { ask, newKey } from "./live.js";
 
-const DRAFT_MS = 12 * 60 * 60 * 1000;
 const CLAIM_EVERY_MS = 60000;
-
-for (const [name, stored] of Object.entries(localStorage)) {
-  if (name.startsWith("draft ") && JSON.parse(stored).at < Date.now() - DRAFT_MS) localStorage.removeItem(name);
-}
 
 export class Composer {
   #draft = null;
@@ -22,7 +18,7 @@ export class Composer {
     this.box = this.keyboard.box;
     this.offers = this.form.querySelector(":scope > .suggestions");
     this.finder = this.form.querySelector(".finder");
-    this.storedAs = `draft ${thread.root.dataset.moderator} ${thread.id}`;
+    this.storedAs = draftName(thread.root.dataset.moderator, thread.id);
 
     this.#draft = JSON.parse(localStorage.getItem(this.storedAs));
     if (this.#draft) this.keyboard.set(this.#draft.text);

@@ -11,6 +11,8 @@ from models.log import Conversation, Place
 from models.outbox import Reply
 from services.outbox import pauses
 
+_DUE = (Reply.channel == bindparam("channel")) & (Reply.due_at <= bindparam("now"))
+_ANY_DUE = select(exists().where(_DUE))
 _other = aliased(Reply)
 _EARLIER = _other.message_id < Reply.message_id
 _PERSONAL = ~_other.automatic & ~_other.in_bulk
@@ -25,11 +27,7 @@ def _due(kind: ColumnElement[bool], waits_for: ColumnElement[bool]) -> Select[in
         _other.conversation_id == Reply.conversation_id, _other.due_at.is_not(None), waits_for
     )
     return select(Reply.message_id).where(
-        Reply.channel == bindparam("channel"),
-        Reply.due_at <= bindparam("now"),
-        Reply.conversation_id.not_in(bindparam("busy", expanding=True)),
-        kind,
-        ~behind,
+        _DUE, Reply.conversation_id.not_in(bindparam("busy", expanding=True)), kind, ~behind
     )
 
 
@@ -63,7 +61,10 @@ def next_due(session: Session, channel: str, busy: Collection[int], *, pressing_
     the other automatic replies, and last the replies to many. `busy` conversations are passed over.
     """
     asked = {"channel": channel, "now": now(), "busy": list(busy)}
+    # The cheap questions first, as an idle or paused line asks ten times a second.
+    if not session.scalar(_ANY_DUE, asked) or pauses.holds(session, channel):
+        return None
     found = session.execute(_NEXT_PRESSING if pressing_only else _NEXT, asked).first()
-    if not found or pauses.holds(session, channel):
+    if not found:
         return None
     return Due(found.message_id, found.conversation_id, pauses.is_due_a_retry(session, channel))

@@ -36,8 +36,13 @@ class _Verdict(NamedTuple):
 
 class DangerCheck:
     size = 1000
-    # Newest first, so that a new emergency never waits for a backlog.
-    claim = CLAIM.where(Message.pending == Pending.LIVE).order_by(Message.id.desc()).limit(size)
+    # Newest first, so that a new emergency never waits for a backlog. Given `=` in place of a range,
+    # PostgreSQL may walk the whole log by id when a backlog has just gone.
+    claim = (
+        CLAIM.where(Message.pending.between(Pending.LIVE, Pending.LIVE))
+        .order_by(Message.pending.desc(), Message.id.desc())
+        .limit(size)
+    )
 
     def __init__(self, models: LiveModels) -> None:
         self._models = models

@@ -20,6 +20,7 @@ from sqlalchemy import text
 from models import watchdog
 from models.accounts import Role
 from services.accounts.users import create_token
+from services.outbox import ledger, sender
 from services.preferences import Identity
 from tests.fakes.providers import HANG
 from tests.harness import LINE_NUMBER, eventually, telegram_message, twilio_form, twilio_signature
@@ -217,3 +218,20 @@ async def test_another_process_takes_over_from_one_frozen_mid_write(
     heard = other.column("SELECT text FROM message_log WHERE direction = 'in' ORDER BY id")
     assert heard == ["first", "caught mid-write", "still there?"]
     assert [sent.text for sent in providers.sent] == ["on its way", "from the other", "awake again"]
+
+
+async def test_a_sender_that_wakes_late_leaves_alone_a_reply_that_was_given_up(line, monkeypatch):
+    write = line.database.write
+
+    async def freezing(work, *arguments, **options):
+        result = await write(work, *arguments, **options)
+        if work is ledger.start_sending:
+            await write(ledger.tidy, [result.id])  # as the process that took over would
+            monkeypatch.setattr(sender, "CLAIM_SECONDS", 0)
+        return result
+
+    monkeypatch.setattr(line.database, "write", freezing)
+    await line.reply(await line.sms("hello"), "too late")
+
+    await eventually(lambda: line.outgoing() == ["failed"])
+    assert not line.providers.requests

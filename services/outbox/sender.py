@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
+from models import watchdog
 from models.database import UNAVAILABLE, Database
 from services.channels import AccountState, Channel, Outcome, Outgoing, SendFailure
 from services.outbox import ledger, order, pauses
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 MAX_IN_FLIGHT = 20
 KEPT_FOR_PRESSING = 4  # so that a slow provider cannot fill every place with replies to many
 SEND_SECONDS = 15
+CLAIM_SECONDS = watchdog.SILENT_SECONDS / 2
 ASK_SECONDS = 5
 POLL_SECONDS = 0.1
 SWEEP_SECONDS = 2
@@ -84,8 +86,9 @@ class Sender:
 
     async def _deliver(self, due: order.Due) -> None:
         try:
+            claimed_at = time.monotonic()
             if reply := await self._database.write(ledger.start_sending, self._channel, due.message_id):
-                await self._record(reply, await self._send(reply))
+                await self._record(reply, await self._send(reply, claimed_at))
                 await asyncio.sleep(self._channel.rules.contact_gap)
         except Exception:
             log.exception("outbox.fault", extra={"reply": due.message_id})
@@ -93,7 +96,10 @@ class Sender:
         finally:
             del self._in_flight[due.conversation_id]
 
-    async def _send(self, reply: Outgoing) -> str | SendFailure:
+    async def _send(self, reply: Outgoing, claimed_at: float) -> str | SendFailure:
+        # After a freeze, another process may have called it unknown, and a person may have sent it again.
+        if time.monotonic() - claimed_at > CLAIM_SECONDS:
+            return SendFailure(Outcome.RETRY, "The line was held up just before sending it.")
         try:
             async with asyncio.timeout(SEND_SECONDS):
                 return await self._channel.send(reply)

@@ -37,6 +37,10 @@ class Kind(StrEnum):
     LOCATION = "location"
     KEYWORD = "keyword"  # STOP, START and the like
     COMMAND = "command"  # a chat app's /command: never analysed or counted
+    REACTION = "reaction"  # a phone's “Liked” for one of the line's texts: likewise
+
+
+UNCOUNTED_KINDS = (Kind.KEYWORD, Kind.COMMAND, Kind.REACTION)
 
 
 class Origin(StrEnum):
@@ -69,6 +73,8 @@ class Pending(IntEnum):
 
 
 class Contact(Base):
+    """A person, however they write in."""
+
     __tablename__ = "contacts"
     __table_args__ = NEVER_REUSE_IDS
 
@@ -78,7 +84,9 @@ class Contact(Base):
     opted_out_how: Mapped[str | None]
     blocked_on: Mapped[str | None]  # the channel whose provider itself enforces the opt-out
     owed_one_reply: Mapped[bool] = mapped_column(server_default=false())  # wrote again after opting out
+    opt_out_in_doubt: Mapped[bool] = mapped_column(server_default=false())  # until a person decides
     withdrawn: Mapped[bool] = mapped_column(server_default=false())  # from labelling, training and exports
+    withdrawal_asked_at: Mapped[datetime | None]  # null once the withdrawal is final
     shared_phone: Mapped[bool] = mapped_column(server_default=false())
 
 
@@ -98,6 +106,7 @@ class Conversation(Base):
     contact_id: Mapped[int] = mapped_column(ForeignKey("contacts.id", ondelete="CASCADE"))
     channel: Mapped[str]
     line: Mapped[str]
+    address_id: Mapped[int | None]  # the one of the contact's addresses that last wrote here
     state: Mapped[str]
     since: Mapped[datetime]  # when it entered this state
     urgent: Mapped[bool] = mapped_column(server_default=false())

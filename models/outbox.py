@@ -25,6 +25,7 @@ class Reply(Base):
     request_key: Mapped[str | None] = mapped_column(unique=True)  # makes a repeated submission harmless
     past_opt_out: Mapped[bool] = mapped_column(server_default=false())
     in_bulk: Mapped[bool] = mapped_column(server_default=false())  # one text to a whole filter
+    despite_doubt: Mapped[bool] = mapped_column(server_default=false())  # an earlier try may have arrived
     waiting_since: Mapped[datetime | None]  # how long the contact had waited, if this answered them
     attempts: Mapped[int] = mapped_column(default=0)
     due_at: Mapped[datetime | None]  # null once the outbox has finished with it

@@ -6,14 +6,15 @@ from typing import Any
 from sqlalchemy import ForeignKey, false
 from sqlalchemy.orm import Mapped, mapped_column
 
-from models.base import Base, now
+from models.base import Base, Id, now
 from models.log import Contact, Message
 
 
 class Address(Base):
     __tablename__ = "addresses"
 
-    contact_id: Mapped[int] = mapped_column(ForeignKey(Contact.id, ondelete="CASCADE"), primary_key=True)
+    id: Mapped[Id]
+    contact_id: Mapped[int] = mapped_column(ForeignKey(Contact.id, ondelete="CASCADE"), index=True)
     address: Mapped[str] = mapped_column(unique=True)
 
 

@@ -10,6 +10,7 @@ from models.insights import BLOCK_SIZE
 _REVISED = """
     (old.variety IS NOT NULL
      AND (old.variety {differs} new.variety OR old.sentiment {differs} new.sentiment))
+    OR old.conversation_id <> new.conversation_id
     OR old.corrected_variety {differs} new.corrected_variety
     OR old.corrected_sentiment {differs} new.corrected_sentiment
 """
@@ -21,7 +22,7 @@ _OF_THE_CONTACT = """m.id / {size} AS block FROM messages m
 _TRIGGERS = {
     "message_revised": (
         "messages",
-        "UPDATE OF variety, sentiment, corrected_variety, corrected_sentiment",
+        "UPDATE OF conversation_id, variety, sentiment, corrected_variety, corrected_sentiment",
         "old.id / {size} AS block",
         _REVISED,
     ),
@@ -34,6 +35,12 @@ _TRIGGERS = {
         "old.predicted {differs} new.predicted OR old.corrected {differs} new.corrected",
     ),
     "answer_deleted": ("answers", "DELETE", "old.message_id / {size} AS block", "true"),
+    "conversation_moved": (
+        "conversations",
+        "UPDATE OF contact_id",
+        "m.id / {size} AS block FROM messages m WHERE m.conversation_id = old.id",
+        "true",
+    ),
     "contact_withdrew": (
         "contacts",
         "UPDATE OF withdrawn",

@@ -78,7 +78,7 @@ DEFINITIONS = {
                 f"CASE WHEN NOT p.withdrawn THEN {EPISODE} END",  # a keyword would tell what the text held
             ),
             "tags": Field("The conversation's tags, as a JSON list.", _TAGS),
-            "kind": Field("text, media, location, keyword (such as STOP) or command.", "m.kind"),
+            "kind": Field("text, media, location, keyword (such as STOP), command or reaction.", "m.kind"),
             "origin": Field("live, recovered or imported; for a reply, person or automatic.", "m.origin"),
             "conversation": Field("The conversation's number.", "m.conversation_id", Number),
             "variety_source": Field("person or model.", _who_said("m.corrected_variety", "m.variety")),

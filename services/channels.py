@@ -21,8 +21,11 @@ MAX_MEDIA_BYTES = 20 * 2**20
 
 class Wish(StrEnum):
     STOP = "stop"
+    MAYBE_STOP = "maybe stop"  # a person must judge
     START = "start"
     WITHDRAW = "withdraw"
+    CONFIRM_WITHDRAWAL = "confirm withdrawal"
+    CANCEL_WITHDRAWAL = "cancel withdrawal"
     NOTICE = "notice"  # to be told how their texts are used
     BLOCK = "block"  # a stop that the provider itself enforces
     UNBLOCK = "unblock"

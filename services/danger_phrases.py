@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from services.accounts.credentials import Actor
 from services.accounts.trail import audit
-from services.consent import Keywords
+from services.contacts.keywords import Keywords
 from services.errors import NotFound
 from services.labelling.questions import variety_codes
 from services.language.danger import DangerPhrases

@@ -7,6 +7,7 @@ from sqlalchemy.exc import DatabaseError
 import migrations
 from models.database import Database
 from models.private import Preference
+from services.contacts.directory import join_twins
 from services.disk import DiskFull, is_disk_full
 from services.errors import Unavailable
 from services.language.errors import Refusal
@@ -59,3 +60,5 @@ def _prepare(database: Database) -> None:
             if not session.get(Preference, Identity.key):
                 Identity().save(session)
                 add_starters(session)
+            if revision == migrations.REVISIONS[0]:
+                join_twins(session)

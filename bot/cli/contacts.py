@@ -9,7 +9,7 @@ from bot.cli.opening import line_database
 
 app = typer.Typer()
 contact = typer.Typer(
-    help="Reveal, export, withdraw or erase one person who texts the line.", no_args_is_help=True
+    help="One person who texts the line: their address, their data and their consent.", no_args_is_help=True
 )
 app.add_typer(contact, name="contact")
 
@@ -19,12 +19,12 @@ Reason = Annotated[str, typer.Option(help="Why, for the audit log.")]
 
 @contact.command()
 def reveal(who: Who, reason: Reason) -> None:
-    """Print their address."""
+    """Print their addresses, one on each line."""
     from services.privacy import people
 
     with line_database() as database, database.writing() as session:
-        address = people.reveal(session, people.look_up(session, who, None), reason, None)
-    typer.echo(address)
+        addresses = people.reveal(session, people.look_up(session, who, None), reason, None)
+    typer.echo("\n".join(addresses))
 
 
 @contact.command()
@@ -44,11 +44,19 @@ def export(who: Who, reason: Reason) -> None:
 @contact.command()
 def withdraw(who: Who) -> None:
     """Take their texts out of labelling, training and exports."""
-    from services.privacy import people
+    _record(who, "confirm withdrawal", "Withdrawn.")
 
-    with line_database() as database:
-        database.transact(lambda session: people.withdraw(session, people.look_up(session, who, None), None))
-    typer.echo("Withdrawn.", err=True)
+
+@contact.command()
+def opt_out(who: Who) -> None:
+    """Record that they asked to get no more texts."""
+    _record(who, "stop", "Opted out.")
+
+
+@contact.command()
+def opt_in(who: Who) -> None:
+    """Record that they want texts again, or never meant to stop them."""
+    _record(who, "start", "Opted in.")
 
 
 @contact.command()
@@ -70,3 +78,14 @@ def erase(who: Who, yes: Annotated[bool, typer.Option("--yes", help="Do not ask 
         messages = asyncio.run(erasing.erase(database, pseudonym, None))
         asyncio.run(traces.scrub(database))
     typer.echo(f"Erased {pseudonym}. Messages deleted: {messages:,}.", err=True)
+
+
+def _record(who: str, wish: str, done: str) -> None:
+    from services.channels import Wish
+    from services.privacy import people
+
+    with line_database() as database:
+        database.transact(
+            lambda session: people.record_wish(session, people.look_up(session, who, None), Wish(wish), None)
+        )
+    typer.echo(done, err=True)

@@ -10,11 +10,20 @@ from sqlalchemy.orm import Session, aliased
 from models.automation import AutomaticReply
 from models.base import Moment, now
 from models.database import Database
-from models.log import Contact, Conversation, Direction, Kind, Message, Origin, State, latest_message_id
+from models.log import (
+    UNCOUNTED_KINDS,
+    Contact,
+    Conversation,
+    Direction,
+    Message,
+    Origin,
+    State,
+    latest_message_id,
+)
 from services.automation.choices import Automation
 from services.automation.sending import DAY, Wordings, send_once
 from services.channels import Wish
-from services.outbox.queueing import conversation_by_id
+from services.contacts.conversations import conversation_by_id
 from services.preferences import Profile
 
 TOO_LATE = timedelta(minutes=10)  # by then the phone may be in other hands
@@ -107,7 +116,7 @@ def _unanswered(automation: Automation) -> Select[*tuple[Any, ...]]:
         .join_from(Message, Conversation)
         .join(Contact)
         .where(Message.direction == Direction.IN, Message.origin == Origin.LIVE)
-        .where(Message.kind.not_in((Kind.KEYWORD, Kind.COMMAND)))
+        .where(Message.kind.not_in(UNCOUNTED_KINDS))
         .where(Message.id > automation.after_message, Message.created_at > moment - TOO_LATE)
         .where(Conversation.state == State.WAITING, ~Conversation.muted, Contact.opted_out_at.is_(None))
         .where(or_(Conversation.held_until.is_(None), Conversation.held_until < moment))

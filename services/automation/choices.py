@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 from pydantic import BaseModel, Field
 
 from services.automation.sending import Wordings
-from services.consent import plain_keyword
+from services.contacts.keywords import plain_keyword
 from services.preferences import Preferences
 
 MOST_KEYWORD_ANSWERS = 50

@@ -9,7 +9,7 @@ from models.log import latest_message_id
 from services.accounts.credentials import Actor
 from services.accounts.trail import change
 from services.automation.choices import Automation, KeywordAnswer
-from services.consent import Keywords, plain_keyword
+from services.contacts.keywords import Keywords, plain_keyword
 from services.danger_phrases import alarming_stop_words
 from services.language.errors import Refusal
 from services.urgency import Urgency

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from models.automation import AutomaticReply
 from models.base import now
 from models.log import Conversation
-from models.private import Address
+from services.contacts.addresses import address_of
 from services.outbox.queueing import queue_automatic
 from services.suggestions.wording import wording_for
 
@@ -46,7 +46,7 @@ def send_once(
 
 
 def _reaches_a_person(session: Session, conversation: Conversation) -> bool:
-    address = session.get_one(Address, conversation.contact_id).address
+    address = address_of(session, conversation)
     return conversation.channel == "practice" or (
         address != conversation.line and _A_PERSON.fullmatch(address) is not None
     )

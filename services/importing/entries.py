@@ -13,8 +13,8 @@ import orjson
 from models.base import now
 from models.log import Direction, Kind, Status
 from services.channels import IMPORTED_LINE
+from services.contacts.addresses import canonical_address
 from services.inbox.actions import MOST_TAGS, tag_name
-from services.intake.contacts import canonical_address
 from services.labelling.questions import Question
 from services.language.errors import Refusal
 from services.language.masking import masked
@@ -134,9 +134,7 @@ def _name(row: dict[str, str], field: str) -> str:
     return storable(value)
 
 
-@lru_cache(maxsize=4096)
-def _address(sender: str, country: str) -> str:
-    return canonical_address(sender.removeprefix("whatsapp:").removeprefix("tel:"), country)
+_address = lru_cache(maxsize=4096)(canonical_address)
 
 
 @lru_cache(maxsize=64)

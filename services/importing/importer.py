@@ -19,6 +19,7 @@ from models.base import now
 from models.database import Database
 from models.insights import Import, ImportState
 from models.views import DEFINITIONS
+from services.contacts.aliases import kept_apart
 from services.disk import DiskFull, is_disk_full
 from services.importing.analysing import line_is_running
 from services.importing.columns import ALIASES, OPTIONAL_FIELDS, label_columns
@@ -30,7 +31,6 @@ from services.labelling.questions import all_questions
 from services.language.errors import Refusal
 from services.language.masking import masked
 from services.preferences import Identity, Profile
-from services.privacy.aliases import kept_apart
 from services.tables import BadRow, Row, date_order, read_rows
 from services.tables.dates import AmbiguousDate
 

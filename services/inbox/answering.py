@@ -13,12 +13,13 @@ from models.outbox import Reply
 from models.private import Original
 from services.accounts.credentials import Actor
 from services.channels import Channel
+from services.contacts.conversations import conversation_by_id
 from services.errors import Conflict, NotFound
 from services.inbox.actions import check_not_held
 from services.inbox.listing import RowNumber
 from services.inbox.seen import PostedSeen, check_not_moved_on
 from services.outbox.ledger import SHELF_LIFE
-from services.outbox.queueing import conversation_by_id, queue_reply
+from services.outbox.queueing import queue_reply
 from services.outbox.statuses import NEEDS_A_PERSON
 from services.suggestions.uses import record_use
 

@@ -12,8 +12,8 @@ from models.private import Original
 from services.accounts.credentials import Actor
 from services.accounts.trail import audit_once
 from services.channels import Channel
+from services.contacts.conversations import conversation_by_id
 from services.errors import NotFound, Unavailable
-from services.outbox.queueing import conversation_by_id
 
 FETCH_SECONDS = 60
 _ONE_SITTING = timedelta(minutes=5)  # a player asks for one voice note several times

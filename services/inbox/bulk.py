@@ -1,10 +1,11 @@
-"""Replying to, or closing, everything that a filter finds. Urgent conversations are always left out."""
+"""Replying to, or closing, everything that a filter finds. People in danger are always left out."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
+from operator import attrgetter
 
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
@@ -12,18 +13,21 @@ from sqlalchemy.orm import Session
 from models.base import now
 from models.database import Database
 from models.log import Conversation, State, latest_message_id
+from models.outbox import Reply
 from services.accounts.credentials import Actor
 from services.accounts.trail import audit
 from services.channels import Channel
+from services.contacts.conversations import lock_contact, lock_conversations
+from services.contacts.danger import those_in_danger
 from services.errors import Conflict
 from services.inbox.actions import is_held_by_another
 from services.inbox.answering import is_late_for_a_shared_phone
 from services.inbox.listing import Filters, ids_in_order
 from services.inbox.seen import Seen
-from services.intake.contacts import lock_conversations
 from services.language.errors import Refusal
 from services.outbox.ledger import SHELF_LIFE
-from services.outbox.queueing import obstacle, queue_reply
+from services.outbox.permission import channel_obstacle, obstacles
+from services.outbox.queueing import queue_reply
 
 MOST_AT_ONCE = 5000
 _REPLIES_PER_TRANSACTION = 10
@@ -41,6 +45,7 @@ class Choice:
 
     ids: Sequence[int]
     mark: Seen
+    despite_doubt: bool = False  # people whose last text to many was never confirmed get this one too
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,14 @@ class Plan:
     has_more: bool
 
 
-def plan(session: Session, channels: Channels, filters: Filters, actor: Actor, text: str | None) -> Plan:
+def plan(
+    session: Session,
+    channels: Channels,
+    filters: Filters,
+    actor: Actor,
+    text: str | None,
+    despite_doubt: bool = False,
+) -> Plan:
     """What replying with `text` would do or, if that is None, what closing would."""
     if text is not None and not text.strip():
         raise Refusal("The reply is empty.")
@@ -61,23 +73,28 @@ def plan(session: Session, channels: Channels, filters: Filters, actor: Actor, t
     left_out, taken = Counter({"urgent": urgent}), Counter[str]()
     conversations, chosen = _conversations(session, ids[:MOST_AT_ONCE]), []
     mark = Seen(latest, max((each.edited_at for each in conversations if each.edited_at), default=None))
-    for conversation in conversations:
-        reason = _hindrance(conversation, channels, actor, mark, text)
+    people: set[int] = set()
+    for conversation, reason in _judged(
+        session, conversations, Choice((), mark, despite_doubt), channels, actor, text
+    ):
+        if text and not reason and conversation.contact_id in people:
+            reason = "will get it in another conversation"
         if text and not reason and taken[conversation.channel] >= _most(channels[conversation.channel]):
             reason = "more than the channel can send before replies expire"
         if reason:
             left_out[reason] += 1
         else:
             chosen.append(conversation.id)
+            people.add(conversation.contact_id)
             taken[conversation.channel] += 1
     by_sms = sum(taken[name] for name, channel in channels.items() if channel.rules.billed_by_sms_part)
-    return Plan(Choice(chosen, mark), by_sms, +left_out, len(ids) > MOST_AT_ONCE)
+    return Plan(Choice(chosen, mark, despite_doubt), by_sms, +left_out, len(ids) > MOST_AT_ONCE)
 
 
 async def reply_to_all(
     database: Database, channels: Channels, choice: Choice, actor: Actor, text: str
 ) -> int:
-    """Return how many were queued. Doing it again sends nothing more, as each conversation has moved on."""
+    """Return how many were queued. Doing it again sends nothing more."""
     reply = partial(_reply, channels=channels, actor=actor, text=text, turns={})
     return await _in_steps(database, reply, choice, _REPLIES_PER_TRANSACTION, actor, "replied to a filter")
 
@@ -99,20 +116,20 @@ async def _in_steps(
     await database.write(audit, actor, action, f"{len(choice.ids)} conversations")
     done = 0
     for start in range(0, len(choice.ids), size):
-        done += await database.write(step, Choice(choice.ids[start : start + size], choice.mark))
+        done += await database.write(step, replace(choice, ids=choice.ids[start : start + size]))
     return done
 
 
 def _reply(
     session: Session, choice: Choice, channels: Channels, actor: Actor, text: str, turns: dict[str, datetime]
 ) -> int:
-    conversations = list(_still_eligible(session, choice, channels, actor, text))
-    for conversation in conversations:
+    people = {each.contact_id: each for each in _still_eligible(session, choice, channels, actor, text)}
+    for conversation in people.values():
         reply = queue_reply(session, channels, conversation.id, text, actor)
-        reply.in_bulk = True
+        reply.in_bulk, reply.despite_doubt = True, choice.despite_doubt
         reply.due_at = max(now(), turns.get(conversation.channel, now()))
         turns[conversation.channel] = reply.due_at + _gap(channels[conversation.channel])
-    return len(conversations)
+    return len(people)
 
 
 def _close(session: Session, choice: Choice, actor: Actor) -> int:
@@ -124,11 +141,36 @@ def _close(session: Session, choice: Choice, actor: Actor) -> int:
 
 def _still_eligible(
     session: Session, choice: Choice, channels: Channels, actor: Actor, text: str | None
-) -> Iterator[Conversation]:
+) -> list[Conversation]:
     lock_conversations(session, choice.ids)
-    for conversation in _conversations(session, choice.ids):
-        if not _hindrance(conversation, channels, actor, choice.mark, text):
-            yield conversation
+    conversations = _conversations(session, choice.ids)
+    if text:
+        for conversation in sorted(conversations, key=attrgetter("contact_id")):
+            lock_contact(session, conversation)
+    return [
+        each for each, reason in _judged(session, conversations, choice, channels, actor, text) if not reason
+    ]
+
+
+def _judged(
+    session: Session,
+    conversations: Sequence[Conversation],
+    choice: Choice,
+    channels: Channels,
+    actor: Actor,
+    text: str | None,
+) -> Iterator[tuple[Conversation, str | None]]:
+    """Each with the reason to leave it out, if there is one."""
+    if text is None:
+        reasons = dict.fromkeys(
+            those_in_danger(session, [each.contact_id for each in conversations]), "urgent"
+        )
+    else:
+        like = Reply(in_bulk=True, despite_doubt=choice.despite_doubt)
+        found = obstacles(session, [each.contact for each in conversations], like, text)
+        reasons = {contact_id: obstacle.label for contact_id, obstacle in found.items()}
+    for each in conversations:
+        yield each, reasons.get(each.contact_id) or _hindrance(each, channels, actor, choice.mark, text)
 
 
 def _conversations(session: Session, ids: Sequence[int]) -> list[Conversation]:
@@ -139,19 +181,15 @@ def _conversations(session: Session, ids: Sequence[int]) -> list[Conversation]:
 def _hindrance(
     conversation: Conversation, channels: Channels, actor: Actor, mark: Seen, text: str | None
 ) -> str | None:
-    if conversation.urgent:
-        return "urgent"
     if is_held_by_another(conversation, actor):
         return "claimed by someone else"
     if (conversation.last_message_id or 0) > mark.message or mark.misses(conversation.edited_at):
         return "written to just now"
     if text is None:
         return "closed already" if conversation.state == State.CLOSED else None
-    if conversation.contact.opted_out_at:
-        return "opted out"
     if conversation.muted:
         return "muted"
-    if obstacle(conversation, channels):
+    if channel_obstacle(conversation, channels):
         return "cannot be reached on their channel now"
     if is_late_for_a_shared_phone(conversation):
         return "on a shared phone, and it is too late"

@@ -16,12 +16,13 @@ from models.log import Conversation, Direction, Message
 from models.outbox import Reply
 from models.private import Original
 from services.channels import Channel
+from services.contacts.conversations import conversation_by_id, conversations_of
 from services.inbox.actions import colleagues, holder_of
 from services.inbox.answering import is_late_for_a_shared_phone
 from services.inbox.seen import Seen
 from services.labelling.questions import SENTIMENT, VARIETY, find_question
 from services.live_models import LiveModels
-from services.outbox.queueing import conversation_by_id, obstacle
+from services.outbox.queueing import why_no_reply
 from services.outbox.statuses import NEEDS_A_PERSON
 from services.preferences import Profile
 
@@ -42,6 +43,7 @@ class Said(NamedTuple):
 @dataclass(frozen=True)
 class Thread:
     conversation: Conversation
+    others: Sequence[Conversation]  # of the same person
     messages: Sequence[Said]
     notes: Sequence[Note]
     earlier: int | None  # the latest message before those shown
@@ -90,6 +92,9 @@ def load(
     tags = select(Tag.name).where(Tag.conversation_id == conversation_id).order_by(Tag.name)
     return Thread(
         conversation=conversation,
+        others=[
+            each for each in conversations_of(session, conversation.contact_id) if each is not conversation
+        ],
         messages=messages,
         notes=_notes(session, conversation_id, messages, bool(earlier), has_later),
         earlier=earlier,
@@ -97,7 +102,7 @@ def load(
         tags=session.scalars(tags).all(),
         holder=holder_of(session, conversation),
         colleagues=dict(session.execute(colleagues()).all()),
-        obstacle=obstacle(conversation, channels),
+        obstacle=why_no_reply(session, channels, conversation),
         late_for_a_shared_phone=is_late_for_a_shared_phone(conversation),
         profile=Profile.load(session),
         varieties=find_question(session, VARIETY).options,

@@ -11,11 +11,11 @@ from sqlalchemy.orm import Session, aliased
 
 from models.insights import BLOCK_SIZE, Block, Episode
 from models.learning import Answer
-from models.log import Contact, Conversation, Direction, Message, Origin
+from models.log import UNCOUNTED_KINDS, Contact, Conversation, Direction, Message, Origin
 from models.outbox import Reply
 from models.suggestions import SuggestionUse
 from models.views import DIALECTS, EPISODE
-from services.insights.selection import UNCOUNTED_KINDS, unix_time
+from services.insights.selection import unix_time
 from services.labelling.questions import SENTIMENT, VARIETY
 
 BY_PERSON, BY_MODEL = "p", "m"

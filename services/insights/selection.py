@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from models.desk import Tag
 from models.insights import Episode
 from models.learning import Answer
-from models.log import Direction, Kind, Message
+from models.log import UNCOUNTED_KINDS, Direction, Message
 from models.outbox import Reply
 from models.suggestions import SuggestionUse, Use
 from models.views import message_log
@@ -20,7 +20,6 @@ from services.labelling.questions import SENTIMENT, VARIETY
 from services.language.plain import storable
 from services.preferences import Profile
 
-UNCOUNTED_KINDS = (Kind.KEYWORD, Kind.COMMAND)
 COMMONEST_TAGS = select(Tag.name).group_by(Tag.name).order_by(func.count().desc(), Tag.name).limit(200)
 
 Day = Annotated[date, Field(ge=date(1970, 1, 2), le=date(2100, 1, 1))]

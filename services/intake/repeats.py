@@ -10,6 +10,7 @@ from models.batch import batch_of, run_batch
 from models.log import Conversation, Direction, Message, Origin
 from models.private import Address, Original, Tombstone
 from services.channels import Inbound
+from services.contacts.tombstones import message_tombstone, tombstones_at
 from services.preferences import Identity
 
 _SAME_MOMENT = timedelta(seconds=2)
@@ -30,14 +31,6 @@ _RECENT_FROM_SENDERS = (
     .join(Original, Original.message_id == Message.id)
     .where(Message.direction == Direction.IN.value, Message.created_at >= _senders.c.created_at)
 )
-
-
-def message_tombstone(identity: Identity, provider_id: str) -> str:
-    return identity.hashed("message", provider_id)
-
-
-def address_tombstone(identity: Identity, address: str) -> str:
-    return identity.hashed("address", address)
 
 
 def unseen(session: Session, messages: Sequence[Inbound]) -> list[Inbound]:
@@ -78,13 +71,10 @@ def _seen_under_another_id(session: Session, messages: list[Inbound]) -> list[In
 
 
 def _from_before_erasure(session: Session, messages: list[Inbound]) -> list[Inbound]:
-    if not messages:
-        return []
-    identity = Identity.load(session)
-    keys = [address_tombstone(identity, message.sender) for message in messages]
-    erased = {t.key: t.created_at for t in session.scalars(select(Tombstone).where(Tombstone.key.in_(keys)))}
+    erased = tombstones_at(session, {message.sender for message in messages})
     return [
         message
-        for message, key in zip(messages, keys, strict=True)
-        if key in erased and (message.sent_at is None or message.sent_at <= erased[key])
+        for message in messages
+        if (tombstone := erased.get(message.sender))
+        and (message.sent_at is None or message.sent_at <= tombstone.created_at)
     ]

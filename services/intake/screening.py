@@ -1,18 +1,17 @@
-"""What must be known of a text at once, even when analysis is down: its mask, any keyword, any danger."""
+"""What must be known of a text at once, even when analysis is down: its mask, any request, any danger."""
 
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
-from services.channels import Wish
-from services.consent import Keywords
+from services.contacts.keywords import Keywords, Request
 from services.language.masking import masked
 from services.urgency import Urgency
 
 
 class Screened(NamedTuple):
     masked_text: str
-    wish: Wish | None
+    request: Request | None
     danger: str | None
 
 
@@ -29,4 +28,4 @@ class Screen(NamedTuple):
     def read(self, text: str, *, for_danger: bool = True) -> Screened:
         text = self.keywords.without_prefix(text)
         danger = self.urgency.matcher.match(text) if for_danger else None
-        return Screened(masked(text), self.keywords.wish_in(text), danger)
+        return Screened(masked(text), self.keywords.request_in(text), danger)

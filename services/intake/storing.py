@@ -9,20 +9,24 @@ from sqlalchemy.orm import Session
 
 from models.base import now
 from models.batch import batch_of, run_batch
-from models.log import Conversation, Direction, Kind, Message, Origin, Pending, State, Status
+from models.log import UNCOUNTED_KINDS, Conversation, Direction, Kind, Message, Origin, Pending, State, Status
 from models.private import Original
-from services import consent
 from services.channels import Inbound, Wish
-from services.intake import edits
-from services.intake.contacts import Thread, canonical_address, contact_at, lock_conversations, threads_for
+from services.contacts import consent, withdrawal
+from services.contacts.addresses import canonical_address
+from services.contacts.conversations import conversations_of, lock_conversations
+from services.contacts.directory import Sender, contact_at, senders_of
+from services.intake import edits, quotations
 from services.intake.repeats import unseen
-from services.intake.screening import Screen
+from services.intake.screening import Screen, Screened
 from services.language.plain import storable
 from services.outbox.queueing import queue_automatic
 from services.preferences import Profile
 from services.privacy import notice
 
 BATCH_SIZE = 400  # keeps a transaction under about 50 ms
+_UNANALYSED = (Kind.COMMAND, Kind.REACTION)
+_MAY_SAY_MORE = {Wish.MAYBE_STOP, Wish.WITHDRAW, Wish.UNBLOCK}  # so a moderator reads the message too
 
 _messages = batch_of(
     Message.conversation_id, Message.provider_id, Message.created_at, Message.dated, Message.kind,
@@ -41,8 +45,8 @@ _originals = batch_of(Original.message_id, Original.text, Original.attachments, 
 _INSERT_ORIGINALS = insert(Original).from_select(_originals.c.keys(), select(_originals))
 
 _news = batch_of(
-    Conversation.id, Conversation.last_message_id, Conversation.last_heard_at, Conversation.since,
-    Conversation.urgent,
+    Conversation.id, Conversation.address_id, Conversation.last_message_id, Conversation.last_heard_at,
+    Conversation.since, Conversation.urgent,
 )  # fmt: skip
 _starts_waiting = and_(
     _news.c.since.is_not(None),
@@ -53,6 +57,7 @@ _UPDATE_CONVERSATIONS = (
     update(Conversation)
     .where(Conversation.id == _news.c.id)
     .values(
+        address_id=_news.c.address_id,
         last_message_id=_news.c.last_message_id,
         last_heard_at=case(
             (Conversation.last_heard_at > _news.c.last_heard_at, Conversation.last_heard_at),
@@ -68,10 +73,13 @@ _UPDATE_CONVERSATIONS = (
 @dataclass(slots=True)
 class _Arrival:
     message: Inbound
-    thread: Thread
+    sender: Sender
+    conversation_id: int
     at: datetime
     masked_text: str
     danger: str | None
+    wishes: Sequence[Wish]
+    needs_an_answer: bool
     id: int = 0
 
 
@@ -95,15 +103,37 @@ def store(session: Session, messages: Sequence[Inbound]) -> dict[str, int]:
 
 def _read(session: Session, messages: list[Inbound]) -> list[_Arrival]:
     screen, moment = Screen.load(session), now()
+    placed = list(zip(messages, senders_of(session, messages), strict=True))
+    sent = quotations.sent_in(session, (number for m, (_, number) in placed if quotations.has_quotes(m.text)))
     arrivals = []
-    for message, thread in zip(messages, threads_for(session, messages), strict=True):
-        found = screen.read(message.text, for_danger=message.origin != Origin.IMPORTED)
-        message.wish = message.wish or found.wish
-        if message.wish and message.kind == Kind.TEXT:
+    for message, (sender, number) in placed:
+        own = quotations.own_words(message.text, sent[number])
+        found = screen.read(own.text, for_danger=message.origin != Origin.IMPORTED)
+        wishes = _wishes(session, message, sender, found) if found.request or message.wish else ()
+        if message.kind == Kind.TEXT and own.is_reaction:
+            message.kind = Kind.REACTION
+        elif message.kind == Kind.TEXT and not _MAY_SAY_MORE.issuperset(wishes):
             message.kind = Kind.KEYWORD
+        needs_an_answer = bool(found.danger) or own.to_a_question or message.kind not in UNCOUNTED_KINDS
         at = min(message.sent_at or moment, moment)
-        arrivals.append(_Arrival(message, thread, at, found.masked_text, found.danger))
+        arrivals.append(
+            _Arrival(message, sender, number, at, found.masked_text, found.danger, wishes, needs_an_answer)
+        )
     return arrivals
+
+
+def _wishes(session: Session, message: Inbound, sender: Sender, found: Screened) -> list[Wish]:
+    """What the words ask, then what the provider says."""
+    wish = None
+    if found.request:
+        wish = found.request.meant_by([each.variety for each in conversations_of(session, sender.contact_id)])
+    if wish == Wish.STOP and found.danger:
+        wish = Wish.MAYBE_STOP
+    wishes = list(dict.fromkeys(filter(None, (wish, message.wish))))
+    if Wish.WITHDRAW in wishes and withdrawal.is_confirmed_by_asking_again(session, sender.contact_id):
+        return [Wish.CONFIRM_WITHDRAWAL]
+    # A chat app sends /start by itself whenever the chat is opened afresh.
+    return [*wishes, Wish.CANCEL_WITHDRAWAL] if Wish.START in wishes and message.kind == Kind.TEXT else wishes
 
 
 def _insert(session: Session, arrivals: list[_Arrival]) -> dict[str, int]:
@@ -111,10 +141,10 @@ def _insert(session: Session, arrivals: list[_Arrival]) -> dict[str, int]:
     for arrival in arrivals:
         message = arrival.message
         imported = message.origin == Origin.IMPORTED
-        turn = None if message.kind == Kind.COMMAND else Pending.BACKLOG if imported else Pending.LIVE
+        turn = None if message.kind in _UNANALYSED else Pending.BACKLOG if imported else Pending.LIVE
         dated = not imported or message.sent_at is not None
         rows.append((
-            arrival.thread.conversation_id, message.provider_id, arrival.at, dated, message.kind,
+            arrival.conversation_id, message.provider_id, arrival.at, dated, message.kind,
             message.origin, arrival.masked_text, arrival.danger, turn,
         ))  # fmt: skip
     ids = {row.provider_id: row.id for row in run_batch(session, _INSERT_MESSAGES, rows)}
@@ -126,37 +156,35 @@ def _insert(session: Session, arrivals: list[_Arrival]) -> dict[str, int]:
 
 
 def _bring_to_inbox(session: Session, arrivals: list[_Arrival]) -> None:
-    news: dict[int, tuple[int, int, datetime, datetime | None, bool]] = {}
+    news: dict[int, tuple[int, int, int, datetime, datetime | None, bool]] = {}
     for arrival in arrivals:
-        number = arrival.thread.conversation_id
-        _, _, heard_at, since, urgent = news.get(number, (0, 0, arrival.at, None, False))
-        since = since or (arrival.at if _needs_an_answer(arrival) else None)
-        news[number] = (number, arrival.id, max(heard_at, arrival.at), since, urgent or bool(arrival.danger))
+        number, at = arrival.conversation_id, arrival.at
+        *_, heard_at, since, urgent = news.get(number, (at, None, False))
+        since = since or (at if arrival.needs_an_answer else None)
+        urgent = urgent or bool(arrival.danger)
+        news[number] = (number, arrival.sender.address_id, arrival.id, max(heard_at, at), since, urgent)
     lock_conversations(session, news)
     run_batch(session, _UPDATE_CONVERSATIONS, news.values())
-
-
-def _needs_an_answer(arrival: _Arrival) -> bool:
-    return bool(arrival.danger) or arrival.message.kind not in (Kind.KEYWORD, Kind.COMMAND)
 
 
 def _heed(session: Session, arrivals: list[_Arrival], welcome: str) -> None:
     changed = set()
     for arrival in arrivals:
-        message, contact_id = arrival.message, arrival.thread.contact_id
-        if message.wish and message.wish != Wish.NOTICE:
-            changed.add(contact_id)
-            how = f"wrote “{arrival.masked_text.strip()[:40]}” on {message.channel}"
-            consent.record(session, contact_id, message.wish, message.channel, how, message.sent_at)
-        elif (arrival.thread.opted_out or contact_id in changed) and _needs_an_answer(arrival):
+        message, contact_id = arrival.message, arrival.sender.contact_id
+        for wish in arrival.wishes:
+            if wish != Wish.NOTICE:
+                changed.add(contact_id)
+                how = f"wrote “{arrival.masked_text.strip()[:40]}” on {message.channel}"
+                consent.record(session, contact_id, wish, message.channel, how, message.sent_at)
+            if message.origin == Origin.LIVE:
+                notice.answer(session, arrival.conversation_id, wish)
+        if arrival.needs_an_answer and (arrival.sender.opted_out or contact_id in changed):
             consent.note_writing_again(session, contact_id, message.sent_at)
-        if message.wish and message.origin == Origin.LIVE:
-            notice.answer(session, arrival.thread.conversation_id, message.wish)
         if message.wants_welcome and welcome:
-            queue_automatic(session, arrival.thread.conversation_id, welcome)
+            queue_automatic(session, arrival.conversation_id, welcome)
 
 
 def store_opt_out(session: Session, channel: str, address: str) -> None:
     """An opt-out that was made at the provider, perhaps by someone who never wrote to the line."""
     contact_id = contact_at(session, canonical_address(address, Profile.load(session).country))
-    consent.record(session, contact_id, Wish.BLOCK, channel, f"opted out through {channel}")
+    consent.record(session, contact_id, Wish.STOP, channel, f"opted out through {channel}")

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Select, and_, exists, func, select
 from sqlalchemy.orm import QueryableAttribute, aliased
 
 from models.learning import Answer, Reason, Task, TaskState
-from models.log import Contact, Conversation, Direction, Kind, Message
+from models.log import UNCOUNTED_KINDS, Contact, Conversation, Direction, Message
 from services.labelling.questions import SENTIMENT, VARIETY
 
 SETTLED = (TaskState.AGREED, TaskState.RULED)
@@ -21,7 +21,7 @@ _GOLDEN = 2_654_435_769
 
 HELD_OUT = Conversation.contact_id * _GOLDEN % _RANGE < int(HELD_OUT_SHARE * _RANGE)
 WRITTEN_BY_THE_AUDIENCE = and_(
-    Message.direction == Direction.IN, Message.kind.not_in((Kind.COMMAND, Kind.KEYWORD)), Message.text != ""
+    Message.direction == Direction.IN, Message.kind.not_in(UNCOUNTED_KINDS), Message.text != ""
 )
 VARIETY_OF_MESSAGE = func.coalesce(Message.corrected_variety, Message.variety)
 

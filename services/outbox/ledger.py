@@ -9,17 +9,20 @@ from sqlalchemy.orm import Session
 from models.base import now
 from models.log import Conversation, Direction, Message, Status
 from models.outbox import Reply
-from models.private import Address, Original
-from services import consent
+from models.private import Original
 from services.channels import Channel, Outcome, Outgoing, Report, SendFailure, Wish
+from services.contacts import consent
+from services.contacts.addresses import address_of
+from services.contacts.danger import awaits_second_look
 from services.outbox import pauses
-from services.outbox.queueing import window_obstacle
+from services.outbox.permission import obstacle, window_obstacle
 from services.outbox.statuses import locked_replies, reply_with_provider_id, settle
 
 SHELF_LIFE = timedelta(hours=1)  # phones are shared, so a late reply may reach someone else
 LONGEST_BACK_OFF_SECONDS = 120
 _LONGEST_BACK_OFF_FOR_ONE_SECONDS = 8  # someone is waiting for it
 _SWEEP_SIZE = 50
+_WAIT_FOR_ANALYSIS = timedelta(seconds=2)
 
 
 def start_sending(session: Session, channel: Channel, message_id: int) -> Outgoing | None:
@@ -28,13 +31,13 @@ def start_sending(session: Session, channel: Channel, message_id: int) -> Outgoi
     if not reply or reply.message.status != Status.QUEUED or _expired(session, reply):
         return None
     conversation = session.get_one(Conversation, reply.conversation_id)
-    if conversation.contact.opted_out_at and not reply.past_opt_out:
-        settle(session, reply, Status.CANCELLED, "The contact opted out before it was sent.")
+    text = session.get_one(Original, message_id).text
+    # Asked before the obstacles, so that an alarm which is raised in between is seen by one of the two.
+    if reply.in_bulk and awaits_second_look(session, conversation.contact_id):
+        reply.due_at, reply.problem = now() + _WAIT_FOR_ANALYSIS, "Their latest message was not yet analysed."
         return None
-    if reply.in_bulk and conversation.urgent:
-        settle(
-            session, reply, Status.CANCELLED, "It was a reply to many, and this thread became urgent first."
-        )
+    if found := obstacle(session, conversation, reply, text):
+        settle(session, reply, Status.CANCELLED, found.explanation)
         return None
     if reason := window_obstacle(conversation, channel.rules):
         settle(session, reply, Status.FAILED, reason)
@@ -51,9 +54,9 @@ def start_sending(session: Session, channel: Channel, message_id: int) -> Outgoi
     return Outgoing(
         id=message_id,
         conversation_id=conversation.id,
-        to=session.get_one(Address, conversation.contact_id).address,
+        to=address_of(session, conversation),
         line=conversation.line,
-        text=session.get_one(Original, message_id).text,
+        text=text,
         reply_token=session.scalar(latest_token),
         expires_at=reply.message.created_at + SHELF_LIFE,
     )

@@ -1,7 +1,6 @@
-"""Deciding whether a reply may be sent, and putting it in the outbox."""
+"""Putting a reply in the outbox."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -12,41 +11,21 @@ from models.outbox import Reply
 from models.private import Original
 from services.accounts.credentials import Actor
 from services.accounts.trail import audit
-from services.channels import CHANNEL_NAMES, IMPORTED_LINE, Channel, Rules
-from services.errors import Conflict, NotFound
+from services.channels import Channel
+from services.contacts.conversations import conversation_by_id, lock_contact
+from services.contacts.danger import in_danger
+from services.errors import Conflict
 from services.language.errors import Refusal
 from services.language.masking import masked
 from services.language.plain import storable
+from services.outbox.permission import channel_obstacle, obstacle
 from services.preferences import Identity
 
 
-def conversation_by_id(session: Session, conversation_id: int, *, lock: bool = False) -> Conversation:
-    locking = {"of": Conversation, "key_share": True} if lock else None
-    if conversation := session.get(Conversation, conversation_id, with_for_update=locking):
-        return conversation
-    raise NotFound(f"There is no conversation {conversation_id}.")
-
-
-def obstacle(conversation: Conversation, channels: Mapping[str, Channel]) -> str | None:
+def why_no_reply(session: Session, channels: Mapping[str, Channel], conversation: Conversation) -> str | None:
     """Why a person may not reply here now, if there is a reason."""
-    contact = conversation.contact
-    if conversation.line == IMPORTED_LINE:
-        return "This is imported history, so there is nowhere to send a reply."
-    if conversation.channel not in channels:
-        name = CHANNEL_NAMES.get(conversation.channel, conversation.channel)
-        return f"This line is not set up to send on the channel “{name}”."
-    if contact.blocked_on == conversation.channel:
-        return "This contact has opted out, and the provider blocks replies until they send START."
-    if contact.opted_out_at and not contact.owed_one_reply:
-        return "This contact has opted out. Nothing can be sent unless they write again."
-    return window_obstacle(conversation, channels[conversation.channel].rules)
-
-
-def window_obstacle(conversation: Conversation, rules: Rules) -> str | None:
-    if rules.window and (not conversation.last_heard_at or now() - conversation.last_heard_at > rules.window):
-        hours = rules.window // timedelta(hours=1)
-        return f"The {hours}-hour window for replies on this channel has closed. It reopens when they write."
-    return None
+    found = obstacle(session, conversation, _unstored(conversation, Origin.PERSON))
+    return found.explanation if found else channel_obstacle(conversation, channels)
 
 
 def queue_reply(
@@ -68,17 +47,17 @@ def queue_reply(
             return earlier
     if not text.strip():
         raise Refusal("The reply is empty.")
-    # Holds off a STOP arriving in another process, which then finds this reply and cancels it.
-    session.refresh(conversation.contact, with_for_update={"key_share": True})
-    if reason := obstacle(conversation, channels):
+    lock_contact(session, conversation)
+    if reason := why_no_reply(session, channels, conversation):
         raise Conflict(reason)
     if len(text) > (limit := channels[conversation.channel].rules.max_length):
         raise Conflict(f"The reply is too long: this channel takes {limit:,} characters. Send it in parts.")
 
-    reply = _add(session, conversation, text, Origin.PERSON)
+    reply = _add(session, conversation, _unstored(conversation, Origin.PERSON), text)
     reply.author_id, reply.request_key = author.id, request_key
     if conversation.contact.opted_out_at:
-        reply.past_opt_out, conversation.contact.owed_one_reply = True, False
+        reply.past_opt_out = True
+        conversation.contact.owed_one_reply = in_danger(session, conversation.contact_id)  # one is too few
         audit(session, author, "replied after opt-out", conversation.contact.pseudonym)
     if conversation.state == State.WAITING:
         reply.waiting_since = conversation.since
@@ -90,29 +69,32 @@ def queue_reply(
 def queue_automatic(session: Session, conversation_id: int, text: str) -> Reply | None:
     """The conversation goes on waiting for a person. Contacts who have opted out get nothing."""
     conversation = conversation_by_id(session, conversation_id, lock=True)
-    return None if conversation.contact.opted_out_at else _add(session, conversation, text, Origin.AUTOMATIC)
+    reply = _unstored(conversation, Origin.AUTOMATIC)
+    return None if obstacle(session, conversation, reply) else _add(session, conversation, reply, text)
 
 
-def _add(session: Session, conversation: Conversation, text: str, origin: Origin) -> Reply:
-    message = Message(
-        conversation_id=conversation.id,
-        direction=Direction.OUT,
-        kind=Kind.TEXT,
-        origin=origin,
-        status=Status.QUEUED,
-        text=masked(text),
-        pending=Pending.LIVE,
-    )
-    reply = Reply(
-        message=message,
+def _unstored(conversation: Conversation, origin: Origin) -> Reply:
+    return Reply(
         conversation_id=conversation.id,
         channel=conversation.channel,
         automatic=origin == Origin.AUTOMATIC,
         due_at=now(),
     )
+
+
+def _add(session: Session, conversation: Conversation, reply: Reply, text: str) -> Reply:
+    reply.message = message = Message(
+        conversation_id=conversation.id,
+        direction=Direction.OUT,
+        kind=Kind.TEXT,
+        origin=Origin.AUTOMATIC if reply.automatic else Origin.PERSON,
+        status=Status.QUEUED,
+        text=masked(text),
+        pending=Pending.LIVE,
+    )
     session.add(reply)
     session.flush()
     session.add(Original(message_id=message.id, text=text))
-    if origin == Origin.PERSON:
+    if not reply.automatic:
         conversation.last_message_id = message.id
     return reply

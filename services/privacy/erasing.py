@@ -7,15 +7,16 @@ from sqlalchemy.orm import Session
 
 from models.database import Database
 from models.log import Contact, Conversation, Direction, Message
-from models.private import Address, Original, Tombstone
+from models.private import Original, Tombstone
 from models.suggestions import SavedReply
 from services.accounts.credentials import Actor
 from services.accounts.trail import audit
-from services.intake.repeats import message_tombstone
+from services.contacts.addresses import addresses_of
+from services.contacts.aliases import aliases
+from services.contacts.tombstones import message_tombstone, remember_consent
 from services.language.marks import folded
 from services.outbox.statuses import cancel_replies_to
 from services.preferences import Identity
-from services.privacy.aliases import aliases, remember_wishes
 from services.privacy.people import contact_called, selves_of
 from services.privacy.record import note_erasure
 from services.privacy.traces import note_traces
@@ -54,8 +55,7 @@ def _erase_some(session: Session, pseudonym: str, by: Actor | None) -> tuple[int
     _bury(session, {message_tombstone(identity, m.provider_id) for m in messages if m.provider_id})
     session.execute(delete(Message).where(Message.id.in_([message.id for message in messages])))
     if finished := len(messages) < MESSAGES_AT_ONCE:
-        for address in (session.get_one(Address, contact.id).address, *aliases(session, contact)):
-            remember_wishes(session, contact, address)
+        remember_consent(session, contact, [*addresses_of(session, contact.id), *aliases(session, contact)])
         audit(session, by, "erased a contact", contact.pseudonym)
         session.execute(delete(Contact).where(Contact.id == contact.id))
     return len(messages), finished

@@ -5,8 +5,8 @@ from sqlalchemy.orm import Session
 
 from services.automation.sending import Wordings, send_once
 from services.channels import Wish
+from services.contacts.conversations import conversation_by_id
 from services.language.varieties import ENGLISH
-from services.outbox.queueing import conversation_by_id
 from services.preferences import Preferences
 
 _NOTICE = (

@@ -12,17 +12,17 @@ from models.desk import Note, Tag
 from models.learning import Answer, Label, Task
 from models.log import ConsentChange, Contact, Conversation, Message
 from models.private import Address, Original
-from services import consent
 from services.accounts.credentials import Actor
 from services.accounts.trail import audit
 from services.channels import Wish
+from services.contacts import consent
+from services.contacts.addresses import addresses_of, canonical_address, twins_of
+from services.contacts.aliases import FORMERLY, imported_selves, kept_apart
 from services.errors import NotFound
-from services.intake.contacts import canonical_address
 from services.language.errors import Refusal
 from services.language.masking import masked
 from services.language.plain import storable
 from services.preferences import Identity, Profile
-from services.privacy.aliases import imported_selves, kept_apart
 
 SHORTEST_REASON = 5
 LONGEST_REASON = 300
@@ -53,11 +53,10 @@ def look_up(session: Session, who: str, by: Actor | None) -> str:
     """The pseudonym of the contact with this pseudonym or address, however a number is written."""
     if contact := _by_pseudonym(session, who):
         return contact.pseudonym
-    address = canonical_address(
-        storable(who).strip().removeprefix("whatsapp:"), Profile.load(session).country
-    )
+    address = canonical_address(storable(who).strip(), Profile.load(session).country)
     at = select(Contact.pseudonym).join(Address).where(Address.address == bindparam("address"))
-    addresses = address, kept_apart(Identity.load(session), address)
+    spellings = address, *twins_of(address)
+    addresses = *spellings, *(kept_apart(Identity.load(session), each) for each in spellings)
     if not (pseudonym := next(filter(None, (session.scalar(at, {"address": a}) for a in addresses)), None)):
         raise NotFound("No contact has that pseudonym or address. Write a number with its country code.")
     audit(session, by, "looked up an address", pseudonym)
@@ -75,17 +74,12 @@ def summary(session: Session, pseudonym: str) -> Summary:
     )
 
 
-def reveal(session: Session, pseudonym: str, reason: str, by: Actor | None) -> str:
-    return session.get_one(
-        Address, _note_reason(session, "revealed an address", pseudonym, reason, by)
-    ).address
+def reveal(session: Session, pseudonym: str, reason: str, by: Actor | None) -> list[str]:
+    return _addresses(session, _note_reason(session, "revealed an address", pseudonym, reason, by))
 
 
-def withdraw(session: Session, pseudonym: str, by: Actor | None) -> None:
-    """For someone who asked in their own words, and not with the keyword."""
-    contact = contact_called(session, pseudonym)
-    consent.record(session, contact.id, Wish.WITHDRAW, "", "recorded by an admin")
-    audit(session, by, "withdrew a contact", contact.pseudonym)
+def record_wish(session: Session, pseudonym: str, wish: Wish, by: Actor | None) -> None:
+    consent.decide(session, contact_called(session, pseudonym), wish, by)
 
 
 async def export(database: Database, pseudonym: str, reason: str, by: Actor | None) -> bytes:
@@ -97,7 +91,14 @@ async def export(database: Database, pseudonym: str, reason: str, by: Actor | No
 
 
 def _by_pseudonym(session: Session, pseudonym: str) -> Contact | None:
-    return session.scalar(select(Contact).where(Contact.pseudonym == storable(pseudonym).strip().lower()))
+    """One that a merge retired still leads to the person."""
+    pseudonym = storable(pseudonym).strip().lower()
+    formerly = select(Contact).join(Address).where(Address.address == FORMERLY + pseudonym)
+    return session.scalar(select(Contact).where(Contact.pseudonym == pseudonym)) or session.scalar(formerly)
+
+
+def _addresses(session: Session, contact_id: int) -> list[str]:
+    return [address for address in addresses_of(session, contact_id) if not address.startswith(FORMERLY)]
 
 
 def _note_reason(session: Session, action: str, pseudonym: str, reason: str, by: Actor | None) -> int:
@@ -114,9 +115,11 @@ def _note_reason(session: Session, action: str, pseudonym: str, reason: str, by:
 def _everything(session: Session, pseudonym: str) -> dict[str, Any]:
     person = summary(session, pseudonym)
     contact = person.contact
+    address, *others = _addresses(session, contact.id)
     return {
         "pseudonym": contact.pseudonym,
-        "address": session.get_one(Address, contact.id).address,
+        "address": address,
+        "other_addresses": others,
         "opted_out_at": contact.opted_out_at,
         "withdrawn": contact.withdrawn,
         "shared_phone": contact.shared_phone,

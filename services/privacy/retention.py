@@ -11,10 +11,9 @@ from models.base import now
 from models.database import Database
 from models.desk import Note
 from models.log import ConsentChange, Contact, Conversation, Message
-from models.private import Address, Tombstone
-from services.intake.repeats import address_tombstone
-from services.preferences import Identity, Profile
-from services.privacy.aliases import remember_wishes
+from models.private import Address
+from services.contacts.tombstones import remember_consent, tombstones_at
+from services.preferences import Profile
 from services.privacy.traces import note_traces
 
 log = logging.getLogger(__name__)
@@ -83,11 +82,11 @@ def _delete_contacts(session: Session, ids: Collection[int]) -> int:
     silent = session.execute(
         select(Contact, Address.address).join(Address).where(Contact.id.in_(ids), _SILENT)
     )
-    identity = Identity.load(session)
-    contacts = {address_tombstone(identity, address): (contact, address) for contact, address in silent}
-    erased_before = set(session.scalars(select(Tombstone.key).where(Tombstone.key.in_(contacts))))
-    for key, (contact, address) in contacts.items():
-        if contact.opted_out_at or contact.withdrawn or key in erased_before:
-            remember_wishes(session, contact, address)
-    session.execute(delete(Contact).where(Contact.id.in_([contact.id for contact, _ in contacts.values()])))
-    return len(contacts)
+    owners = {address: contact for contact, address in silent}
+    erased_before = tombstones_at(session, owners)
+    for address, contact in owners.items():
+        if contact.opted_out_at or contact.withdrawn or address in erased_before:
+            remember_consent(session, contact, [address])
+    gone = {contact.id for contact in owners.values()}
+    session.execute(delete(Contact).where(Contact.id.in_(gone)))
+    return len(gone)

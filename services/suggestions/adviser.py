@@ -12,9 +12,9 @@ from models.log import Conversation, Message
 from models.outbox import Reply
 from models.private import Original
 from models.suggestions import SavedReply
+from services.contacts.conversations import conversation_by_id
 from services.language import evidence
 from services.live_models import LiveModels
-from services.outbox.queueing import conversation_by_id
 from services.packs import edition
 from services.suggestions import saved
 from services.suggestions.content import Purpose

@@ -5,7 +5,7 @@ from itertools import dropwhile, takewhile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from models.log import Direction, Kind, Message, Origin
+from models.log import UNCOUNTED_KINDS, Direction, Message, Origin
 
 _LOOK_BACK = 20
 _MOST_MESSAGES = 5
@@ -16,7 +16,7 @@ def unanswered(session: Session, conversation_id: int) -> list[Message]:
     latest = session.scalars(
         select(Message)
         .where(Message.conversation_id == conversation_id, Message.origin != Origin.AUTOMATIC)
-        .where(Message.kind.not_in((Kind.KEYWORD, Kind.COMMAND)))
+        .where(Message.kind.not_in(UNCOUNTED_KINDS))
         .order_by(Message.id.desc())
         .limit(_LOOK_BACK)
     ).all()

@@ -123,6 +123,7 @@ def fill(database, texts, count):
         add(session, Contact, "id pseudonym", ((n, f"test-{n // 10**4:04}-{n % 10**4:04}") for n in people))
         add(session, Address, "contact_id address", ((n, f"+2541{n:08}") for n in people))
         add(session, Conversation, f"{CONVERSATION} assignee_id", threads)
+        session.execute(text("UPDATE conversations SET address_id = contact_id"))
         add(session, Tag, "conversation_id name", ((n, chance.choice(TAGS)) for n in people[::10]))
     for start in range(0, count, CHUNK):
         with database.writing() as session:

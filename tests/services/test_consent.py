@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from services.channels import Wish
-from services.consent import Keywords
+from services.contacts.keywords import Keywords
 from services.outbox import pauses
 from tests.harness import SENDER, eventually, telegram_message
 
@@ -54,7 +54,7 @@ async def test_a_keyword_must_be_the_whole_message(line, text, stops):
     st.sampled_from(["stop", "STOP", "Stop"]),
 )
 def test_space_and_end_punctuation_never_hide_a_stop(before, after, word):
-    assert Keywords().wish_in(before + word + after) == Wish.STOP
+    assert Keywords().request_in(before + word + after).wish == Wish.STOP
 
 
 async def test_a_shared_short_codes_keyword_is_not_analysed(line):

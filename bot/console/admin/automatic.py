@@ -13,7 +13,7 @@ from bot.line import LINE
 from services.automation import editing
 from services.automation.answering import sent_today
 from services.automation.choices import Automation, KeywordAnswer, Shift
-from services.consent import Keywords
+from services.contacts.keywords import Keywords
 from services.language.errors import Refusal
 
 PATH = "/admin/automatic"

@@ -1,5 +1,6 @@
 """The privacy notice, the retention period, and one contact's data."""
 
+from collections.abc import Sequence
 from urllib.parse import quote
 
 from aiohttp import web
@@ -10,13 +11,19 @@ from bot.console.admin.forms import by_variety, settings_page
 from bot.console.pages import posted, redirect
 from bot.line import LINE
 from services.accounts.trail import change
-from services.consent import Keywords
+from services.channels import Wish
+from services.contacts.keywords import Keywords
 from services.preferences import Profile
 from services.privacy import erasing, people, retention
 from services.privacy.notice import Notice
 
 PATH = "/admin/privacy"
 CONTACT = "/admin/contacts/{pseudonym}"
+_DECISIONS = {
+    "opt-out": (Wish.STOP, "Opted out."),
+    "opt-in": (Wish.START, "Opted in."),
+    "withdraw": (Wish.CONFIRM_WITHDRAWAL, "Withdrawn."),
+}
 
 routes = web.RouteTableDef()
 
@@ -79,8 +86,8 @@ async def contact_page(request: web.Request) -> web.Response:
 @allow()
 async def reveal(request: web.Request) -> web.Response:
     form, pseudonym = await posted(request, Reason), request.match_info["pseudonym"]
-    address = await request.app[LINE].database.write(people.reveal, pseudonym, form.reason, request[ACTOR])
-    return await _contact_page(request, address)
+    addresses = await request.app[LINE].database.write(people.reveal, pseudonym, form.reason, request[ACTOR])
+    return await _contact_page(request, addresses)
 
 
 @routes.post(f"{CONTACT}/export")
@@ -95,12 +102,12 @@ async def export(request: web.Request) -> web.Response:
     )
 
 
-@routes.post(f"{CONTACT}/withdraw")
+@routes.post(f"{CONTACT}/{{decision:{'|'.join(_DECISIONS)}}}")
 @allow()
-async def withdraw(request: web.Request) -> web.Response:
-    pseudonym = request.match_info["pseudonym"]
-    await request.app[LINE].database.write(people.withdraw, pseudonym, request[ACTOR])
-    return redirect(CONTACT.format(pseudonym=quote(pseudonym)), "Withdrawn.")
+async def record_wish(request: web.Request) -> web.Response:
+    pseudonym, (wish, done) = request.match_info["pseudonym"], _DECISIONS[request.match_info["decision"]]
+    await request.app[LINE].database.write(people.record_wish, pseudonym, wish, request[ACTOR])
+    return redirect(CONTACT.format(pseudonym=quote(pseudonym)), done)
 
 
 @routes.post(f"{CONTACT}/erase")
@@ -112,7 +119,7 @@ async def erase(request: web.Request) -> web.Response:
     return redirect(PATH, f"Erased. Messages deleted: {messages:,}.")
 
 
-async def _contact_page(request: web.Request, address: str | None = None) -> web.Response:
+async def _contact_page(request: web.Request, addresses: Sequence[str] = ()) -> web.Response:
     person = await request.app[LINE].database.read(people.summary, request.match_info["pseudonym"])
     limits = {"shortest": people.SHORTEST_REASON, "longest": people.LONGEST_REASON}
-    return await settings_page(request, "contact", person=person, address=address, **limits)
+    return await settings_page(request, "contact", person=person, addresses=addresses, **limits)

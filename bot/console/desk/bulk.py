@@ -16,6 +16,7 @@ from services.inbox.composing import in_fewer_parts
 from services.inbox.listing import RowNumber
 from services.inbox.seen import PostedSeen
 from services.language.sms import sms_cost
+from services.outbox.permission import Obstacle
 
 routes = web.RouteTableDef()
 
@@ -25,6 +26,7 @@ class Wording(BaseModel):
     text: Annotated[str, BeforeValidator(lambda text: text.replace("\r\n", "\n"))] = Field(
         "", max_length=LONGEST_DRAFT
     )
+    despite_doubt: bool = False
 
 
 class Confirmation(Wording):
@@ -36,7 +38,7 @@ class Confirmation(Wording):
 
     @property
     def choice(self) -> bulk.Choice:
-        return bulk.Choice(self.ids, self.mark)
+        return bulk.Choice(self.ids, self.mark, self.despite_doubt)
 
 
 @routes.get("/inbox/all")
@@ -48,7 +50,8 @@ async def choose(request: web.Request) -> web.Response:
 @routes.post("/inbox/all")
 @allow(Role.MODERATOR)
 async def preview_reply(request: web.Request) -> web.Response:
-    return await _preview(request, (await posted(request, Wording)).text)
+    form = await posted(request, Wording)
+    return await _preview(request, form.text, form.despite_doubt)
 
 
 @routes.post("/inbox/all/reply")
@@ -67,14 +70,15 @@ async def close_all(request: web.Request) -> web.Response:
     return _report(request, "Closed", done, form)
 
 
-async def _preview(request: web.Request, text: str | None) -> web.Response:
+async def _preview(request: web.Request, text: str | None, despite_doubt: bool = False) -> web.Response:
     line, filters = request.app[LINE], queried(request, InboxFilters)
     return render(
         request,
         "desk/bulk.html",
         filters=filters,
         choices=await line.database.read(overview.choices),
-        plan=await line.database.read(bulk.plan, line.channels, filters, request[ACTOR], text),
+        plan=await line.database.read(bulk.plan, line.channels, filters, request[ACTOR], text, despite_doubt),
+        in_doubt=Obstacle.MAY_HAVE_IT.label,
         most=bulk.MOST_AT_ONCE,
         text=text,
         cost=sms_cost(text or ""),

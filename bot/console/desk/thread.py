@@ -11,6 +11,7 @@ from bot.console.pages import ID, posted, queried
 from bot.line import LINE
 from models.accounts import Role
 from services.accounts.credentials import Actor
+from services.channels import Wish
 from services.inbox import actions, thread
 from services.inbox.listing import RowNumber
 from services.inbox.seen import PostedSeen, Seen
@@ -23,6 +24,7 @@ class Action(BaseModel):
     action: Literal[
         "claim", "take-over", "release", "close", "mute", "reopen", "mark-urgent", "clear-urgent",
         "mark-shared", "clear-shared", "assign", "tag", "untag", "note",
+        "stop", "start", "confirm withdrawal", "cancel withdrawal",
     ]  # fmt: skip
     seen: PostedSeen = Seen()
     urgent: bool = False  # as the moderator saw it
@@ -73,6 +75,8 @@ def _act(session: Session, number: int, actor: Actor, form: Action) -> None:
             actions.remove_tag(session, number, form.text)
         case "note":
             actions.add_note(session, number, actor, form.text)
+        case _:
+            actions.record_wish(session, number, actor, Wish(form.action), form.seen)
 
 
 @routes.post(f"/inbox/messages/{ID}/corrections")

@@ -1,0 +1,1 @@
+"""People: their addresses, their conversations, and what they have agreed to."""

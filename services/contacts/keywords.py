@@ -1,0 +1,119 @@
+"""Reading what a message asks of the line: by a keyword, or in the person's own words."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Collection
+from functools import cached_property
+from importlib.resources import files
+from typing import NamedTuple
+
+import regex
+
+from services.channels import Wish
+from services.language.marks import folded
+from services.language.varieties import ENGLISH, UNDETERMINED, describe
+from services.preferences import Preferences
+
+Words = dict[str, tuple[str, ...]]
+
+_WRITTEN = tomllib.loads((files(__package__) / "consent.toml").read_text("utf-8"))
+_LONGEST_REQUEST = 480  # three SMS parts
+_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}'’]")
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
+_ASCII_WORD = re.compile("[a-z0-9]+")
+
+
+def _starters(name: str) -> Words:
+    return {variety: tuple(lists[name]) for variety, lists in _WRITTEN.items() if name in lists}
+
+
+def _every(name: str) -> list[str]:
+    return [entry for entries in _starters(name).values() for entry in entries]
+
+
+_COURTESIES = frozenset(_every("courtesies"))
+_EVERYDAY_ELSEWHERE = frozenset(_every("everyday_elsewhere"))
+_REQUEST = re.compile(f" (?:{'|'.join(_every('requests'))}) ")
+_HINT = re.compile(f" (?:{'|'.join(_every('hints'))}) ")
+
+
+def _words(text: str) -> list[str]:
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower().replace("'", ""))
+    return _WORD.findall(folded(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text[:_LONGEST_REQUEST]))))
+
+
+def plain_keyword(text: str) -> str:
+    """Its letters and digits alone, without case or marks."""
+    return "".join(_words(text))
+
+
+class Request(NamedTuple):
+    wish: Wish
+    varieties: Collection[str] = ()  # whose word it is, if it is a local one
+    everyday_elsewhere: bool = False
+
+    def meant_by(self, written_in: Collection[str]) -> Wish | None:
+        """What it asks, from someone who writes these varieties. Anyone may write English."""
+        theirs = {each for v in written_in for each in (v, *describe(v).standards)} - {ENGLISH, UNDETERMINED}
+        if not self.varieties or not theirs.isdisjoint(self.varieties):
+            return self.wish
+        if not theirs and not self.everyday_elsewhere:
+            return self.wish
+        in_doubt = not theirs or not self.everyday_elsewhere
+        return Wish.MAYBE_STOP if self.wish == Wish.STOP and in_doubt else None
+
+
+class Keywords(Preferences):
+    """Words by variety. STOP and START work whatever these hold."""
+
+    key = "keywords"
+    stop: Words = _starters("stop")
+    start: Words = _starters("start")
+    withdraw: Words = _starters("withdraw")
+    notice: Words = _starters("notice")
+    prefixes: tuple[str, ...] = ()  # what people type first to reach this line on a shared short code
+
+    @cached_property
+    def _requests(self) -> dict[str, Request]:
+        lists = {
+            Wish.NOTICE: self.notice,
+            Wish.WITHDRAW: self.withdraw,
+            Wish.START: self.start,
+            Wish.STOP: self.stop,
+        }
+        requests = {}
+        for wish, by_variety in lists.items():
+            listed = [
+                (plain_keyword(word), variety) for variety, words in by_variety.items() for word in words
+            ]
+            for word, _ in listed:
+                varieties = {variety for other, variety in listed if other == word}
+                local = varieties.isdisjoint((ENGLISH, UNDETERMINED))
+                requests[word] = Request(wish, varieties if local else (), word in _EVERYDAY_ELSEWHERE)
+        requests.pop("", None)
+        return requests | {"stop": Request(Wish.STOP), "start": Request(Wish.START)}
+
+    @cached_property
+    def _prefix(self) -> re.Pattern[str]:
+        return re.compile(
+            rf"\s*(?:{'|'.join(map(re.escape, self.prefixes))})\b[\s:,.-]*(?=\S)", re.IGNORECASE
+        )
+
+    def without_prefix(self, text: str) -> str:
+        found = self._prefix.match(text) if self.prefixes else None
+        return text[found.end() :] if found else text
+
+    def request_in(self, text: str) -> Request | None:
+        """A keyword or a plain request must be the whole message. Among other words, it is only a doubt."""
+        words = _words(text.strip()[:_LONGEST_REQUEST])
+        if request := self._requests.get("".join(words)):
+            return request
+        words = [word for word in words if word not in _COURTESIES]
+        if request := self._requests.get("".join(dict.fromkeys(words))):
+            return request
+        spaced = f" {' '.join(words)} "
+        if _REQUEST.search(spaced):
+            return Request(Wish.STOP if _REQUEST.fullmatch(spaced) else Wish.MAYBE_STOP)
+        return Request(Wish.MAYBE_STOP) if _HINT.match(spaced) else None

@@ -1,0 +1,103 @@
+"""Who may be sent what. Every text passes here when it is queued, and again as it leaves."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from enum import Enum
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from models.base import now
+from models.log import Contact, Conversation, Message, Status
+from models.outbox import Reply
+from models.private import Original
+from services.channels import CHANNEL_NAMES, IMPORTED_LINE, Channel, Rules
+from services.contacts.danger import those_in_danger
+
+ONCE_IN = timedelta(days=1)  # a team may well send the same thanks after each week's programme
+_NEVER_ARRIVED = (Status.FAILED, Status.EXPIRED, Status.CANCELLED)
+
+
+class Obstacle(Enum):
+    """Each has a few words for a count of people, and a sentence for one."""
+
+    OPTED_OUT = "opted out", "This contact has opted out. Nothing can be sent unless they write again."
+    BLOCKED = (
+        "opted out",
+        "This contact has opted out, and the provider blocks replies until they send START.",
+    )
+    IN_DOUBT = "may have asked to stop", "This contact may have asked to stop, and nobody has decided yet."
+    IN_DANGER = "urgent", "It was a text to many, and this person has an urgent conversation."
+    HAS_IT = "sent these words already", "This person was already sent these words."
+    MAY_HAVE_IT = "may have had the last text to many", "This person may already have had these words."
+
+    def __init__(self, label: str, explanation: str) -> None:
+        self.label, self.explanation = label, explanation
+
+
+def obstacle(session: Session, conversation: Conversation, reply: Reply, text: str = "") -> Obstacle | None:
+    return obstacles(session, [conversation.contact], reply, text).get(conversation.contact_id)
+
+
+def obstacles(session: Session, contacts: Sequence[Contact], reply: Reply, text: str) -> dict[int, Obstacle]:
+    """By contact, for a reply like this one. It need not be stored yet."""
+    ids = [contact.id for contact in contacts]
+    in_danger = those_in_danger(session, ids)
+    found = _repeats(session, ids, reply, text) if reply.in_bulk else {}
+    for contact in contacts:
+        if reason := _personal(contact, reply, contact.id in in_danger):
+            found[contact.id] = reason
+    return found
+
+
+def channel_obstacle(conversation: Conversation, channels: Mapping[str, Channel]) -> str | None:
+    if conversation.line == IMPORTED_LINE:
+        return "This is imported history, so there is nowhere to send a reply."
+    if conversation.channel not in channels:
+        name = CHANNEL_NAMES.get(conversation.channel, conversation.channel)
+        return f"This line is not set up to send on the channel “{name}”."
+    return window_obstacle(conversation, channels[conversation.channel].rules)
+
+
+def window_obstacle(conversation: Conversation, rules: Rules) -> str | None:
+    if rules.window and (not conversation.last_heard_at or now() - conversation.last_heard_at > rules.window):
+        hours = rules.window // timedelta(hours=1)
+        return f"The {hours}-hour window for replies on this channel has closed. It reopens when they write."
+    return None
+
+
+def _personal(contact: Contact, reply: Reply, in_danger: bool) -> Obstacle | None:
+    if reply.in_bulk and in_danger:
+        return Obstacle.IN_DANGER
+    if reply.in_bulk and contact.opt_out_in_doubt:
+        return Obstacle.IN_DOUBT
+    if not contact.opted_out_at or reply.past_opt_out:
+        return None
+    if reply.in_bulk or reply.automatic:
+        return Obstacle.OPTED_OUT
+    # The line only infers a provider's block. For someone in danger it tries, and lets the provider refuse.
+    if contact.blocked_on == reply.channel and not (in_danger and contact.owed_one_reply):
+        return Obstacle.BLOCKED
+    return None if contact.owed_one_reply else Obstacle.OPTED_OUT
+
+
+def _repeats(session: Session, contact_ids: Sequence[int], reply: Reply, text: str) -> dict[int, Obstacle]:
+    """An unconfirmed text counts whatever its words, since a second try is often typed afresh."""
+    recent = (
+        select(Conversation.contact_id, Message.id, Message.status, Original.text)
+        .join_from(Conversation, Message, Message.conversation_id == Conversation.id)
+        .join(Reply, Reply.message_id == Message.id)
+        .join(Original, Original.message_id == Message.id)
+        .where(Conversation.contact_id.in_(contact_ids), Reply.in_bulk, Message.status.not_in(_NEVER_ARRIVED))
+        .where(Message.created_at > now() - ONCE_IN)
+    )
+    found: dict[int, Obstacle] = {}
+    for contact_id, number, status, words in session.execute(recent):
+        if reply.message_id and number >= reply.message_id and status == Status.QUEUED:
+            continue  # of two that are waiting, the first goes
+        if status == Status.UNKNOWN:
+            if not reply.despite_doubt:
+                found.setdefault(contact_id, Obstacle.MAY_HAVE_IT)
+        elif words.casefold().split() == text.casefold().split():
+            found[contact_id] = Obstacle.HAS_IT
+    return found

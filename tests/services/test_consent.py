@@ -79,21 +79,24 @@ async def test_stop_cancels_what_is_queued_and_start_resumes(line):
     await line.sms("start")
     assert (await line.reply(conversation)).status == 202
     await eventually(lambda: line.outgoing() == ["cancelled", "sent"])
-    assert line.column("SELECT how FROM consent_changes ORDER BY id") == [
-        "wrote “STOP” on twilio",
-        "wrote “start” on twilio",
+    assert line.rows("SELECT wish, how FROM consent_changes ORDER BY id") == [
+        ("stop", "wrote “STOP” on twilio"),
+        ("block", "wrote “STOP” on twilio"),
+        ("start", "wrote “start” on twilio"),
     ]
 
 
-async def test_someone_who_writes_again_after_stop_gets_one_logged_reply(line):
+@pytest.mark.parametrize(("text", "second"), [("one more question", 409), ("I want to kill myself", 202)])
+async def test_someone_who_writes_again_after_stop_gets_one_reply_or_all_that_danger_needs(
+    line, text, second
+):
     conversation = await short_code(line, "stop")
     assert (await line.reply(conversation)).status == 409
 
-    await short_code(line, "I want to kill myself")
+    await short_code(line, text)
 
-    assert line.value("SELECT urgent FROM conversations")
-    assert [(await line.reply(conversation)).status for _ in range(2)] == [202, 409]
-    await eventually(lambda: line.outgoing() == ["sent"])
+    assert [(await line.reply(conversation)).status for _ in range(2)] == [202, second]
+    await eventually(lambda: set(line.outgoing()) == {"sent"})
     assert "replied after opt-out" in line.column("SELECT action FROM audit_log")
     assert opted_out(line)
 
@@ -114,4 +117,7 @@ async def test_unblocking_the_bot_resumes_unless_they_also_said_stop(line):
 async def test_an_opt_out_at_africas_talking_holds_before_a_first_message(line):
     await line.africastalking({"senderId": "20880", "phoneNumber": SENDER}, "opt-outs")
 
-    assert (await line.reply(await short_code(line, "hello"))).status == 409
+    conversation = await short_code(line, "he is going to kill me help")
+
+    assert opted_out(line)
+    assert (await line.reply(conversation)).status == 202, "it concerns bulk texts from one sender id"

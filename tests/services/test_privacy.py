@@ -35,7 +35,9 @@ SECRETS = ("quokkafruit", "zanzibarite", "wombatleaf", "xylonote", "yaktag", SEN
 
 
 def pseudonym_of(line, address=SENDER):
-    query = "SELECT pseudonym FROM contacts JOIN addresses ON contact_id = id WHERE address = :address"
+    query = (
+        "SELECT pseudonym FROM contacts JOIN addresses ON contact_id = contacts.id WHERE address = :address"
+    )
     return line.value(query, address=address)
 
 

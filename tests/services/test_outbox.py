@@ -274,6 +274,7 @@ async def test_a_reply_to_many_is_held_back_from_a_thread_that_turns_urgent(line
         session.connection().exec_driver_sql("UPDATE replies SET in_bulk = true")
 
     await line.sms("I want to die", "+254700000002")
+    await line.analyse()
     line.database.transact(lambda session: pauses.resume(session, None))
 
     await eventually(lambda: line.outgoing() == ["sent", "cancelled"])

@@ -129,6 +129,7 @@ async def test_a_reply_to_all_shows_its_cost_and_spares_those_who_need_a_person(
     await line.sms("a latecomer", "+254700000099")
     for _ in range(2):
         await confirmed(desk, preview, "reply", text=text)
+    await line.analyse()
 
     await eventually(lambda: line.outgoing() == ["sent"] * 3)
     assert {sent.to for sent in line.providers.sent} == {people[0], people[6], "42"}

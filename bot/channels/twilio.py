@@ -58,6 +58,7 @@ _OWN_KEYWORDS = {
     ),
     "START": Wish.START,
     "UNSTOP": Wish.START,
+    "YES": Wish.UNBLOCK,  # mostly an ordinary answer, so it lifts no more than Twilio's own block
 }
 _OPT_OUT_TYPES = {"STOP": Wish.BLOCK, "START": Wish.START}
 _STATUSES = {

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import BaseModel, Field
-from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from models.base import now
@@ -82,11 +81,4 @@ def _queue(
             "This phone is shared, and someone else may have it by now. Tick “Send anyway” to go on."
         )
     conversation.holder_id = conversation.held_until = None
-    _hurry_paced_replies(session, conversation_id)
     return reply
-
-
-def _hurry_paced_replies(session: Session, conversation_id: int) -> None:
-    """Replies go in order, so one that waits its turn in a reply to many would hold this one up."""
-    paced = Reply.conversation_id == conversation_id, Reply.due_at > now(), Reply.in_bulk
-    session.execute(update(Reply).where(*paced).values(due_at=now()))

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
 from functools import partial
 from operator import attrgetter
 
@@ -32,9 +31,7 @@ from services.outbox.queueing import queue_reply
 MOST_AT_ONCE = 5000
 _REPLIES_PER_TRANSACTION = 10
 _CLOSINGS_PER_TRANSACTION = 250
-# The rest of a provider's rate is kept for replies to one person, which would otherwise wait behind these.
-_SHARE_OF_RATE = 0.8
-_LONGEST_SENDING = 0.75 * SHELF_LIFE
+_LONGEST_SENDING = 0.6 * SHELF_LIFE  # leaves time for every other reply, as those go first
 
 Channels = Mapping[str, Channel]
 
@@ -95,7 +92,7 @@ async def reply_to_all(
     database: Database, channels: Channels, choice: Choice, actor: Actor, text: str
 ) -> int:
     """Return how many were queued. Doing it again sends nothing more."""
-    reply = partial(_reply, channels=channels, actor=actor, text=text, turns={})
+    reply = partial(_reply, channels=channels, actor=actor, text=text)
     return await _in_steps(database, reply, choice, _REPLIES_PER_TRANSACTION, actor, "replied to a filter")
 
 
@@ -120,15 +117,11 @@ async def _in_steps(
     return done
 
 
-def _reply(
-    session: Session, choice: Choice, channels: Channels, actor: Actor, text: str, turns: dict[str, datetime]
-) -> int:
+def _reply(session: Session, choice: Choice, channels: Channels, actor: Actor, text: str) -> int:
     people = {each.contact_id: each for each in _still_eligible(session, choice, channels, actor, text)}
     for conversation in people.values():
         reply = queue_reply(session, channels, conversation.id, text, actor)
         reply.in_bulk, reply.despite_doubt = True, choice.despite_doubt
-        reply.due_at = max(now(), turns.get(conversation.channel, now()))
-        turns[conversation.channel] = reply.due_at + _gap(channels[conversation.channel])
     return len(people)
 
 
@@ -198,9 +191,5 @@ def _hindrance(
     return None
 
 
-def _gap(channel: Channel) -> timedelta:
-    return timedelta(seconds=1 / (_SHARE_OF_RATE * channel.rules.per_second))
-
-
 def _most(channel: Channel) -> int:
-    return _LONGEST_SENDING // _gap(channel)
+    return int(_LONGEST_SENDING.total_seconds() * channel.rules.per_second)

@@ -44,20 +44,13 @@ def start_sending(session: Session, channel: Channel, message_id: int) -> Outgoi
         return None
     reply.message.status = Status.SENDING
     reply.attempts += 1
-    latest_token = (
-        select(Original.reply_token)
-        .join(Message)
-        .where(Message.conversation_id == conversation.id, Message.direction == Direction.IN)
-        .order_by(Message.id.desc())
-        .limit(1)
-    )
     return Outgoing(
         id=message_id,
         conversation_id=conversation.id,
         to=address_of(session, conversation),
         line=conversation.line,
         text=text,
-        reply_token=session.scalar(latest_token),
+        reply_token=None if reply.in_bulk or conversation.urgent else _unspent_token(session, reply),
         expires_at=reply.message.created_at + SHELF_LIFE,
     )
 
@@ -128,6 +121,23 @@ def tidy(session: Session, message_ids: Collection[int]) -> None:
             )
         elif reply.message.status == Status.QUEUED and not _expired(session, reply):
             reply.due_at, reply.message.created_at = now(), min(reply.message.created_at, now())
+
+
+def _unspent_token(session: Session, reply: Reply) -> str | None:
+    """A token may bill the person, so each goes with one answer, and none is taken from an earlier text."""
+    others = Message.conversation_id == reply.conversation_id, Message.id != reply.message_id
+    asked = session.scalar(
+        select(Original)
+        .join(Message)
+        .where(*others, Message.direction == Direction.IN, Message.id < reply.message_id)
+        .order_by(Message.id.desc())
+        .limit(1)
+    )
+    if not asked or not asked.reply_token:
+        return None
+    answers = select(Reply).join(Message).where(*others, Message.id > asked.message_id, ~Reply.in_bulk)
+    spent = session.scalar(select(answers.where(Reply.attempts > 0).exists()))
+    return None if spent else asked.reply_token
 
 
 def _from_the_future() -> ColumnElement[bool]:

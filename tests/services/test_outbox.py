@@ -446,6 +446,23 @@ async def test_the_account_pays_for_a_reply_to_a_text_with_a_link_id(line):
     assert (sent.form["bulkSMSMode"], sent.form.get("linkId")) == ("1", None)
 
 
+async def test_on_premium_the_person_pays_for_one_answer_to_a_text_and_never_in_danger(start_line):
+    line = await start_line(africastalking_premium=True)
+    conversation = await conversation_on(line, "africastalking")
+    line.providers.answers["africastalking"].append(africastalking_error(501))
+    for text in ("first", "second"):
+        await line.reply(conversation, text)
+    await eventually(lambda: line.outgoing() == ["sent"] * 2)
+
+    danger = {"id": "2", "from": SENDER, "to": "20880", "text": "I want to kill myself", "linkId": "008"}
+    await line.africastalking(danger)
+    await line.reply(conversation, "urgent")
+
+    await eventually(lambda: line.outgoing() == ["sent"] * 3)
+    billing = [(sent.form["bulkSMSMode"], sent.form.get("linkId")) for sent in line.providers.sent]
+    assert billing == [("0", "007"), ("1", None), ("1", None)]
+
+
 def test_premium_texts_go_to_their_own_host_except_in_the_sandbox():
     sandbox = "https://api.sandbox.africastalking.com/version1"
     assert premium_url("https://api.africastalking.com/v") == "https://content.africastalking.com/v"

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from models.database import Database
 from models.log import Direction, Kind, Message
+from services.contacts.conversations import lock_conversations, try_locking_conversations
 
 Finding = TypeVar("Finding")
 
@@ -40,12 +41,17 @@ def run_stage(database: Database, stage: Stage[Finding]) -> int:
     # On SQLite there is one worker, which must not keep the write lock while it thinks.
     one_worker = bool(database.file)
     with database.reading() if one_worker else database.writing() as session:
-        findings = stage.think(session, _within_limit(session.connection().execute(stage.claim).all()))
-        if not one_worker:
+        rows = _within_limit(session.connection().execute(stage.claim).all())
+        findings, conversations = stage.think(session, rows), {row.conversation_id for row in rows}
+        if not findings:
+            return 0
+        # Conversations are locked before messages, so to wait for one it must first let the claim go.
+        if not one_worker and try_locking_conversations(session, conversations):
             stage.write(session, findings)
-    if one_worker and findings:
-        with database.writing() as session:
-            stage.write(session, findings)
+            return len(findings)
+    with database.writing() as session:
+        lock_conversations(session, conversations)
+        stage.write(session, findings)
     return len(findings)
 
 

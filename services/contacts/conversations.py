@@ -1,6 +1,6 @@
 """Finding and locking conversations. Writers lock conversations by id, then contacts, then messages."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -16,6 +16,7 @@ _LOCK = (
     .order_by(Conversation.id)
     .with_for_update(of=Conversation, key_share=True)
 )
+_TRY_TO_LOCK = _LOCK.with_for_update(of=Conversation, key_share=True, skip_locked=True)
 
 
 def conversation_by_id(session: Session, conversation_id: int, *, lock: bool = False) -> Conversation:
@@ -39,3 +40,8 @@ def lock_conversations(session: Session, ids: Iterable[int]) -> None:
 def lock_contact(session: Session, conversation: Conversation) -> None:
     """Holds off a STOP, or another text to the same person, in another process. That then sees our work."""
     session.refresh(conversation.contact, with_for_update={"key_share": True})
+
+
+def try_locking_conversations(session: Session, ids: Collection[int]) -> bool:
+    """Whether all were free. It never waits, so it is safe while holding locks that come later."""
+    return len(run_batch(session, _TRY_TO_LOCK, zip(ids))) == len(ids)

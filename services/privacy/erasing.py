@@ -41,14 +41,13 @@ async def erase(database: Database, pseudonym: str, by: Actor | None) -> int:
 
 
 def _erase_some(session: Session, pseudonym: str, by: Actor | None) -> tuple[int, bool]:
-    contact, identity = contact_called(session, pseudonym), Identity.load(session)
-    theirs = select(Conversation.id).where(Conversation.contact_id == contact.id)
+    theirs = select(Conversation.id).where(Conversation.contact_id == contact_called(session, pseudonym).id)
     # In the order that intake locks them, so that no message or STOP arrives unseen in between.
     session.execute(theirs.order_by(Conversation.id).with_for_update())
-    session.refresh(contact, with_for_update=True)
+    session.execute(select(Contact.id).filter_by(pseudonym=pseudonym).with_for_update())
+    session.expire_all()  # whoever held the locks may have changed the contact, or erased them
+    contact, identity = contact_called(session, pseudonym), Identity.load(session)
     cancel_replies_to(session, contact.id)
-    note_erasure(session)
-    note_traces(session)
 
     some = select(Message.id, Message.provider_id).where(Message.conversation_id.in_(theirs))
     messages = session.execute(some.limit(MESSAGES_AT_ONCE)).all()
@@ -58,6 +57,8 @@ def _erase_some(session: Session, pseudonym: str, by: Actor | None) -> tuple[int
         remember_consent(session, contact, [*addresses_of(session, contact.id), *aliases(session, contact)])
         audit(session, by, "erased a contact", contact.pseudonym)
         session.execute(delete(Contact).where(Contact.id == contact.id))
+    note_erasure(session)
+    note_traces(session)
     return len(messages), finished
 
 

@@ -1,6 +1,6 @@
 """When something was last erased or withdrawn, so that whatever learned from it can tell."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy.orm import Session
 
@@ -19,4 +19,6 @@ def latest_erasure(session: Session) -> datetime | None:
 
 
 def note_erasure(session: Session) -> None:
-    Erasures(latest=now()).save(session)
+    """Each is later than the one before, even if the clock has been put back."""
+    last = latest_erasure(session)
+    Erasures(latest=max(now(), last + timedelta(microseconds=1)) if last else now()).save(session)

@@ -12,6 +12,7 @@ from services.language.varieties import check_varieties
 app = typer.Typer()
 
 _EVERY_VARIETY = "all"
+_PROPOSED_RETENTION_DAYS = 365
 
 
 @app.command()
@@ -30,14 +31,19 @@ def init(
     from pydantic import ValidationError
 
     from models.accounts import Role
+    from models.log import latest_message_id
+    from models.private import Preference
     from services.accounts import users
+    from services.accounts.trail import change
     from services.errors import explained
     from services.live_models import LiveModels
     from services.preferences import Profile
+    from services.privacy import large_deletions
 
     with line_database() as database:
         with database.reading() as session:
             profile = Profile.load(session)
+            is_new = not session.get(Preference, Profile.key) and not latest_message_id(session)
             needs_admin = not (users.find(session, admin) if admin else users.has_admin(session))
             known = LiveModels().analyser(session).varieties
 
@@ -65,9 +71,18 @@ def init(
             "retention_days",
             retention_days,
             "Days to keep messages (0 for ever)",
-            profile.retention_days or 0,
+            _PROPOSED_RETENTION_DAYS if is_new else profile.retention_days or 0,
         )
-        database.transact(profile.save)
+        with database.writing() as session:
+            if not is_new:
+                change(session, None, Profile, "the line", **profile.model_dump())
+            profile.save(session)
+            large_deletions.hold(session, held := large_deletions.needing_approval(session))
+        if held:
+            typer.echo(
+                f"That period would delete {held:,} messages. They are kept until an admin agrees, "
+                "under Settings → Privacy."
+            )
 
         if needs_admin:
             name = admin or str(_ask("First admin's name", None))

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
 
-from sqlalchemy import delete, exists, func, select
+from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from models.base import now
@@ -14,6 +14,7 @@ from models.log import ConsentChange, Contact, Conversation, Message
 from models.private import Address
 from services.contacts.tombstones import remember_consent, tombstones_at
 from services.preferences import Profile
+from services.privacy.large_deletions import Hold, hold, needing_approval
 from services.privacy.traces import note_traces
 
 log = logging.getLogger(__name__)
@@ -22,47 +23,55 @@ AT_ONCE = 100
 _SILENT = ~exists().where(Conversation.contact_id == Contact.id)
 
 
-def older_than(session: Session, days: int) -> int:
-    """How many messages a period of this length would delete now."""
-    return session.scalar(select(func.count()).where(Message.created_at < now() - timedelta(days))) or 0
-
-
 async def sweep(database: Database) -> int:
     """Return how many messages went."""
-    if not (await database.read(Profile.load)).retention_days:
+    cutoff, held = await database.read(lambda session: (_cutoff(session), needing_approval(session)))
+    if held != (await database.read(Hold.load)).messages:
+        await database.write(hold, held)
+    if held:
+        log.warning("retention.held", extra={"messages": held})
+    if held or not cutoff:
         return 0
     messages, notes, contacts = [
-        await _until_done(database, step) for step in (_old_messages, _old_notes, _contacts_who_never_wrote)
+        await _until_done(database, step, cutoff)
+        for step in (_old_messages, _old_notes, _contacts_who_never_wrote)
     ]
     if messages or notes or contacts:
-        await database.write(note_traces)
         log.info("retention.swept", extra={"messages": messages, "notes": notes})
     return messages
 
 
-async def _until_done(database: Database, step: Callable[[Session, datetime], int]) -> int:
-    def with_the_present_period(session: Session) -> int:
-        """An admin who sees their mistake can still stop a sweep."""
-        days = Profile.load(session).retention_days
-        return step(session, now() - timedelta(days)) if days else 0
+def _cutoff(session: Session) -> datetime | None:
+    days = Profile.load(session).retention_days
+    return now() - timedelta(days) if days else None
+
+
+async def _until_done(database: Database, step: Callable[[Session, datetime], int], cutoff: datetime) -> int:
+    def delete_some(session: Session) -> int:
+        """An admin who sees their mistake can still stop a sweep. Nothing can widen one."""
+        present = _cutoff(session)
+        if deleted := step(session, min(cutoff, present)) if present else 0:
+            note_traces(session)
+        return deleted
 
     total = 0
-    while deleted := await database.write(with_the_present_period):
+    while deleted := await database.write(delete_some):
         total += deleted
     return total
 
 
 def _old_messages(session: Session, cutoff: datetime) -> int:
-    old = select(Message.id).where(Message.created_at < cutoff).order_by(Message.created_at).limit(AT_ONCE)
-    gone = session.scalars(
-        delete(Message).where(Message.id.in_(old)).returning(Message.conversation_id)
-    ).all()
+    oldest = select(Message.id, Message.conversation_id).where(Message.created_at < cutoff)
+    old = dict(session.execute(oldest.order_by(Message.created_at).limit(AT_ONCE)).all())
     # Locked first, so that a message which is just arriving is seen and keeps its conversation.
-    touched = Conversation.id.in_(set(gone))
+    touched = Conversation.id.in_(set(old.values()))
     session.execute(select(Conversation.id).where(touched).order_by(Conversation.id).with_for_update())
+    owners = Contact.id.in_(select(Conversation.contact_id).where(touched))
+    session.execute(select(Contact.id).where(owners).order_by(Contact.id).with_for_update())
+    session.execute(delete(Message).where(Message.id.in_(old)))
     empty = delete(Conversation).where(touched, ~exists().where(Message.conversation_id == Conversation.id))
     _delete_contacts(session, session.scalars(empty.returning(Conversation.contact_id)).all())
-    return len(gone)
+    return len(old)
 
 
 def _old_notes(session: Session, cutoff: datetime) -> int:

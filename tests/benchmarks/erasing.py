@@ -15,13 +15,11 @@ from sqlalchemy import func, select, update
 from models.base import now
 from models.database import Database
 from models.log import Contact, Conversation, Message
-from services.accounts.trail import change
 from services.automation.answering import Answerer
 from services.automation.editing import set_automation
 from services.channels import Inbound
 from services.intake.storing import store
-from services.preferences import Profile
-from services.privacy import erasing, people, retention, traces
+from services.privacy import erasing, large_deletions, people, retention, traces
 
 DAYS_SWEPT = 5
 BURST = 2000
@@ -57,8 +55,8 @@ async def main(url):
     await database.report(f"erase {count:,} messages", erasing.erase(database, pseudonym, None))
     await database.report("scrub the files", traces.scrub(database))
 
-    await database.write(change, None, Profile, "the line", retention_days=days)
-    old = await database.read(retention.older_than, days)
+    await database.write(large_deletions.set_period, None, days)
+    old = await database.read(large_deletions.older_than, days)
     await database.report(f"retention, {old:,} old messages", retention.sweep(database))
     await database.report("retention, none", retention.sweep(database))
 

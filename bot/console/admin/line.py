@@ -19,6 +19,7 @@ from services.intake.reconciling import watermarks
 from services.labelling.questions import variety_codes
 from services.outbox import pauses
 from services.preferences import Profile
+from services.privacy.large_deletions import Hold
 from services.suggestions.saved import has_helpline
 from services.vitals import vitals
 
@@ -87,6 +88,7 @@ async def banners(request: web.Request) -> web.Response:
         lambda session: {
             "paused": pauses.current(session),
             "problems": alerts.problems(session),
+            "held_messages": Hold.load(session).messages,
             "has_target": bool(alerts.Alerting.load(session).targets),
             "has_helpline": has_helpline(session),
         }

@@ -10,11 +10,12 @@ from bot.access import ACTOR, allow
 from bot.console.admin.forms import by_variety, settings_page
 from bot.console.pages import posted, redirect
 from bot.line import LINE
+from models.base import now
 from services.accounts.trail import change
 from services.channels import Wish
 from services.contacts.keywords import Keywords
 from services.preferences import Profile
-from services.privacy import erasing, people, retention
+from services.privacy import erasing, large_deletions, people
 from services.privacy.notice import Notice
 
 PATH = "/admin/privacy"
@@ -57,13 +58,25 @@ async def save_notice(request: web.Request) -> web.Response:
     return redirect(PATH, "Saved.")
 
 
+@routes.get(f"{PATH}/retention")
+@allow()
+async def held_deletion(request: web.Request) -> web.Response:
+    database = request.app[LINE].database
+    days = (await database.read(Profile.load)).retention_days
+    if days and (count := await database.read(large_deletions.older_than, days)):
+        return await _ask_before_deleting(request, days, count)
+    await database.write(large_deletions.hold, 0)
+    return redirect(PATH, "No messages are due to be deleted.")
+
+
 @routes.post(f"{PATH}/retention")
 @allow()
 async def save_retention(request: web.Request) -> web.Response:
     form, database = await posted(request, Retention), request.app[LINE].database
-    if form.days and not form.confirmed and (count := await database.read(retention.older_than, form.days)):
-        return await settings_page(request, "retention", days=form.days, count=count)
-    await database.write(change, request[ACTOR], Profile, "the line", retention_days=form.days)
+    days = form.days
+    if days and not form.confirmed and (count := await database.read(large_deletions.older_than, days)):
+        return await _ask_before_deleting(request, days, count)
+    await database.write(large_deletions.set_period, request[ACTOR], days)
     return redirect(PATH, "Saved.")
 
 
@@ -117,6 +130,11 @@ async def erase(request: web.Request) -> web.Response:
         request.app[LINE].database, request.match_info["pseudonym"], request[ACTOR]
     )
     return redirect(PATH, f"Erased. Messages deleted: {messages:,}.")
+
+
+async def _ask_before_deleting(request: web.Request, days: int, count: int) -> web.Response:
+    zone = (await request.app[LINE].database.read(Profile.load)).zone
+    return await settings_page(request, "retention", days=days, count=count, today=now().astimezone(zone))
 
 
 async def _contact_page(request: web.Request, addresses: Sequence[str] = ()) -> web.Response:

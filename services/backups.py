@@ -3,25 +3,23 @@
 import sqlite3
 from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Engine, NullPool, create_engine
 
 from models.database import Database
-from models.log import Message, Origin, Status
-from models.outbox import Reply
 from models.seat import Seat
-from services.accounts.trail import audit
-from services.disk import DiskFull, is_disk_full
+from services.disk import DiskFull, check_room, is_disk_full
 from services.duties import HOUSEKEEPING_SEAT
 from services.errors import Conflict
 from services.language.errors import Refusal
 from services.moving import move
-from services.outbox import pauses
-from services.outbox.statuses import settle
+from services.preferences import Identity
+from services.privacy.later_requests import read_later, reapply
 from services.privacy.unused_space import DatabaseFile
+from services.restores import IN_A_BACKUP, Whereabouts, hold_after_restore, hold_if_restored
 from services.storage import open_database
 
 _SQLITE_SIGNATURE = b"SQLite format 3"
@@ -44,6 +42,7 @@ def back_up(url: str, target: Path) -> None:
                     raise Refusal(f"{target} exists, and is not an earlier backup. Choose another name.")
         check_sound(file)  # or a week of bad copies would replace every good one
         _copy(file, draft)
+        _mark(draft, IN_A_BACKUP)
         _clear_traces(draft)
         draft.replace(target)
     except (OSError, sqlite3.Error) as error:
@@ -57,14 +56,18 @@ def back_up(url: str, target: Path) -> None:
                 Path(f"{draft}{suffix}").unlink()
 
 
-def restore(url: str, backup: Path) -> tuple[str, Path | None]:
-    """Return what may have been lost, and where the database that was replaced now is."""
+def restore(url: str, backup: Path, former_file: Path) -> tuple[str, Path | None]:
+    """Return what may have been lost, and where the database that was replaced now is.
+
+    `former_file` is where the line was kept, if it is now moving to PostgreSQL.
+    """
     with ExitStack() as cleanup:
         replaced = cleanup.enter_context(
             closing(Database(url) if url.startswith("sqlite") else open_database(url))
         )
         if file := replaced.file:
             file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            check_room(file.parent)
         seat = Seat(replaced, HOUSEKEEPING_SEAT)
         cleanup.callback(seat.leave)
         if not seat.hold():
@@ -72,15 +75,45 @@ def restore(url: str, backup: Path) -> tuple[str, Path | None]:
         # Made safe apart from the line first, so that a crash cannot leave a restored outbox that is live.
         folder = cleanup.enter_context(TemporaryDirectory(prefix="restoring-", dir=file and file.parent))
         draft = Path(folder, "line.db")
-        _copy_checked(backup, draft)
-        with closing(open_database(f"sqlite:///{draft}")) as restored:
-            warning = restored.transact(hold_after_restore)
-            if not file:
+        try:
+            warning = _prepare(backup, draft, file or former_file)
+        except Exception as error:
+            if is_disk_full(error):
+                raise DiskFull(Path(folder).parent) from None
+            raise
+        if not file:
+            with closing(open_database(f"sqlite:///{draft}")) as restored:
                 move(restored, replaced)
-                return warning, None
+            hold_if_restored(replaced)  # only notes where it now is
+            return warning, None
         kept = _set_aside(file)
         draft.replace(file)
     return warning, kept
+
+
+def _prepare(backup: Path, draft: Path, later_file: Path) -> str:
+    _copy_checked(backup, draft)
+    with closing(open_database(f"sqlite:///{draft}")) as restored:
+        later = read_later(_read_only(later_file), restored.transact(Identity.load))
+        warning = restored.transact(
+            partial(hold_after_restore, consent_reapplied=bool(later and later.whole))
+        )
+        if later:
+            warning += f"\n{reapply(restored, later)}"
+    _clear_traces(draft)
+    return warning
+
+
+def reapply_from(database: Database, source: str) -> str:
+    """`source` is a SQLite file, or a PostgreSQL database's URL. It is only read."""
+    with ExitStack() as cleanup:
+        if source.startswith(("postgresql://", "postgres://")):
+            engine = cleanup.enter_context(closing(Database(source))).engine
+        else:
+            engine = _read_only(Path(source))
+        if not (later := read_later(engine, database.transact(Identity.load))):
+            raise Refusal("That is not a copy of this line, or it cannot be read. Nothing was changed.")
+    return reapply(database, later)
 
 
 def check_sound(file: Path) -> None:
@@ -100,11 +133,25 @@ def _is_damaged(file: Path) -> bool:
         return not isinstance(error, sqlite3.OperationalError)
 
 
+def _connect_to_read(file: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)
+
+
+def _read_only(file: Path) -> Engine:
+    return create_engine("sqlite://", creator=partial(_connect_to_read, file), poolclass=NullPool)
+
+
+def _mark(copy: Path, whereabouts: Whereabouts) -> None:
+    """A backup that someone puts in the line's place by hand must pause too."""
+    with closing(sqlite3.connect(copy)) as database, database:
+        row = whereabouts.key, whereabouts.model_dump_json()
+        database.execute("REPLACE INTO preferences (name, value) VALUES (?, ?)", row)
+
+
 def _copy(source: Path, target: Path) -> None:
     target.unlink(missing_ok=True)
     target.touch(mode=0o600)
-    reading = f"{source.resolve().as_uri()}?mode=ro"
-    with closing(sqlite3.connect(reading, uri=True)) as old, closing(sqlite3.connect(target)) as new:
+    with closing(_connect_to_read(source)) as old, closing(sqlite3.connect(target)) as new:
         old.backup(new)
         new.execute("PRAGMA journal_mode = DELETE")  # one file, with nothing beside it
 
@@ -126,6 +173,7 @@ def _copy_checked(backup: Path, target: Path) -> None:
             copy.execute("SELECT version_num FROM alembic_version, message_log LIMIT 1")
         if _is_damaged(target):
             raise sqlite3.DatabaseError("it is damaged")
+        _mark(target, Whereabouts())
     except sqlite3.Error as error:
         if is_disk_full(error):
             raise
@@ -142,24 +190,3 @@ def _set_aside(file: Path) -> Path | None:
         if (part := Path(f"{file}{suffix}")).exists():
             part.rename(f"{kept}{suffix}")
     return kept
-
-
-def hold_after_restore(session: Session) -> str:
-    unsent = session.scalars(select(Reply).where(Reply.due_at.is_not(None))).all()
-    for reply in unsent:
-        settle(
-            session,
-            reply,
-            Status.UNKNOWN,
-            "The line was restored from a backup. It may have been sent since.",
-        )
-    latest = session.scalar(select(func.max(Message.created_at)).where(Message.origin != Origin.IMPORTED))
-    end = f"whose last message is from {latest:%Y-%m-%d %H:%M} UTC" if latest else "with no live messages"
-    warning = (
-        f"The line was restored from a backup {end}. Later replies, opt-outs, erasures and "
-        "account changes are not in it, nor are later Telegram messages. SMS and WhatsApp messages are "
-        f"recovered from the providers' lists. Unsent replies marked as unknown: {len(unsent)}."
-    )
-    pauses.pause(session, pauses.EVERY_CHANNEL, warning, retry=False)
-    audit(session, None, "restored a backup", end)
-    return warning

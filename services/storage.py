@@ -12,6 +12,7 @@ from services.disk import DiskFull, is_disk_full
 from services.errors import Unavailable
 from services.language.errors import Refusal
 from services.preferences import Identity
+from services.restores import hold_if_restored
 from services.suggestions.saved import add_starters
 
 OLDEST_SQLITE = (3, 35)  # the first with RETURNING
@@ -22,6 +23,7 @@ def open_database(url: str) -> Database:
     database = Database(url)
     try:
         _prepare(database)
+        hold_if_restored(database)
     except (DatabaseError, OSError) as error:
         raise refusal_for(error, database, "cannot be opened") from None
     return database

@@ -1,7 +1,9 @@
 """Making files, sound and damaged."""
 
 import io
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import openpyxl
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
@@ -52,3 +54,13 @@ def with_strings(content, strings):
     with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/words.xml", b'<sst xmlns="%b">%b</sst>' % (SHEET_MAIN_NS.encode(), strings))
     return file.getvalue()
+
+
+def spoil(file, table="messages"):
+    """Overwrite the page at which a table of a SQLite file begins, as a failing disk might."""
+    with closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        [(page,)] = database.execute("SELECT rootpage FROM sqlite_schema WHERE name = ?", (table,))
+    with file.open("r+b") as raw:
+        raw.seek(4096 * (page - 1))
+        raw.write(b"\xff" * 4096)

@@ -32,22 +32,34 @@ def restore(file: Annotated[Path, typer.Argument(help="The backup.", exists=True
     from bot.settings import load_settings
     from services import backups
 
-    warning, kept = backups.restore(load_settings().database, file)
+    settings = load_settings()
+    warning, kept = backups.restore(settings.database, file, settings.home / "oletalk.db")
     typer.echo(warning)
     if kept:
         typer.echo(f"The database that it replaced is now {kept}. Delete it once you are sure.")
     typer.echo("Sending is paused. Resume it under Settings, or with `oletalk sending resume`.")
 
 
+@backup.command()
+def reapply(
+    later: Annotated[str, typer.Argument(help="A later copy of this line: a file, or a postgresql:// URL.")],
+) -> None:
+    """After a restore, apply the erasures, opt-outs and withdrawals that a later copy holds."""
+    from services.backups import reapply_from
+
+    with line_database() as database:
+        typer.echo(reapply_from(database, later))
+
+
 @sending.command()
 def pause(
     restored: Annotated[
-        bool, typer.Option(help="After pg_restore: also mark unsent replies as unknown.")
+        bool, typer.Option(help="After restoring a disk or server: also mark unsent replies as unknown.")
     ] = False,
 ) -> None:
     """Send nothing until an admin resumes. Messages still come in."""
-    from services.backups import hold_after_restore
     from services.outbox import pauses
+    from services.restores import hold_after_restore
 
     with line_database() as database, database.writing() as session:
         if restored:

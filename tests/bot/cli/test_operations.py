@@ -1,7 +1,6 @@
 """`oletalk init`, `doctor`, `backup` and `sending`, and the line's own health."""
 
 import asyncio
-import sqlite3
 import stat
 from contextlib import closing
 from importlib.metadata import version
@@ -18,10 +17,11 @@ from services.analysis.batches import Batches
 from services.backups import back_up
 from services.language.errors import Refusal
 from services.practice import history
-from services.preferences import Profile
+from services.preferences import Identity, Profile
 from services.storage import open_database
 from tests.commands import oletalk, printed
 from tests.fakes.providers import TELEGRAM_TOKEN
+from tests.files import spoil
 from tests.harness import eventually, twilio_form, twilio_signature
 from tests.processes import Server
 
@@ -198,16 +198,6 @@ def test_the_version_is_printed():
     assert printed("--version") == f"oletalk {version('oletalk')}\n"
 
 
-def spoil(file):
-    """Overwrite the page at which the messages begin, as a failing disk might."""
-    with closing(sqlite3.connect(file)) as database:
-        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        [(page,)] = database.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'messages'")
-    with file.open("r+b") as raw:
-        raw.seek(4096 * (page - 1))
-        raw.write(b"\xff" * 4096)
-
-
 @pytest.mark.sqlite_only
 def test_damage_is_named_and_never_replaces_a_good_copy(database, tmp_path):
     good, bad, short = tmp_path / "good.db", tmp_path / "bad.db", tmp_path / "short.db"
@@ -248,7 +238,7 @@ async def test_a_backup_becomes_a_whole_line_on_either_database(start_line, back
     oletalk("backup", "restore", tmp_path / "line.db")
 
     with closing(old), closing(open_database(load_settings().database)) as new:
-        for name in whole_schema().tables.keys() - {"pauses", "audit_log"}:
+        for name in whole_schema().tables.keys() - {"pauses", "audit_log", "preferences"}:
             table = whole_schema().tables[name]
             with old.reading() as before, new.reading() as after:
                 rows = [
@@ -256,6 +246,7 @@ async def test_a_backup_becomes_a_whole_line_on_either_database(start_line, back
                     for session in (before, after)
                 ]
             assert rows[0] == rows[1], name
+        assert new.transact(Identity.load) == old.transact(Identity.load)
     line = await start_line()
     assert await line.sms("a new contact") == line.value("SELECT count(*) FROM conversations")
     assert (await line.http.get(link, allow_redirects=False)).status == 303

@@ -85,7 +85,8 @@ class FakeProviders:
             web.get(f"{messages}.json", self._twilio_list),
             web.get(messages.replace("Messages", "IncomingPhoneNumbers.json"), self._twilio_numbers),
             web.get(messages + "/{sid}/Media.json", self._twilio_media),
-            web.get(messages + "/{sid}/Media/ME1", self._picture),
+            web.get(messages + "/{sid}/Media/ME1", self._twilio_medium),
+            web.get("/storage/1", self._stored_picture),
             web.post("/bot{token}/{method}", self._telegram),
             web.get("/file/bot{token}/files/{name}", self._picture),
             web.post("/version1/messaging", self._africastalking_send),
@@ -178,6 +179,17 @@ class FakeProviders:
         if self.media_is_gone:
             return _answer(*twilio_error(404, 20404))
         return web.json_response({"media_list": [{"sid": "ME1"}], "next_page_uri": None})
+
+    async def _twilio_medium(self, request):
+        """Twilio hands media on to another host, which must not be given the account's credentials."""
+        if "Authorization" not in request.headers:
+            raise web.HTTPUnauthorized
+        raise web.HTTPTemporaryRedirect(request.url.with_host("localhost").with_path("/storage/1"))
+
+    async def _stored_picture(self, request):
+        if "Authorization" in request.headers:
+            raise web.HTTPBadRequest
+        return await self._picture(request)
 
     async def _picture(self, request):
         return web.Response(body=PICTURE, content_type="image/png")

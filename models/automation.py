@@ -1,12 +1,22 @@
 """What the line has said by itself, to the team and to contacts."""
 
 from datetime import datetime
+from enum import StrEnum
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from models.base import Base, now
 from models.log import Contact, Message
+
+
+class Occasion(StrEnum):
+    """Why the line speaks unasked. An answer to a keyword has that keyword as its occasion."""
+
+    ACKNOWLEDGEMENT = "acknowledgement"
+    OUT_OF_HOURS = "out of hours"
+    HELPLINE = "helpline"
+    INTRODUCTION = "introduction"
 
 
 class Alert(Base):

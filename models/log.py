@@ -87,6 +87,7 @@ class Contact(Base):
     opt_out_in_doubt: Mapped[bool] = mapped_column(server_default=false())  # until a person decides
     withdrawn: Mapped[bool] = mapped_column(server_default=false())  # from labelling, training and exports
     withdrawal_asked_at: Mapped[datetime | None]  # null once the withdrawal is final
+    introduced: Mapped[bool] = mapped_column(server_default=false())  # told that their texts are studied
     shared_phone: Mapped[bool] = mapped_column(server_default=false())
 
 

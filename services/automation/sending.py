@@ -1,52 +1,53 @@
 """What holds for every automatic reply: who may get one, in which wording, and how often."""
 
-import re
 from collections.abc import Mapping
-from datetime import timedelta
-from typing import Annotated
+from datetime import datetime, timedelta
 
-from pydantic import Field
-from sqlalchemy import exists, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Select, SQLColumnExpression, func, select
+from sqlalchemy.orm import Session, aliased
 
 from models.automation import AutomaticReply
 from models.base import now
-from models.log import Conversation
-from services.contacts.addresses import address_of
-from services.outbox.queueing import queue_automatic
-from services.suggestions.wording import wording_for
+from models.log import Conversation, Message, Status
+from services.automation.choices import Wordings
+from services.channels import Channel
+from services.outbox.permission import automatic_obstacle, reaches_a_person
+from services.outbox.queueing import queue_for_occasion
+from services.suggestions.wording import next_best_wording
 
-LONGEST_WORDING = 900  # six SMS parts
 DAY = timedelta(days=1)
-
-Wordings = dict[str, Annotated[str, Field(min_length=1, max_length=LONGEST_WORDING)]]
-"""One text in several varieties."""
-
-# Names such as "Orange" and short codes belong to machines, and a negative chat id to a group.
-_A_PERSON = re.compile(r"\+[1-9][0-9]{7,14}|telegram:[0-9]+")
+_NEVER_LEFT = (Status.CANCELLED, Status.EXPIRED)
 
 
-def send_once(
-    session: Session, conversation: Conversation, occasion: str, wordings: Mapping[str, str]
+def may_send(
+    session: Session, channels: Mapping[str, Channel], conversation: Conversation, occasion: str
 ) -> bool:
+    """Asked while only reading, so that a refused reply takes no turn at writing."""
+    channel = channels.get(conversation.channel)
+    return (
+        channel is not None
+        and reaches_a_person(session, channel, conversation)
+        and not automatic_obstacle(session, conversation, occasion, now())
+    )
+
+
+def last_automatic_reply(contact_id: int | SQLColumnExpression[int], *occasions: str) -> Select[datetime]:
+    """When the contact last had one for these occasions. One that was dropped does not count."""
+    reply, message = aliased(AutomaticReply), aliased(Message)
+    return (
+        select(func.max(reply.created_at))
+        .join_from(reply, message, message.id == reply.message_id)
+        .where(reply.contact_id == contact_id, reply.occasion.in_(occasions))
+        .where(message.status.not_in(_NEVER_LEFT))
+    )
+
+
+def send_once(session: Session, conversation: Conversation, occasion: str, wordings: Wordings) -> None:
     """At most once a day for each contact and occasion, so two machines cannot keep each other talking."""
-    contact_id = conversation.contact_id
-    sent_today = exists().where(
-        AutomaticReply.contact_id == contact_id,
-        AutomaticReply.occasion == occasion,
-        AutomaticReply.created_at > now() - DAY,
-    )
-    wording = wording_for(wordings, conversation.variety)
-    if not wording or not _reaches_a_person(session, conversation) or session.scalar(select(sent_today)):
-        return False
-    if reply := queue_automatic(session, conversation.id, wording[1]):
-        session.add(AutomaticReply(message_id=reply.message_id, contact_id=contact_id, occasion=occasion))
-        session.flush()
-    return reply is not None
+    last = session.scalar(last_automatic_reply(conversation.contact_id, occasion))
+    if not last or now() - last > DAY:
+        send(session, conversation, occasion, wordings)
 
 
-def _reaches_a_person(session: Session, conversation: Conversation) -> bool:
-    address = address_of(session, conversation)
-    return conversation.channel == "practice" or (
-        address != conversation.line and _A_PERSON.fullmatch(address) is not None
-    )
+def send(session: Session, conversation: Conversation, occasion: str, wordings: Wordings) -> None:
+    queue_for_occasion(session, conversation, occasion, next_best_wording(wordings, conversation.variety))

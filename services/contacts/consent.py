@@ -72,6 +72,7 @@ def note_writing_again(session: Session, contact_id: int, at: datetime | None) -
 def merge(kept: Contact, other: Contact) -> None:
     """An opt-out under either name holds for the person."""
     kept.opt_out_in_doubt |= other.opt_out_in_doubt
+    kept.introduced |= other.introduced
     if other.opted_out_at and not kept.opted_out_at:
         kept.opted_out_at, kept.opted_out_how = other.opted_out_at, other.opted_out_how
         kept.owed_one_reply = other.owed_one_reply

@@ -1,10 +1,12 @@
 """A person is in danger while any of their conversations is urgent, whichever way they wrote."""
 
 from collections.abc import Collection
+from datetime import datetime, timedelta
 
-from sqlalchemy import exists, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Select, SQLColumnExpression, exists, func, select
+from sqlalchemy.orm import Session, aliased
 
+from models.base import now
 from models.log import Conversation, Direction, Message, Pending
 
 
@@ -15,6 +17,17 @@ def those_in_danger(session: Session, contact_ids: Collection[int]) -> set[int]:
 
 def in_danger(session: Session, contact_id: int) -> bool:
     return bool(those_in_danger(session, [contact_id]))
+
+
+def last_message_of_danger(contact_id: int | SQLColumnExpression[int]) -> Select[datetime]:
+    """Its time, if the phrases or the model marked one in the last day."""
+    message, thread = aliased(Message), aliased(Conversation)
+    return (
+        select(func.max(message.created_at))
+        .join_from(thread, message, message.conversation_id == thread.id)
+        .where(thread.contact_id == contact_id, message.danger.is_not(None))
+        .where(message.created_at > now() - timedelta(days=1))
+    )
 
 
 def awaits_second_look(session: Session, contact_id: int) -> bool:

@@ -15,7 +15,7 @@ from services.contacts import consent
 from services.contacts.addresses import address_of
 from services.contacts.danger import awaits_second_look
 from services.outbox import pauses
-from services.outbox.permission import obstacle, window_obstacle
+from services.outbox.permission import Obstacle, obstacle, reaches_a_person, window_obstacle
 from services.outbox.statuses import locked_replies, reply_with_provider_id, settle
 
 SHELF_LIFE = timedelta(hours=1)  # phones are shared, so a late reply may reach someone else
@@ -38,6 +38,9 @@ def start_sending(session: Session, channel: Channel, message_id: int) -> Outgoi
         return None
     if found := obstacle(session, conversation, reply, text):
         settle(session, reply, Status.CANCELLED, found.explanation)
+        return None
+    if reply.automatic and not reaches_a_person(session, channel, conversation):
+        settle(session, reply, Status.CANCELLED, Obstacle.NOT_A_PERSON.explanation)
         return None
     if reason := window_obstacle(conversation, channel.rules):
         settle(session, reply, Status.FAILED, reason)

@@ -1,20 +1,25 @@
 """Who may be sent what. Every text passes here when it is queued, and again as it leaves."""
 
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import Enum
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import Select, SQLColumnExpression, func, select
+from sqlalchemy.orm import Session, aliased
 
+from models.automation import AutomaticReply, Occasion
 from models.base import now
-from models.log import Contact, Conversation, Message, Status
+from models.log import ConsentChange, Contact, Conversation, Message, Origin, Status
 from models.outbox import Reply
 from models.private import Original
-from services.channels import CHANNEL_NAMES, IMPORTED_LINE, Channel, Rules
-from services.contacts.danger import those_in_danger
+from services.automation.choices import Automation, is_open_at
+from services.channels import CHANNEL_NAMES, IMPORTED_LINE, Channel, Rules, Wish
+from services.contacts.addresses import address_of
+from services.contacts.danger import last_message_of_danger, those_in_danger
 
 ONCE_IN = timedelta(days=1)  # a team may well send the same thanks after each week's programme
+_IN_A_MODERATOR_S_PLACE = (Occasion.HELPLINE, Occasion.ACKNOWLEDGEMENT, Occasion.OUT_OF_HOURS)
+_NEVER_IN_DANGER = (Occasion.ACKNOWLEDGEMENT, Occasion.INTRODUCTION)
 _NEVER_ARRIVED = (Status.FAILED, Status.EXPIRED, Status.CANCELLED)
 
 
@@ -30,13 +35,59 @@ class Obstacle(Enum):
     IN_DANGER = "urgent", "It was a text to many, and this person has an urgent conversation."
     HAS_IT = "sent these words already", "This person was already sent these words."
     MAY_HAVE_IT = "may have had the last text to many", "This person may already have had these words."
+    ANSWERED = "answered", "A moderator replied before it was sent."
+    DECIDED = "decided", "The withdrawal was confirmed or cancelled before it was sent."
+    OPENED = "open", "The line opened before it was sent."
+    NOW_IN_DANGER = "urgent", "This person had an urgent conversation by the time it was to be sent."
+    OUT_OF_DANGER = "no longer urgent", "The conversation was no longer urgent."
+    NOT_A_PERSON = "not a person", "Nothing automatic goes to a short code, a sender name or a group."
 
     def __init__(self, label: str, explanation: str) -> None:
         self.label, self.explanation = label, explanation
 
 
 def obstacle(session: Session, conversation: Conversation, reply: Reply, text: str = "") -> Obstacle | None:
+    if reply.automatic and reply.message_id and (made := session.get(AutomaticReply, reply.message_id)):
+        return automatic_obstacle(session, conversation, made.occasion, made.created_at)
     return obstacles(session, [conversation.contact], reply, text).get(conversation.contact_id)
+
+
+def automatic_obstacle(
+    session: Session, conversation: Conversation, occasion: str, made_at: datetime
+) -> Obstacle | None:
+    """It must be wanted, and still true."""
+    contact, is_helpline = conversation.contact, occasion == Occasion.HELPLINE
+    if contact.opted_out_at and not (is_helpline and _in_danger_since_opting_out(session, contact)):
+        return Obstacle.OPTED_OUT
+    if occasion in _IN_A_MODERATOR_S_PLACE:
+        replied_at = session.scalar(last_reply_by_a_person(contact.id))
+        if replied_at and replied_at >= made_at:
+            return Obstacle.ANSWERED
+    if occasion == Wish.WITHDRAW and not contact.withdrawal_asked_at:
+        return Obstacle.DECIDED
+    if occasion == Occasion.OUT_OF_HOURS and is_open_at(session, now()):
+        return Obstacle.OPENED
+    if not those_in_danger(session, [contact.id]):
+        return Obstacle.OUT_OF_DANGER if is_helpline else None
+    # Until there is a helpline text, the out-of-hours text is the only one that can say whom to call.
+    replaced = occasion == Occasion.OUT_OF_HOURS and Automation.load(session).helpline
+    return Obstacle.NOW_IN_DANGER if replaced or occasion in _NEVER_IN_DANGER else None
+
+
+def reaches_a_person(session: Session, channel: Channel, conversation: Conversation) -> bool:
+    address = address_of(session, conversation)
+    return address != conversation.line and channel.reaches_a_person(address)
+
+
+def last_reply_by_a_person(contact_id: int | SQLColumnExpression[int]) -> Select[datetime]:
+    """Its time, in any of the contact's conversations. One that may not have arrived does not count."""
+    reply, thread = aliased(Message), aliased(Conversation)
+    return (
+        select(func.max(reply.created_at))
+        .join_from(thread, reply, reply.conversation_id == thread.id)
+        .where(thread.contact_id == contact_id, reply.origin == Origin.PERSON)
+        .where(reply.status.not_in((*_NEVER_ARRIVED, Status.UNKNOWN)))
+    )
 
 
 def obstacles(session: Session, contacts: Sequence[Contact], reply: Reply, text: str) -> dict[int, Obstacle]:
@@ -79,6 +130,14 @@ def _personal(contact: Contact, reply: Reply, in_danger: bool) -> Obstacle | Non
     if contact.blocked_on == reply.channel and not (in_danger and contact.owed_one_reply):
         return Obstacle.BLOCKED
     return None if contact.owed_one_reply else Obstacle.OPTED_OUT
+
+
+def _in_danger_since_opting_out(session: Session, contact: Contact) -> bool:
+    """They have written again. If a colleague raised the alarm, no one message is marked as its cause."""
+    stops = ConsentChange.contact_id == contact.id, ConsentChange.wish.in_((Wish.STOP, Wish.BLOCK))
+    stopped_at = session.scalar(select(func.max(ConsentChange.created_at)).where(*stops))
+    danger_at = session.scalar(last_message_of_danger(contact.id))
+    return contact.owed_one_reply and not (danger_at and stopped_at and danger_at <= stopped_at)
 
 
 def _repeats(session: Session, contact_ids: Sequence[int], reply: Reply, text: str) -> dict[int, Obstacle]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from models.automation import AutomaticReply
 from models.base import now
 from models.log import Conversation, Direction, Kind, Message, Origin, Pending, State, Status
 from models.outbox import Reply
@@ -18,7 +19,7 @@ from services.errors import Conflict
 from services.language.errors import Refusal
 from services.language.masking import masked
 from services.language.plain import storable
-from services.outbox.permission import channel_obstacle, obstacle
+from services.outbox.permission import automatic_obstacle, channel_obstacle, obstacle
 from services.preferences import Identity
 
 
@@ -71,6 +72,16 @@ def queue_automatic(session: Session, conversation_id: int, text: str) -> Reply 
     conversation = conversation_by_id(session, conversation_id, lock=True)
     reply = _unstored(conversation, Origin.AUTOMATIC)
     return None if obstacle(session, conversation, reply) else _add(session, conversation, reply, text)
+
+
+def queue_for_occasion(session: Session, conversation: Conversation, occasion: str, text: str) -> None:
+    """An automatic reply that is checked against its occasion, now and as it leaves."""
+    lock_contact(session, conversation)
+    if not automatic_obstacle(session, conversation, occasion, now()):
+        reply = _add(session, conversation, _unstored(conversation, Origin.AUTOMATIC), text)
+        contact_id = conversation.contact_id
+        session.add(AutomaticReply(message_id=reply.message_id, contact_id=contact_id, occasion=occasion))
+        session.flush()
 
 
 def _unstored(conversation: Conversation, origin: Origin) -> Reply:

@@ -16,6 +16,7 @@ from models.desk import Note
 from models.log import Conversation, Message, Pending, State, Status
 from services.accounts.credentials import Actor, sign_in_link
 from services.accounts.users import add_user
+from services.automation.choices import Automation
 from services.channels import Channel
 from services.inbox.actions import add_tag
 from services.insights.episodes import add_episode
@@ -50,6 +51,7 @@ def fill(session: Session, channels: Mapping[str, Channel]) -> str:
     admin = Actor(user.id, user.name, Role.ADMIN)
     for reply in history["replies"]:
         saved.save(session, Content(**reply, unchecked=list(reply["wordings"])))
+    Automation(helpline=history["helpline"]).save(session)
     scripts = [_Script(**each) for each in history["conversations"]]
     scripts += _after_the_shows(session, history["shows"], history["listeners"], history["thanks"])
     for number, script in enumerate(sorted(scripts, key=lambda script: -script.hours_ago)):

@@ -17,6 +17,14 @@ def wording_for(wordings: Mapping[str, str], variety: str) -> tuple[str, str] | 
     return next(((choice, wordings[choice]) for choice in choices if wordings.get(choice)), None)
 
 
+def next_best_wording(wordings: Mapping[str, str], variety: str) -> str:
+    """For a text that no person picks: any of the team's wordings is better than silence."""
+    _, text = (
+        wording_for(wordings, variety) or wording_for(wordings, UNDETERMINED) or next(iter(wordings.items()))
+    )
+    return text
+
+
 def variety_to_write_in(weights: dict[str, float]) -> str:
     """Where the evidence is thin or split, the standard language that it leans to."""
     leaning = max(weights, key=weights.__getitem__, default=UNDETERMINED)

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import func, select, update
 
+from bot.channels.practice import Practice
 from models.base import now
 from models.database import Database
 from models.log import Contact, Conversation, Message
@@ -61,7 +62,7 @@ async def main(url):
     await database.report("retention, none", retention.sweep(database))
 
     await database.write(set_automation, None, acknowledgement={"eng": "Thank you."})
-    answerer = Answerer(database)
+    answerer = Answerer(database, {"twilio": Practice()})
     await answerer.catch_up()
     burst = [Inbound("twilio", f"burst {n}", f"+2547990{n:05}", "+15005550006", "hi") for n in range(BURST)]
     await database.write(store, burst)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from bot.line import LINE
+from services.automation.choices import Introduction
 from services.labelling.answering import Answerer
 from tests.releases.make import FOLDER, PASSWORD, made_up_texts
 
@@ -39,6 +40,7 @@ async def test_it_opens_with_its_messages_accounts_and_models(release, start_lin
     line = await start_line()
 
     assert contents(file) == before
+    assert not (await line.database.read(Introduction.load)).on
     form = {"name": "keeper", "password": PASSWORD}
     assert (await line.http.post("/sign-in", data=form, allow_redirects=False)).status == 303
     await line.sms(made_up_texts()[0])

@@ -1,54 +1,37 @@
 from datetime import datetime, time, timedelta
 
 import pytest
-from sqlalchemy import update
 
 import bot.duties.automation
-from models.automation import AutomaticReply
 from models.base import now
-from models.log import Conversation, Message, Origin
-from services.automation.answering import Answerer
+from models.log import Conversation, Origin
 from services.automation.choices import Automation, Shift
 from services.channels import Inbound
 from services.intake.storing import store
+from services.language.sms import sms_cost
+from tests.automatic import (
+    ALWAYS_OPEN,
+    CLOSED,
+    DANGER,
+    HELPLINE,
+    REAL_DUTIES,
+    THANKS,
+    answers,
+    arrived,
+    change,
+    pause_sending,
+    rounds_by_hand,  # noqa: F401
+    time_passes,
+    turn_on,
+)
 from tests.harness import LINE_NUMBER, SENDER, eventually, telegram_message
 
-THANKS = {"acknowledgement.eng": "Thank you."}
-CLOSED = {"out_of_hours.eng": "We are closed."}
-ALWAYS_OPEN = {f"{end}.{day}": "00:00" for end in ("opens", "closes") for day in range(7)}
-REAL_DUTIES = bot.duties.automation.duties
 
-
-@pytest.fixture(autouse=True)
-def _rounds_by_hand(monkeypatch):
-    monkeypatch.setattr(bot.duties.automation, "duties", lambda line: [])
-
-
-async def turn_on(line, fields, path="/admin/automatic"):
-    assert (await (await line.console()).post(path, data={"daily_cap": 500, **fields})).ok
-
-
-def change(line, table, *conditions, **values):
-    with line.database.writing() as session:
-        session.execute(update(table).where(*conditions).values(**values))
-
-
-async def answers(line, *, analysed=True):
-    """Every automatic reply so far, after a restart has caught up."""
-    if analysed:
-        change(line, Message, pending=None)
-    answerer = Answerer(line.database)
-    await answerer.catch_up()
-    await answerer.catch_up()
-    return line.column("SELECT text FROM messages WHERE origin = 'automatic' ORDER BY id")
-
-
-async def a_day_passes(line):
-    await eventually(lambda: set(line.outgoing()) == {"sent"})
-    earlier = now() - timedelta(hours=25)
-    change(line, Message, created_at=earlier)
-    change(line, AutomaticReply, created_at=earlier)
-    change(line, Conversation, since=earlier - timedelta(minutes=1))
+def open_every_day(opens, closes):
+    """Between these numbers of minutes from now."""
+    ends = {"opens": opens, "closes": closes}
+    clock = {end: f"{now() + timedelta(minutes=minutes):%H:%M}" for end, minutes in ends.items()}
+    return {f"{end}.{day}": clock[end] for end in ends for day in range(7)}
 
 
 @pytest.mark.sqlite_only
@@ -77,7 +60,7 @@ async def test_one_acknowledgement_for_each_wait_and_none_while_a_person_is_answ
     await line.sms("hello")
     thread = await line.sms("anyone there")
     assert await answers(line) == await answers(line) == ["Thank you."]
-    await a_day_passes(line)
+    await time_passes(line, hours=25)
     await line.sms("still waiting")
     assert len(await answers(line)) == 1
 
@@ -85,18 +68,21 @@ async def test_one_acknowledgement_for_each_wait_and_none_while_a_person_is_answ
     await line.sms("thanks")
     assert len(await answers(line)) == 1
     await line.reply(thread)
-    await a_day_passes(line)
+    await time_passes(line, hours=25)
     await line.sms("another question")
     assert len(await answers(line)) == 2
 
 
 @pytest.mark.sqlite_only
-async def test_a_missing_wording_falls_back_to_a_standard_language_and_never_a_creole(line):
+async def test_a_missing_wording_falls_back_to_a_standard_language_and_then_to_any(line):
     await turn_on(line, {"acknowledgement.jam": "Tanks.", "acknowledgement.swa": "Asante."})
-    for number, variety in enumerate(["trf", "sheng", "jam"]):
+    for number, variety in enumerate(["eng", "sheng", "jam"]):
         thread = await line.sms("hello", f"+25470000001{number}")
         change(line, Conversation, Conversation.id == thread, variety=variety)
-    assert await answers(line) == ["Asante.", "Tanks."]
+    assert await answers(line) == ["Asante.", "Asante.", "Tanks."]
+    await turn_on(line, {"out_of_hours.hat": "Nou fèmen."})
+    await line.sms("hello")
+    assert (await answers(line))[-1] == "Nou fèmen."
 
 
 @pytest.mark.sqlite_only
@@ -104,9 +90,9 @@ async def test_it_waits_a_little_for_analysis_and_never_answers_late(line):
     await turn_on(line, THANKS)
     await line.sms("hello")
     assert await answers(line, analysed=False) == []
-    change(line, Message, created_at=now() - timedelta(minutes=11))
-    assert await answers(line) == []
-    change(line, Message, created_at=now() - timedelta(minutes=1), pending=0)
+    await time_passes(line, minutes=11)
+    await line.sms("hello", "+254700000002")
+    await time_passes(line, minutes=1)
     assert await answers(line, analysed=False) == ["Thank you."]
 
 
@@ -139,11 +125,63 @@ async def test_out_of_hours_takes_the_place_of_the_acknowledgement(line):
     await turn_on(line, THANKS | CLOSED)
     await line.sms("hello")
     await line.sms("hello?")
-    assert await answers(line) == ["We are closed."]
+    assert await answers(line) == await arrived(line) == ["We are closed."]
     await turn_on(line, THANKS | CLOSED | ALWAYS_OPEN)
     await line.sms("good morning")
     await line.sms("hello", "+254700000002")
     assert await answers(line) == ["We are closed.", "Thank you."]
+
+
+@pytest.mark.parametrize(("opens", "closes"), [(-60, -2), (-2, 60)])
+async def test_only_a_message_that_came_while_closed_and_still_finds_it_so_is_told(line, opens, closes):
+    await turn_on(line, THANKS | CLOSED | open_every_day(opens, closes))
+    await line.sms("hello")
+    await time_passes(line, minutes=5)
+    assert await answers(line) == ["Thank you."]
+
+
+async def test_a_restart_after_closing_does_not_judge_a_message_again(line):
+    await turn_on(line, THANKS | CLOSED | ALWAYS_OPEN)
+    await line.sms("hello")
+    assert await answers(line) == ["Thank you."]
+    await turn_on(line, THANKS | CLOSED)
+    assert await answers(line) == ["Thank you."]
+
+
+@pytest.mark.parametrize(
+    ("fields", "event", "expected"),
+    [
+        (CLOSED, "nothing", ["We are closed."]),
+        (CLOSED, "opening", []),
+        (CLOSED, "reply", ["We are listening."]),
+        (CLOSED | HELPLINE, "danger", []),
+        (THANKS, "opening", ["Thank you."]),
+        (THANKS, "reply", ["We are listening."]),
+        (THANKS, "danger", []),
+    ],
+)
+async def test_a_reply_that_is_no_longer_true_is_dropped_as_it_leaves(line, fields, event, expected):
+    await turn_on(line, fields)
+    await pause_sending(line)
+    thread = await line.sms("hello")
+    assert len(await answers(line)) == 1
+    match event:
+        case "opening":
+            await turn_on(line, fields | ALWAYS_OPEN)
+        case "reply":
+            await line.reply(thread)
+        case "danger":
+            await line.sms(DANGER, f"whatsapp:{SENDER}")
+    assert await arrived(line) == expected
+
+
+async def test_a_whatsapp_user_with_no_number_is_answered(line):
+    await turn_on(line, THANKS)
+    for text in ("hello", "PRIVACY"):
+        await line.sms(text, "whatsapp:KE.10000000000000000001")
+    await answers(line)
+    notice, thanks = await arrived(line)
+    assert ("WITHDRAW" in notice, thanks) == (True, "Thank you.")
 
 
 @pytest.mark.parametrize(
@@ -175,13 +213,16 @@ async def test_the_daily_cap_holds_and_spares_the_privacy_notice(line):
     for number in range(4):
         await line.sms("hello", f"+25470000001{number}")
     assert await answers(line) == ["Thank you."] * 2
+    moderator = await line.console("moderator")
+    assert "cap on automatic replies is reached" in await (await moderator.get("/banners")).text()
     for sender in (SENDER, SENDER, "Orange"):
         await line.sms("privacy", sender)
-    (notice,) = (await answers(line))[2:]
+    (notice,) = (await arrived(line))[2:]
     assert "WITHDRAW" in notice
-    await a_day_passes(line)
+    await time_passes(line, hours=25)
     await line.sms("hello", "+254700000020")
-    assert len(await answers(line)) == 4
+    assert (await answers(line)).count("Thank you.") == 3
+    assert "is reached" not in await (await moderator.get("/banners")).text()
 
 
 @pytest.mark.parametrize("phrase", ["stop", "sitisha", "unsub*"])
@@ -191,3 +232,21 @@ async def test_a_word_that_opts_out_cannot_become_a_danger_phrase(line, phrase):
     assert "opts its sender out" in (await refused.json())["error"]
     await line.sms("red heron")
     assert not line.value("SELECT urgent FROM conversations")
+
+
+async def test_each_withdrawal_is_asked_about_and_then_confirmed_in_the_team_s_words(line):
+    await line.sms("Withdraw")
+    (question,) = await arrived(line)
+    assert ("WITHDRAW again" in question, "START" in question, sms_cost(question).parts) == (True, True, 1)
+    await turn_on(line, {"confirm.eng": "Sure?", "withdrawn.eng": "Done."}, "/admin/privacy/notice")
+    for text in ("START", "withdraw", "withdraw"):
+        await line.sms(text)
+        await arrived(line)
+    assert await arrived(line) == [question, "Sure?", "Done."]
+
+
+async def test_the_question_is_dropped_if_the_withdrawal_was_cancelled_meanwhile(line):
+    await pause_sending(line)
+    for text in ("withdraw", "withdraw", "START"):
+        await line.sms(text)
+    assert (await arrived(line), line.outgoing()) == ([], ["cancelled"])

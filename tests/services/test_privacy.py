@@ -229,7 +229,6 @@ async def test_withdrawing_again_sets_off_no_more_retraining(line):
 @pytest.mark.sqlite_only
 async def test_the_notice_is_the_teams_own(line):
     await (await line.console()).post("/admin/privacy/notice", data={"notice.eng": "Only we\r\nread it."})
-    await line.sms("WITHDRAW")
     await line.sms("PRIVACY")
     await eventually(lambda: line.providers.sent)
     assert [sent.text for sent in line.providers.sent] == ["Only we\nread it."]

@@ -10,9 +10,10 @@ from bot.access import ACTOR, allow
 from bot.console.admin.forms import by_variety, listed, settings_page
 from bot.console.pages import posted, redirect
 from bot.line import LINE
+from services.accounts.trail import change
 from services.automation import editing
 from services.automation.answering import sent_today
-from services.automation.choices import Automation, KeywordAnswer, Shift
+from services.automation.choices import Automation, Introduction, KeywordAnswer, Shift
 from services.contacts.keywords import Keywords
 from services.language.errors import Refusal
 
@@ -21,8 +22,13 @@ PATH = "/admin/automatic"
 routes = web.RouteTableDef()
 
 
-class Cap(BaseModel):
+class Limits(BaseModel):
     daily_cap: int
+    helpline_after_minutes: int = Automation().helpline_after_minutes
+
+
+class Switch(BaseModel):
+    on: bool = False
 
 
 class AnswerForm(BaseModel):
@@ -39,8 +45,11 @@ class Prefixes(BaseModel):
 @allow()
 async def automation_page(request: web.Request) -> web.Response:
     database = request.app[LINE].database
-    automation, sent = await database.read(Automation.load), await database.read(sent_today)
-    return await settings_page(request, "automatic", automation=automation, sent=sent, days=calendar.day_name)
+    automation, introduction = await database.read(Automation.load), await database.read(Introduction.load)
+    shown = {"sent": await database.read(sent_today), "days": calendar.day_name}
+    return await settings_page(
+        request, "automatic", automation=automation, introduction=introduction, **shown
+    )
 
 
 @routes.post(PATH)
@@ -49,11 +58,23 @@ async def save_automation(request: web.Request) -> web.Response:
     await request.app[LINE].database.write(
         editing.set_automation,
         request[ACTOR],
+        helpline=await by_variety(request, "helpline"),
         acknowledgement=await by_variety(request, "acknowledgement"),
         out_of_hours=await by_variety(request, "out_of_hours"),
         hours=await _hours(request),
-        daily_cap=(await posted(request, Cap)).daily_cap,
+        **(await posted(request, Limits)).model_dump(),
     )
+    return redirect(PATH, "Saved.")
+
+
+@routes.post(f"{PATH}/introduction")
+@allow()
+async def save_introduction(request: web.Request) -> web.Response:
+    on, wordings = (await posted(request, Switch)).on, await by_variety(request, "introduction")
+    if on and not wordings:
+        raise Refusal("The introduction has no wording. Write one, or turn it off.")
+    database = request.app[LINE].database
+    await database.write(change, request[ACTOR], Introduction, "the introduction", on=on, wordings=wordings)
     return redirect(PATH, "Saved.")
 
 

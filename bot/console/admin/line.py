@@ -14,6 +14,8 @@ from bot.line import LINE
 from models.accounts import Role
 from services import alerts
 from services.accounts import trail
+from services.automation.answering import is_cap_reached
+from services.automation.choices import Automation
 from services.inbox.listing import RowNumber
 from services.intake.reconciling import watermarks
 from services.labelling.questions import variety_codes
@@ -91,6 +93,8 @@ async def banners(request: web.Request) -> web.Response:
             "held_messages": Hold.load(session).messages,
             "has_target": bool(alerts.Alerting.load(session).targets),
             "has_helpline": has_helpline(session),
+            "has_helpline_text": bool(Automation.load(session).helpline),
+            "cap_reached": is_cap_reached(session),
         }
     )
     return render(request, "admin/banners.html", **state)

@@ -163,10 +163,10 @@ async def test_a_restored_line_says_why_it_is_paused_and_sends_once_resumed(line
 
 
 async def test_the_console_asks_for_a_helpline_reply_until_there_is_one(line, admin):
-    assert "helpline" in await page(admin, "/banners")
+    assert "helpline reply" in await page(admin, "/banners")
     helpline = Content(title="Helpline", purpose=Purpose.HELPLINE, wordings={"eng": "Call 116."})
     await line.database.write(saved.save, helpline)
-    assert "helpline" not in await page(admin, "/banners")
+    assert "helpline reply" not in await page(admin, "/banners")
 
 
 async def test_the_audit_log_is_paged(line, admin):

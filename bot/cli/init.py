@@ -1,13 +1,17 @@
 """Setting up a new line."""
 
-from typing import Annotated
+import sys
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bot.cli.accounts import ask_for_password
 from bot.cli.opening import line_database
 from services.language.errors import Refusal
-from services.language.varieties import check_varieties
+from services.language.varieties import ENGLISH, check_varieties
+
+if TYPE_CHECKING:
+    from models.database import Database
 
 app = typer.Typer()
 
@@ -26,6 +30,9 @@ def init(
         str | None, typer.Option(help="Those to expect, such as sheng,swa,eng; or all.")
     ] = None,
     retention_days: Annotated[int | None, typer.Option(help="How long to keep messages; 0 for ever.")] = None,
+    helpline: Annotated[
+        str | None, typer.Option(help="The text for someone in danger whom no moderator has reached.")
+    ] = None,
 ) -> None:
     """Set up a line. It asks for whatever is not given, and is safe to run again."""
     from pydantic import ValidationError
@@ -88,7 +95,28 @@ def init(
             name = admin or str(_ask("First admin's name", None))
             password_hash = ask_for_password()
             database.transact(lambda session: users.add_user(session, name, Role.ADMIN, password_hash))
+        # A script may know nothing of this question, and its next line may be a password.
+        is_asking = sys.stdin.isatty() and None in (country, time_zone, varieties, retention_days)
+        _set_helpline(database, helpline, ask=is_asking)
     typer.echo("The line is set up. Next: set a provider, run `oletalk doctor`, then `oletalk serve`.")
+
+
+def _set_helpline(database: "Database", text: str | None, *, ask: bool) -> None:
+    from services.accounts.trail import change
+    from services.automation.choices import LONGEST_WORDING, Automation
+
+    with database.reading() as session:
+        wordings = Automation.load(session).helpline
+    if text is None and ask and not wordings:
+        typer.echo("Someone in danger whom no moderator has reached is sent your helpline text.")
+        text = str(_ask("Helpline text, with numbers that answer day and night (empty for later)", ""))
+    if text := (text or "").strip():
+        if len(text) > LONGEST_WORDING:
+            raise Refusal(f"The helpline text takes {LONGEST_WORDING} characters at most. The rest is saved.")
+        with database.writing() as session:
+            change(session, None, Automation, "automatic replies", helpline=wordings | {ENGLISH: text})
+    elif not wordings:
+        typer.echo("Before going live, write the helpline text under Settings → Automatic replies.")
 
 
 def _ask(question: str, default: object) -> object:

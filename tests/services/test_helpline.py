@@ -1,3 +1,6 @@
+import os
+import pty
+import subprocess
 from datetime import timedelta
 
 import pytest
@@ -5,6 +8,7 @@ import pytest
 import bot.duties.automation
 from models.base import now
 from models.log import Contact, Conversation
+from services.automation.choices import Automation
 from services.channels import Inbound
 from services.intake.storing import store
 from services.urgency import Urgency
@@ -23,10 +27,14 @@ from tests.automatic import (
     time_passes,
     turn_on,
 )
+from tests.commands import printed
 from tests.harness import LINE_NUMBER, SENDER, eventually
+from tests.processes import OLETALK
 
 CALL = "Call 116."
 IN_OTHER_WORDS = "i dont want to be in this world any longer, nobody would care if i was gone"
+PASSWORD = "a long enough password"
+SET_UP = "--admin keeper --country KE --time-zone UTC --varieties all --retention-days 0"
 WHATSAPP = f"whatsapp:{SENDER}"
 
 
@@ -195,3 +203,28 @@ async def test_a_banner_asks_for_it_until_it_is_set(line):
     assert "Ask an admin" in await (await moderator.get("/banners")).text()
     await turn_on(line, HELPLINE)
     assert "helpline text" not in await (await admin.get("/banners")).text()
+
+
+def helpline_of(database):
+    return database.transact(Automation.load).helpline
+
+
+def test_init_takes_it_as_an_option_and_never_asks_a_script(database):
+    assert "write the helpline text" in printed(f"init {SET_UP}", typed=f"{PASSWORD}\n{PASSWORD}\n")
+    assert "is set up" in printed("init", typed="\n" * 4 + PASSWORD)
+    assert helpline_of(database) == {}
+    assert "900 characters" in printed(f"init {SET_UP} --helpline {'x' * 901}")
+    printed(f"init {SET_UP} --helpline '{CALL}'")
+    assert "helpline" not in printed(f"init {SET_UP}")
+    assert helpline_of(database) == {"eng": CALL}
+
+
+@pytest.mark.sqlite_only
+def test_init_asks_a_person_at_a_terminal(database):
+    printed(f"init {SET_UP}", typed=PASSWORD)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, ("\n" * 4 + f"{CALL}\n").encode())
+    subprocess.run([OLETALK, "init"], stdin=terminal, capture_output=True, check=True, timeout=60)
+    os.close(keyboard)
+    os.close(terminal)
+    assert helpline_of(database) == {"eng": CALL}

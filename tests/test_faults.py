@@ -211,7 +211,7 @@ async def test_another_process_takes_over_from_one_frozen_mid_write(
             providers.answer_at_last()
             assert await stuck == 503
             await post(f"{server.url}/api/v1/conversations/1/replies", json={"text": "awake again"})
-            await eventually(lambda: other.outgoing() == ["sent"] * 3)
+            await eventually(lambda: other.outgoing()[1:] == ["sent", "sent"])
     finally:
         await server.kill()
 

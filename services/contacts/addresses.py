@@ -1,7 +1,6 @@
 """Where a person can be reached: a phone number, or an id on a chat app."""
 
 import re
-import unicodedata
 
 import regex
 from sqlalchemy import select
@@ -9,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from models.log import Conversation
 from models.private import Address
+from services.language.marks import normal_form
 
 _E164 = re.compile(r"\+[1-9][0-9]{7,14}")
 _LONGEST_WRITTEN = 80
@@ -41,7 +41,7 @@ def canonical_address(address: str, country: str) -> str:
     if _E164.fullmatch(address) or len(address) > _LONGEST_WRITTEN:
         return address
     address = _APP_PREFIX.sub("", _INVISIBLE.sub("", address)).strip()
-    if not (written := _WRITTEN_NUMBER.fullmatch(unicodedata.normalize("NFKC", address))):
+    if not (written := _WRITTEN_NUMBER.fullmatch(normal_form("NFKC", address))):
         return address
     import phonenumbers  # slow to load, and providers mostly send the one spelling
 

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-import unicodedata
 from collections.abc import Collection
 from functools import cached_property
 from importlib.resources import files
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import regex
 
 from services.channels import Wish
-from services.language.marks import folded
+from services.language.marks import folded, normal_form
 from services.language.varieties import ENGLISH, UNDETERMINED, describe
 from services.preferences import Preferences
 
@@ -41,7 +40,7 @@ _HINT = re.compile(f" (?:{'|'.join(_every('hints'))}) ")
 def _words(text: str) -> list[str]:
     if text.isascii():
         return _ASCII_WORD.findall(text.lower().replace("'", ""))
-    return _WORD.findall(folded(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text[:_LONGEST_REQUEST]))))
+    return _WORD.findall(folded(normal_form("NFKC", _INVISIBLE.sub("", text[:_LONGEST_REQUEST]))))
 
 
 def plain_keyword(text: str) -> str:

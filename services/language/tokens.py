@@ -27,7 +27,8 @@ TOKEN = regex.compile(
     regex.VERBOSE | regex.DOTALL,
 )
 _STOPS = frozenset(",.!?:;")
-_NOT_A_WORD = regex.compile(r"(?i:https?://|www\.)|[^@]+@|[\w.-]+\.[a-z]{2,3}(?:/|$)")
+# It looks behind for a link's ending, because going back dot by dot is quadratic.
+_NOT_A_WORD = regex.compile(r"(?i:https?://|www\.)|[^@]++@|[\w.-]++(?<=.\.[a-z]{2,3})(?:/|$)")
 
 
 def pieces(chunk: str) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 from contextlib import AsyncExitStack
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 from aiohttp.test_utils import TestServer
@@ -44,6 +45,12 @@ def own_settings(monkeypatch, tmp_path_factory):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.chdir(folder)
     monkeypatch.setenv("OLETALK_HOME", str(folder))
+
+
+@pytest.fixture(autouse=True)
+def no_introductions(monkeypatch):
+    """One follows a reply by half a minute, so it would turn up only in a test that ran slowly."""
+    monkeypatch.setattr("services.automation.introduction.send_owed", AsyncMock())
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,7 @@ from sqlalchemy import text
 from models import watchdog
 from models.accounts import Role
 from services.accounts.users import create_token
+from services.automation.choices import Introduction
 from services.outbox import ledger, sender
 from services.preferences import Identity
 from tests.fakes.providers import HANG
@@ -32,6 +33,12 @@ MISBEHAVIOUR = {
     "telegram": [(429, {"ok": False, "description": "", "parameters": {"retry_after": 1}}), (502, {}), HANG],
     "africastalking": [(201, {"SMSMessageData": {"Recipients": [{"statusCode": 501}]}}), (500, {}), HANG],
 }
+
+
+@pytest.fixture
+def no_introductions(database):
+    """These lines are other processes, and every text that they send is counted."""
+    database.transact(Introduction(on=False).save)
 
 
 class World:

@@ -18,15 +18,26 @@ from services.contacts.conversations import conversation_by_id
 from services.outbox.ledger import SHELF_LIFE
 from services.outbox.permission import last_reply_by_a_person
 
-WAIT_FOR_VARIETY = timedelta(seconds=3)
+WAIT_FOR_VARIETY = timedelta(seconds=5)
 STILL_TALKING = timedelta(minutes=10)  # after a reply, a moderator is present whatever the opening hours
 AGAIN_AFTER = timedelta(hours=1)  # a machine that quotes the text back does so sooner
 
 
-async def send_owed(database: Database, channels: Mapping[str, Channel]) -> None:
+class Helpline:
     """It goes by each conversation's state, so it does not matter who flagged it, or when."""
-    for conversation_id in await database.read(_owed, channels):
-        await database.write(_send, channels, conversation_id)
+
+    def __init__(self, database: Database, channels: Mapping[str, Channel]) -> None:
+        self._database = database
+        self._channels = channels
+        self._owed_since: dict[int, datetime] = {}
+
+    async def send_owed(self) -> None:
+        """The wait for a variety starts here, since after an outage even an old message is unanalysed."""
+        owed = await self._database.read(_owed, self._channels)
+        self._owed_since = {number: self._owed_since.get(number, now()) for number in owed}
+        for number, awaits_variety in owed.items():
+            if not awaits_variety or now() - self._owed_since[number] >= WAIT_FOR_VARIETY:
+                await self._database.write(_send, self._channels, number)
 
 
 def _send(session: Session, channels: Mapping[str, Channel], conversation_id: int) -> None:
@@ -36,11 +47,16 @@ def _send(session: Session, channels: Mapping[str, Channel], conversation_id: in
         send(session, conversation, Occasion.HELPLINE, Automation.load(session).helpline)
 
 
-def _owed(session: Session, channels: Mapping[str, Channel], *only: ColumnElement[bool]) -> list[int]:
-    if not Automation.load(session).helpline:
-        return []
+def _owed(session: Session, channels: Mapping[str, Channel], *only: ColumnElement[bool]) -> dict[int, bool]:
+    """The conversations, and whether analysis may yet choose another wording for each."""
+    if not (wordings := Automation.load(session).helpline):
+        return {}
     rows = session.execute(_emergencies().where(*only)).all()
-    return [row.Conversation.id for row in rows if _is_owed(session, channels, row)]
+    return {
+        row.Conversation.id: len(wordings) > 1 and row.unanalysed > 0
+        for row in rows
+        if _is_owed(session, channels, row)
+    }
 
 
 def _emergencies() -> Select[*tuple[Any, ...]]:
@@ -89,5 +105,4 @@ def _is_news(row: Row[Any]) -> bool:
 def _due_at(session: Session, row: Row[Any]) -> datetime:
     began: datetime = row.first_danger or row.Conversation.since
     attended = is_open_at(session, now()) or (row.replied_at and now() - row.replied_at < STILL_TALKING)
-    wait = timedelta(minutes=Automation.load(session).helpline_after_minutes if attended else 0)
-    return began + (max(wait, WAIT_FOR_VARIETY) if row.unanalysed else wait)
+    return began + timedelta(minutes=Automation.load(session).helpline_after_minutes if attended else 0)

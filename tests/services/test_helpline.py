@@ -8,6 +8,7 @@ import pytest
 import bot.duties.automation
 from models.base import now
 from models.log import Contact, Conversation
+from services.automation import helpline
 from services.automation.choices import Automation
 from services.channels import Inbound
 from services.intake.storing import store
@@ -106,6 +107,20 @@ async def test_it_does_not_cut_in_on_a_moderator_who_is_working_late(line):
     assert await answers(line) == []
     await time_passes(line, minutes=3)
     assert await answers(line) == [CALL]
+
+
+@pytest.mark.sqlite_only
+async def test_it_waits_a_moment_for_their_variety_and_then_goes_without(line, monkeypatch):
+    await turn_on(line, HELPLINE | {"helpline.swa": "Piga 116."})
+    await line.sms("nataka kujiua, sioni haja ya kuendelea kuishi tena")
+    await time_passes(line, minutes=30)
+    monkeypatch.setattr(helpline, "WAIT_FOR_VARIETY", timedelta(hours=1))
+    assert await answers(line, analysed=False) == []
+    await line.analyse()
+    await line.sms(DANGER, "+254700000002")
+    assert await answers(line, analysed=False) == ["Piga 116."]
+    monkeypatch.setattr(helpline, "WAIT_FOR_VARIETY", timedelta(0))
+    assert await answers(line, analysed=False) == ["Piga 116.", CALL]
 
 
 async def test_a_colleague_s_flag_counts(line):

@@ -22,6 +22,11 @@ TEXT = Introduction().wordings["eng"]
 PATH = "/admin/automatic/introduction"
 
 
+@pytest.fixture
+def no_introductions():
+    """Here they are sent."""
+
+
 async def introductions(line):
     await time_passes(line, minutes=1)
     return (await answers(line)).count(TEXT)

@@ -1,5 +1,6 @@
 """The contract between the line and a provider's adapter, in neutral terms."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, StrEnum, auto
@@ -112,6 +113,8 @@ class Rules:
     billed_by_sms_part: bool = False
     contact_gap: float = 0  # seconds between two sends to one contact
     window: timedelta | None = None  # how long after the contact's latest message a reply is allowed
+    # How long a reply takes up the provider's own queue, which the line cannot reorder.
+    seconds_in_queue: Callable[[Outgoing], float] | None = None
 
 
 class Channel(Protocol):

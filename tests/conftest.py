@@ -10,8 +10,8 @@ from aiohttp.test_utils import TestServer
 
 from tests.fakes.providers import FakeProviders
 
-# Each needs more than Python: Chromium, and TensorFlow.
-OPTIONAL_FOLDERS = {"browser": "--browser", "lstm": "--lstm"}
+# Each needs more than Python: Chromium, TensorFlow, and the servers that deploy/ sets up.
+OPTIONAL_FOLDERS = {"browser": "--browser", "lstm": "--lstm", "deploy": "--deploy"}
 
 
 def pytest_addoption(parser):

@@ -41,6 +41,7 @@ from services.duties import Duty
 from services.errors import Unavailable
 from services.intake.reconciling import LineNumber, keep_reconciled
 from services.language.errors import Refusal
+from services.language.sms import sms_cost
 from services.outbox.ledger import record_report
 
 PATH = "/hooks/twilio"
@@ -101,8 +102,16 @@ class Twilio:
         self._wiring = wiring
         self._validator = RequestValidator(token)
         rate = wiring.settings.twilio_sends_per_second
+        in_queue = (
+            None if "twilio_sends_per_second" in wiring.settings.model_fields_set else _seconds_in_queue
+        )
         self.channels = [
-            _Sender(self, "twilio", "", Rules(rate, max_length=1600, billed_by_sms_part=True)),
+            _Sender(
+                self,
+                "twilio",
+                "",
+                Rules(rate, max_length=1600, billed_by_sms_part=True, seconds_in_queue=in_queue),
+            ),
             _Sender(self, "whatsapp", _WHATSAPP, Rules(rate, max_length=1600, window=timedelta(hours=24))),
         ]
 
@@ -246,6 +255,20 @@ def _inbound(form: MultiMapping[str]) -> Inbound:
         message.kind = Kind.LOCATION
         message.attachments = [{"kind": "location", "description": ", ".join(filter(None, parts))}]
     return message
+
+
+def _seconds_in_queue(reply: Outgoing) -> float:
+    """To the US and Canada, Twilio sends one SMS part a second from a long number, or three if toll-free."""
+    if not (reply.to.startswith("+1") and reply.line.startswith("+")):
+        return 0
+    import phonenumbers  # slow to load
+
+    if phonenumbers.region_code_for_number(phonenumbers.parse(reply.to)) not in ("US", "CA"):
+        return 0
+    toll_free = (
+        phonenumbers.number_type(phonenumbers.parse(reply.line)) == phonenumbers.PhoneNumberType.TOLL_FREE
+    )
+    return sms_cost(reply.text).parts / (3 if toll_free else 1)
 
 
 def _media_count(form: MultiMapping[str]) -> int:

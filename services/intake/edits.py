@@ -20,7 +20,7 @@ def apply(session: Session, edit: Inbound) -> None:
     message, original = found
     if original.edited_at and original.edited_at > edit.edited_at:
         return
-    if edit.kind == Kind.LOCATION:
+    if edit.attachments:
         # A live location moves every few seconds, which must not reopen the thread or hold up a reply.
         original.attachments, original.edited_at = edit.attachments, edit.edited_at
     if original.text == edit.text:

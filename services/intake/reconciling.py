@@ -99,5 +99,6 @@ def _starting_points(
     points = defaultdict(set)
     for number in numbers:
         mark = session.get(Watermark, number) or first
-        points[mark.checked_until, mark.cursor].add(number)
+        # A mark in the future was made by a fast clock, and says nothing of how far the reading got.
+        points[(first if mark.checked_until > now() else mark).checked_until, mark.cursor].add(number)
     return points

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 MAX_IN_FLIGHT = 20
 KEPT_FOR_PRESSING = 4  # so that a slow provider cannot fill every place with replies to many
+LONGEST_PROVIDER_QUEUE_SECONDS = 1  # past this, only pressing replies join it
 SEND_SECONDS = 15
 CLAIM_SECONDS = watchdog.SILENT_SECONDS / 2
 ASK_SECONDS = 5
@@ -31,6 +32,7 @@ class Sender:
         self._tasks: set[asyncio.Task[None]] = set()
         self._next_send = 0.0
         self._next_sweep = 0.0
+        self._provider_free_at = 0.0
 
     async def run(self) -> None:
         """When cancelled, it finishes the sends that it has begun."""
@@ -68,8 +70,12 @@ class Sender:
         await asyncio.sleep(self._next_send - time.monotonic())
         if not (free := MAX_IN_FLIGHT - len(self._in_flight)):
             return False
+        crowded = self._provider_free_at - time.monotonic() > LONGEST_PROVIDER_QUEUE_SECONDS
         due = await self._database.read(
-            order.next_due, self._channel.name, list(self._in_flight), pressing_only=free <= KEPT_FOR_PRESSING
+            order.next_due,
+            self._channel.name,
+            list(self._in_flight),
+            pressing_only=crowded or free <= KEPT_FOR_PRESSING,
         )
         if due is None:
             return False
@@ -100,6 +106,8 @@ class Sender:
         # After a freeze, another process may have called it unknown, and a person may have sent it again.
         if time.monotonic() - claimed_at > CLAIM_SECONDS:
             return SendFailure(Outcome.RETRY, "The line was held up just before sending it.")
+        if seconds_in_queue := self._channel.rules.seconds_in_queue:
+            self._provider_free_at = max(self._provider_free_at, time.monotonic()) + seconds_in_queue(reply)
         try:
             async with asyncio.timeout(SEND_SECONDS):
                 return await self._channel.send(reply)

@@ -15,6 +15,7 @@ from models.log import Conversation, Message
 from models.outbox import Pause, Reply
 from services.outbox import ledger, pauses, sender
 from services.outbox.queueing import queue_automatic
+from tests.bulk import reply_to_all
 from tests.fakes.providers import HANG, africastalking_error, telegram_error, twilio_error
 from tests.harness import LINE_NUMBER, SENDER, eventually, telegram_message
 from tests.ports import free_port
@@ -467,3 +468,18 @@ def test_premium_texts_go_to_their_own_host_except_in_the_sandbox():
     sandbox = "https://api.sandbox.africastalking.com/version1"
     assert premium_url("https://api.africastalking.com/v") == "https://content.africastalking.com/v"
     assert premium_url(sandbox) == sandbox
+
+
+@pytest.mark.sqlite_only
+async def test_texts_to_many_never_fill_twilios_own_queue_to_the_us(line):
+    for n in range(6):
+        conversation = await line.sms("hello", f"+1202555010{n}")
+    await line.analyse()
+    await reply_to_all(await line.console("moderator"), "ten parts " * 150)
+    await eventually(lambda: "sent" in line.outgoing())
+
+    await line.reply(conversation, "own")
+
+    await eventually(lambda: "own" in [sent.text for sent in line.providers.sent])
+    assert "queued" in line.outgoing()
+    assert len(line.providers.sent) < 4

@@ -3,9 +3,11 @@
 from datetime import timedelta
 
 import pytest
+from sqlalchemy.orm import Session
 
 from bot.app import PROVIDERS
 from models.base import now
+from models.outbox import Watermark
 from services.intake.reconciling import reconcile
 from services.preferences import Identity
 from tests.harness import LINE_NUMBER, SENDER, eventually
@@ -73,3 +75,12 @@ async def test_a_number_is_read_back_a_week_once_it_proves_to_be_the_lines(line,
 
     expected = {"old number", "old code", "new number", "new code", "missed", "missed too"}
     assert await texts_after_reconciling(line) == expected
+
+
+async def test_texts_missed_while_the_clock_was_fast_are_still_found(line, providers):
+    await line.sms("heard")
+    fast = Watermark(channel="twilio", line=LINE_NUMBER, checked_until=now() + timedelta(hours=2))
+    await line.database.write(Session.merge, fast)
+    providers.list_at_twilio("SM1", SENDER, LINE_NUMBER, "missed")
+
+    assert await texts_after_reconciling(line) == {"heard", "missed"}

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,9 +10,9 @@ import pytest
 from aiohttp import ClientConnectorError, ClientSession
 
 from tests.harness import eventually
-from tests.postgres import free_port
+from tests.ports import free_port
 
-DEPLOY = Path(__file__).parent.parent / "deploy"
+DEPLOY = Path(__file__).parents[2] / "deploy"
 
 
 def on_loopback(caddyfile, port):
@@ -23,7 +22,6 @@ def on_loopback(caddyfile, port):
     return caddyfile.replace("lb_try_duration 8s", "lb_try_duration 10ms")
 
 
-@pytest.mark.skipif(not shutil.which("caddy"), reason="needs Caddy")
 @pytest.mark.parametrize("recipe", ["server", "compose"])
 async def test_caddy_logs_why_a_request_failed_and_none_of_its_secrets(recipe, tmp_path):
     port, config = free_port(), tmp_path / "Caddyfile"

@@ -36,7 +36,8 @@ def restore(file: Annotated[Path, typer.Argument(help="The backup.", exists=True
     warning, kept = backups.restore(settings.database, file, settings.home / "oletalk.db")
     typer.echo(warning)
     if kept:
-        typer.echo(f"The database that it replaced is now {kept}. Delete it once you are sure.")
+        typer.echo(f"The database that it replaced is now {kept}.")
+        typer.echo("Once you are sure, delete it and any files whose names begin the same way.")
     typer.echo("Sending is paused. Resume it under Settings, or with `oletalk sending resume`.")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Engine, Row, Select, delete, insert, select
@@ -25,6 +26,7 @@ from services.preferences import Identity
 from services.privacy.erasing import erase
 
 _ROWS_AT_ONCE = 1000
+_identify = attrgetter("address", "created_at", "wish")
 
 # Only columns that every release has, since the later copy is read as it is.
 _IDENTITY = select(Preference.value).where(Preference.name == Identity.key)
@@ -79,13 +81,13 @@ def reapply(database: Database, later: LaterRequests) -> str:
             if row.key not in known or row.created_at > known[row.key]
         }
         erased = _erased_since(session, new, later.remaining)
-        recorded = {row[:3] for row in session.execute(_CHANGES)}
+        recorded = set(map(_identify, session.execute(_CHANGES)))
     for pseudonym, tombstones in erased.items():
         with suppress(NotFound):  # imported history has already gone with its person
             asyncio.run(erase(database, pseudonym, None))
         _store(database, tombstones)  # which hold the time of the first erasure, and their consent by then
     _store(database, new.values())
-    changes = sum(_replay(database, change) for change in later.changes if change[:3] not in recorded)
+    changes = sum(_replay(database, change) for change in later.changes if _identify(change) not in recorded)
     summary = f"Contacts erased again: {len(erased):,}. Changes of consent applied again: {changes:,}."
     database.transact(lambda session: audit(session, None, "reapplied erasures and consent", summary))
     return summary if later.whole else f"{summary} The later copy is damaged, so some may be missing."

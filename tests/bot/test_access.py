@@ -48,7 +48,7 @@ EXPECTED = {
 
 def a_path_of(resource):
     """Each blank is filled with the first word that it allows, or else with a number."""
-    words = re.findall(r"\(\?P<(\w+)>(\w+)[|)]", str(resource.get_info().get("pattern")))
+    words = re.findall(r"\(\?P<(\w+)>([\w-]+)[|)]", str(resource.get_info().get("pattern")))
     return resource.canonical.format_map(defaultdict(lambda: 9, words))
 
 

@@ -21,6 +21,7 @@ from services.outbox.permission import last_reply_by_a_person
 WAIT_FOR_VARIETY = timedelta(seconds=5)
 STILL_TALKING = timedelta(minutes=10)  # after a reply, a moderator is present whatever the opening hours
 AGAIN_AFTER = timedelta(hours=1)  # a machine that quotes the text back does so sooner
+_sibling = aliased(Conversation)
 
 
 class Helpline:
@@ -61,8 +62,7 @@ def _owed(session: Session, channels: Mapping[str, Channel], *only: ColumnElemen
 
 def _emergencies() -> Select[*tuple[Any, ...]]:
     """Urgent conversations that wait, where nobody has claimed any of the person's conversations."""
-    sibling = aliased(Conversation)
-    theirs = sibling.contact_id == Conversation.contact_id
+    theirs = _sibling.contact_id == Conversation.contact_id
     here = Message.conversation_id == Conversation.id
     danger = here, Message.danger.is_not(None), Message.created_at >= Conversation.since
     facts: dict[str, Select[Any]] = {
@@ -75,7 +75,7 @@ def _emergencies() -> Select[*tuple[Any, ...]]:
     return (
         select(Conversation, *(fact.scalar_subquery().label(name) for name, fact in facts.items()))
         .where(Conversation.place == Place.URGENT, Conversation.state == State.WAITING)
-        .where(Conversation.last_heard_at > now() - DAY, ~exists().where(theirs, sibling.held_until > now()))
+        .where(Conversation.last_heard_at > now() - DAY, ~exists().where(theirs, _sibling.held_until > now()))
         .order_by(Conversation.since)
     )
 

@@ -17,6 +17,7 @@ from services.suggestions.wording import next_best_wording
 
 DAY = timedelta(days=1)
 _NEVER_LEFT = (Status.CANCELLED, Status.EXPIRED)
+_reply, _message = aliased(AutomaticReply), aliased(Message)
 
 
 def may_send(
@@ -33,12 +34,11 @@ def may_send(
 
 def last_automatic_reply(contact_id: int | SQLColumnExpression[int], *occasions: str) -> Select[datetime]:
     """When the contact last had one for these occasions. One that was dropped does not count."""
-    reply, message = aliased(AutomaticReply), aliased(Message)
     return (
-        select(func.max(reply.created_at))
-        .join_from(reply, message, message.id == reply.message_id)
-        .where(reply.contact_id == contact_id, reply.occasion.in_(occasions))
-        .where(message.status.not_in(_NEVER_LEFT))
+        select(func.max(_reply.created_at))
+        .join_from(_reply, _message, _message.id == _reply.message_id)
+        .where(_reply.contact_id == contact_id, _reply.occasion.in_(occasions))
+        .where(_message.status.not_in(_NEVER_LEFT))
     )
 
 

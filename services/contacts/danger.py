@@ -9,6 +9,8 @@ from sqlalchemy.orm import Session, aliased
 from models.base import now
 from models.log import Conversation, Direction, Message, Pending
 
+_message, _thread = aliased(Message), aliased(Conversation)
+
 
 def those_in_danger(session: Session, contact_ids: Collection[int]) -> set[int]:
     urgent = select(Conversation.contact_id).where(Conversation.urgent)
@@ -21,12 +23,11 @@ def in_danger(session: Session, contact_id: int) -> bool:
 
 def last_message_of_danger(contact_id: int | SQLColumnExpression[int]) -> Select[datetime]:
     """Its time, if the phrases or the model marked one in the last day."""
-    message, thread = aliased(Message), aliased(Conversation)
     return (
-        select(func.max(message.created_at))
-        .join_from(thread, message, message.conversation_id == thread.id)
-        .where(thread.contact_id == contact_id, message.danger.is_not(None))
-        .where(message.created_at > now() - timedelta(days=1))
+        select(func.max(_message.created_at))
+        .join_from(_thread, _message, _message.conversation_id == _thread.id)
+        .where(_thread.contact_id == contact_id, _message.danger.is_not(None))
+        .where(_message.created_at > now() - timedelta(days=1))
     )
 
 

@@ -21,6 +21,7 @@ ONCE_IN = timedelta(days=1)  # a team may well send the same thanks after each w
 _IN_A_MODERATOR_S_PLACE = (Occasion.HELPLINE, Occasion.ACKNOWLEDGEMENT, Occasion.OUT_OF_HOURS)
 _NEVER_IN_DANGER = (Occasion.ACKNOWLEDGEMENT, Occasion.INTRODUCTION)
 _NEVER_ARRIVED = (Status.FAILED, Status.EXPIRED, Status.CANCELLED)
+_reply, _thread = aliased(Message), aliased(Conversation)
 
 
 class Obstacle(Enum):
@@ -81,12 +82,11 @@ def reaches_a_person(session: Session, channel: Channel, conversation: Conversat
 
 def last_reply_by_a_person(contact_id: int | SQLColumnExpression[int]) -> Select[datetime]:
     """Its time, in any of the contact's conversations. One that may not have arrived does not count."""
-    reply, thread = aliased(Message), aliased(Conversation)
     return (
-        select(func.max(reply.created_at))
-        .join_from(thread, reply, reply.conversation_id == thread.id)
-        .where(thread.contact_id == contact_id, reply.origin == Origin.PERSON)
-        .where(reply.status.not_in((*_NEVER_ARRIVED, Status.UNKNOWN)))
+        select(func.max(_reply.created_at))
+        .join_from(_thread, _reply, _reply.conversation_id == _thread.id)
+        .where(_thread.contact_id == contact_id, _reply.origin == Origin.PERSON)
+        .where(_reply.status.not_in((*_NEVER_ARRIVED, Status.UNKNOWN)))
     )
 
 

@@ -11,21 +11,21 @@ from aiohttp import web
 
 import bot.api
 import bot.console
-import bot.duties
+import bot.jobs
 from bot import access, health, responses
 from bot.channels.practice import Practice
 from bot.channels.provider import Provider, Wiring
 from bot.console.pages import STATIC_FOLDER
 from bot.line import LINE, Line
 from bot.settings import Settings
-from services.children import run_child
-from services.duties import HOUSEKEEPING_SEAT, Duty, repeat, watchdog, when_elected
+from services.core.background_jobs import HOUSEKEEPING_LOCK, BackgroundJob, repeat, watchdog, while_leader
+from services.core.processes import run_child
 from services.intake.queue import Intake
-from services.live_models import LiveModels
+from services.operations.health import Readiness
+from services.operations.startup import open_database
 from services.outbox.sender import Sender
-from services.readiness import Readiness
-from services.storage import open_database
-from services.suggestions.adviser import Adviser
+from services.packs.live import LiveModels
+from services.saved_replies.adviser import Adviser
 
 MAX_HEADERS = 48  # of 8 KB each; a browser behind two proxies sends about 35
 
@@ -72,15 +72,15 @@ def _modules(package: ModuleType) -> Iterator[ModuleType]:
 async def _in_the_background(app: web.Application, analysing: bool) -> AsyncIterator[None]:
     line = app[LINE]
     database = line.database
-    work = [when_elected(database, HOUSEKEEPING_SEAT, _housekeeping(line))]
+    work = [while_leader(database, HOUSEKEEPING_LOCK, _housekeeping(line))]
     for provider in app[PROVIDERS]:
-        senders = [Duty(f"sending on {c.name}", Sender(database, c).run) for c in provider.channels]
-        work.append(when_elected(database, provider.name, [*senders, *provider.duties()]))
+        senders = [BackgroundJob(f"sending on {c.name}", Sender(database, c).run) for c in provider.channels]
+        work.append(while_leader(database, provider.name, [*senders, *provider.jobs()]))
     if not database.file:
         work.append(repeat(watchdog(database)))
     if analysing:
-        analysis = Duty("analysis", partial(run_child, "services.analysis.worker", database))
-        work.append(when_elected(database, "analysis", [analysis]) if database.file else repeat(analysis))
+        analysis = BackgroundJob("analysis", partial(run_child, "services.analysis.worker", database))
+        work.append(while_leader(database, "analysis", [analysis]) if database.file else repeat(analysis))
     tasks = [asyncio.create_task(each) for each in work]
     yield
     for task in tasks:
@@ -91,6 +91,6 @@ async def _in_the_background(app: web.Application, analysing: bool) -> AsyncIter
     database.close()
 
 
-def _housekeeping(line: Line) -> list[Duty]:
-    """What one process does for the whole line. A module in `bot.duties` adds to it."""
-    return [duty for module in _modules(bot.duties) for duty in module.duties(line)]
+def _housekeeping(line: Line) -> list[BackgroundJob]:
+    """What one process does for the whole line. A module in `bot.jobs` adds to it."""
+    return [job for module in _modules(bot.jobs) for job in module.jobs(line)]

@@ -17,8 +17,7 @@ from bot.access import allow, public
 from bot.line import LINE
 from models.accounts import Role
 from services.intake.queue import Intake
-from services.readiness import Readiness
-from services.vitals import Vitals, vitals
+from services.operations.health import Readiness, Vitals, vitals
 
 READINESS = web.AppKey("readiness", Readiness)
 

@@ -8,8 +8,8 @@ from bot.settings import Settings
 from models.database import Database
 from services.channels import Channel
 from services.intake.queue import Intake
-from services.live_models import LiveModels
-from services.suggestions.adviser import Adviser
+from services.packs.live import LiveModels
+from services.saved_replies.adviser import Adviser
 
 
 @dataclass(frozen=True)

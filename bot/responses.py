@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from bot.console.pages import render
 from models.database import UNAVAILABLE
-from services.disk import DiskFull, is_disk_full
-from services.errors import Conflict, NotFound, Unavailable, explained
+from services.core.disk import DiskFull, is_disk_full
+from services.core.errors import Conflict, NotFound, Unavailable, explained
 from services.language.errors import Refusal
 
 log = logging.getLogger(__name__)

@@ -175,5 +175,5 @@ class ConsentChange(Base):
     id: Mapped[Id]
     contact_id: Mapped[int] = mapped_column(ForeignKey("contacts.id", ondelete="CASCADE"), index=True)
     created_at: Mapped[datetime]
-    wish: Mapped[str]
+    intent: Mapped[str] = mapped_column("wish")  # `backup reapply` reads other copies without upgrading them
     how: Mapped[str]

@@ -9,7 +9,7 @@ from sqlalchemy import text
 from sqlalchemy.orm import Session
 
 from models.database import APPLICATION
-from models.seat import RENEWED_SEAT
+from models.leader_lock import RENEWED_LOCK
 
 BLOCKING_SECONDS = 3  # a message waits ten for its commit, perhaps behind two such sessions in turn
 SILENT_SECONDS = 10
@@ -22,16 +22,16 @@ _END_SILENT_SESSIONS = text("""
     )
     SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
     WHERE datname = current_database() AND usename = session_user AND wait_event_type = 'Client'
-      AND application_name IN (:application, :seat)
+      AND application_name IN (:application, :lock)
       AND extract(epoch FROM now() - state_change) > CASE
           WHEN pid IN (SELECT pid FROM blocking) THEN :blocking
-          WHEN application_name = :seat OR backend_xid IS NOT NULL THEN :silent
+          WHEN application_name = :lock OR backend_xid IS NOT NULL THEN :silent
       END
 """)
 
 
 def end_silent_sessions(session: Session) -> int:
-    """Those that hold another up, hold a seat, or are in the middle of a write. Returns how many."""
-    names = {"application": APPLICATION, "seat": RENEWED_SEAT}
+    """Those that hold another up, hold a lock, or are in the middle of a write. Returns how many."""
+    names = {"application": APPLICATION, "lock": RENEWED_LOCK}
     limits = {"blocking": BLOCKING_SECONDS, "silent": SILENT_SECONDS}
     return int(session.execute(_END_SILENT_SESSIONS, names | limits).scalar_one())

@@ -20,7 +20,7 @@ IMPORTED_LINE = "import"  # stands for the line's number in imported history
 MAX_MEDIA_BYTES = 20 * 2**20
 
 
-class Wish(StrEnum):
+class Intent(StrEnum):
     STOP = "stop"
     MAYBE_STOP = "maybe stop"  # a person must judge
     START = "start"
@@ -51,7 +51,7 @@ class Inbound:
     edited_at: datetime | None = None
     attachments: list[Attachment] | None = None
     reply_token: str | None = None
-    wish: Wish | None = None  # when the provider, or a command, says so
+    intent: Intent | None = None  # when the provider, or a command, says so
     wants_welcome: bool = False
     ids_vary: bool = False  # the provider's list may give this message another id than its callback does
     other_addresses: tuple[str, ...] = ()  # that the provider says are the sender's too

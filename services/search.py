@@ -16,7 +16,7 @@ from models.log import Contact, Conversation, Message, latest_message_id
 from models.private import Original
 from models.search import search_index
 from services.language.errors import Refusal
-from services.language.marks import folded
+from services.language.text.characters import folded
 
 PAGE_SIZE = 30
 MOST_WORDS = 12

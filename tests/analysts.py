@@ -9,7 +9,7 @@ from sqlalchemy import select, update
 from models.batch import batch_of, run_batch
 from models.log import Message, Origin
 from services.channels import Inbound
-from services.intake.storing import BATCH_SIZE, store
+from services.intake.storage import BATCH_SIZE, store
 from tests.commands import answers, oletalk
 
 NOON = datetime(2024, 3, 4, 12, tzinfo=UTC)

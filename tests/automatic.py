@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select, update
 
-import bot.duties.automation
+import bot.jobs.automation
 from bot.line import LINE
 from models.automation import AutomaticReply
 from models.log import ConsentChange, Contact, Conversation, Message
@@ -17,7 +17,7 @@ THANKS = {"acknowledgement.eng": "Thank you."}
 CLOSED = {"out_of_hours.eng": "We are closed."}
 HELPLINE = {"helpline.eng": "Call 116."}
 ALWAYS_OPEN = {f"{end}.{day}": "00:00" for end in ("opens", "closes") for day in range(7)}
-REAL_DUTIES = bot.duties.automation.duties
+REAL_DUTIES = bot.jobs.automation.jobs
 _TIMES = (
     Message.created_at, AutomaticReply.created_at, Conversation.since, Conversation.last_heard_at,
     Conversation.held_until, ConsentChange.created_at, Contact.opted_out_at,
@@ -26,7 +26,7 @@ _TIMES = (
 
 @pytest.fixture(autouse=True)
 def rounds_by_hand(monkeypatch):
-    monkeypatch.setattr(bot.duties.automation, "duties", lambda line: [])
+    monkeypatch.setattr(bot.jobs.automation, "jobs", lambda line: [])
 
 
 async def turn_on(line, fields, path="/admin/automatic"):
@@ -43,8 +43,8 @@ async def answers(line, *, analysed=True):
     """Every automatic reply so far, after a restart has caught up."""
     if analysed:
         change(line, Message, pending=None)
-    for duty in REAL_DUTIES(line.app[LINE]) * 2:
-        await duty.work()
+    for job in REAL_DUTIES(line.app[LINE]) * 2:
+        await job.work()
     automatic = (
         "SELECT o.text FROM originals o JOIN messages m ON m.id = message_id WHERE origin = 'automatic'"
     )

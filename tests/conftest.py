@@ -1,6 +1,7 @@
 """Every test that opens a line runs on SQLite and, with --postgres, on PostgreSQL too."""
 
 import os
+import random
 from contextlib import AsyncExitStack
 from pathlib import Path
 from unittest.mock import AsyncMock
@@ -50,7 +51,7 @@ def own_settings(monkeypatch, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def no_introductions(monkeypatch):
     """One follows a reply by half a minute, so it would turn up only in a test that ran slowly."""
-    monkeypatch.setattr("services.automation.introduction.send_owed", AsyncMock())
+    monkeypatch.setattr("services.auto_replies.introduction.send_owed", AsyncMock())
 
 
 @pytest.fixture(scope="session")
@@ -74,7 +75,7 @@ def database_url(backend, own_settings, request, monkeypatch):
 
 @pytest.fixture
 def database(database_url):
-    from services.storage import open_database
+    from services.operations.startup import open_database
 
     database = open_database(database_url)
     yield database
@@ -110,6 +111,14 @@ async def start_line(database_url, providers):
             return line
 
         yield start
+
+
+@pytest.fixture
+async def calm_line(start_line, monkeypatch):
+    """A line that neither weighs nor trains by itself, and that deals the same cards each time."""
+    monkeypatch.setattr("bot.jobs.learning.jobs", lambda line: [])
+    random.seed(7)
+    return await start_line()
 
 
 @pytest.fixture

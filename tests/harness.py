@@ -14,7 +14,7 @@ from bot.access import SESSION_COOKIE
 from bot.line import LINE
 from models.accounts import CredentialKind, Role
 from services.accounts import credentials, users
-from services.preferences import Identity
+from services.core.preferences import Identity
 from tests.fakes.providers import TELEGRAM_SECRET, twilio_signature
 
 LINE_NUMBER = "+15005550006"

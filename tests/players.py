@@ -11,9 +11,9 @@ from sqlalchemy import select
 
 from models.log import Conversation, Message
 from services.labelling.corrections import store_imported
-from services.labelling.questions import all_questions
-from services.labelling.samples import HELD_OUT
 from services.language.varieties import STARTER_VARIETIES
+from services.questions.catalogue import all_questions
+from services.questions.samples import HELD_OUT
 from services.training.worker import work_off
 from tests.harness import twilio_form
 

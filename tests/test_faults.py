@@ -20,9 +20,9 @@ from sqlalchemy import text
 from models import watchdog
 from models.accounts import Role
 from services.accounts.users import create_token
-from services.automation.choices import Introduction
+from services.core.preferences import Identity
 from services.outbox import ledger, sender
-from services.preferences import Identity
+from services.outbox.automation import Introduction
 from tests.fakes.providers import HANG
 from tests.harness import LINE_NUMBER, eventually, telegram_message, twilio_form, twilio_signature
 from tests.processes import Server

@@ -8,11 +8,11 @@ from bot.api.operations import operation
 from bot.line import LINE
 from models.accounts import Role
 from models.log import Status
-from services.inbox import listing
-from services.outbox.queueing import queue_reply
+from services.inbox import conversation_list
+from services.outbox.queue import queue_reply
 
 
-class InboxQuery(listing.Filters):
+class InboxQuery(conversation_list.Filters):
     cursor: str | None = None
     limit: int = Field(100, ge=1, le=1000)
 
@@ -56,7 +56,7 @@ class QueuedReply(BaseModel):
 @operation("GET", "/conversations", Role.MODERATOR)
 async def list_conversations(request: web.Request, query: InboxQuery) -> Conversations:
     """Conversations: urgent first, then longest waiting."""
-    page = await request.app[LINE].database.read(listing.page, query, query.cursor, query.limit)
+    page = await request.app[LINE].database.read(conversation_list.page, query, query.cursor, query.limit)
     return Conversations(
         items=[Conversation.model_validate(row) for row in page.rows], next_cursor=page.cursor
     )

@@ -7,11 +7,11 @@ from bot.access import ACTOR
 from bot.api.operations import operation
 from bot.line import LINE
 from models.accounts import Role
-from services.insights import dashboard, listing
+from services.insights import dashboard, messages
 from services.insights.figures import Statistics, StatisticsQuery
 from services.insights.selection import Name
 from services.labelling.corrections import correct
-from services.labelling.questions import all_questions
+from services.questions.catalogue import all_questions
 from services.sql import queries
 
 
@@ -33,9 +33,9 @@ class Label(BaseModel):
 
 
 @operation("GET", "/messages", Role.ANALYST)
-async def list_messages(request: web.Request, query: listing.MessageQuery) -> listing.MessagePage:
+async def list_messages(request: web.Request, query: messages.MessageQuery) -> messages.MessagePage:
     """Masked messages, newest first."""
-    return await request.app[LINE].database.read(listing.messages, query)
+    return await request.app[LINE].database.read(messages.messages, query)
 
 
 @operation("GET", "/questions", Role.ANALYST, Role.MODERATOR)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from bot.access import allow
 from bot.console.pages import ID
 from models.accounts import Role
-from services.language.plain import storable
+from services.language.text.characters import storable
 
 PREFIX = "/api/v1"
 

@@ -24,14 +24,14 @@ from bot.channels.provider import (
 )
 from models.log import Origin, Status
 from services.channels import AccountState, Inbound, Outcome, Outgoing, Report, Rules, SendFailure
-from services.duties import Duty
-from services.errors import NotFound
-from services.intake.reconciling import LineNumber, keep_reconciled
-from services.intake.storing import store_opt_out
+from services.core.background_jobs import BackgroundJob
+from services.core.errors import NotFound
+from services.core.preferences import Identity
+from services.intake.reconciliation import LineNumber, keep_reconciled
+from services.intake.storage import store_opt_out
 from services.language.errors import Refusal
-from services.language.plain import storable
+from services.language.text.characters import storable
 from services.outbox.ledger import record_report
-from services.preferences import Identity
 
 log = logging.getLogger(__name__)
 
@@ -91,9 +91,11 @@ class AfricasTalking:
     def routes(self) -> list[web.RouteDef]:
         return [web.post(f"{PATH}/{{secret}}/{{callback:{'|'.join(_CALLBACKS)}}}", self._receive)]
 
-    def duties(self) -> list[Duty]:
+    def jobs(self) -> list[BackgroundJob]:
         return [
-            Duty("reconciling", partial(keep_reconciled, self._wiring.database, self._wiring.intake, self))
+            BackgroundJob(
+                "reconciling", partial(keep_reconciled, self._wiring.database, self._wiring.intake, self)
+            )
         ]
 
     async def _receive(self, request: web.Request) -> web.Response:

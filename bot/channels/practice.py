@@ -5,8 +5,8 @@ import secrets
 from aiohttp import web
 
 from services.channels import AccountState, Outgoing, Rules
-from services.duties import Duty
-from services.errors import NotFound
+from services.core.background_jobs import BackgroundJob
+from services.core.errors import NotFound
 
 
 class Practice:
@@ -20,7 +20,7 @@ class Practice:
     def routes(self) -> list[web.RouteDef]:
         return []
 
-    def duties(self) -> list[Duty]:
+    def jobs(self) -> list[BackgroundJob]:
         return []
 
     def reaches_a_person(self, address: str) -> bool:

@@ -12,8 +12,8 @@ from bot.forms import form_of
 from bot.settings import Settings
 from models.database import Database
 from services.channels import MAX_MEDIA_BYTES, Channel, Outcome, SendFailure
-from services.duties import Duty
-from services.errors import NotFound, Unavailable
+from services.core.background_jobs import BackgroundJob
+from services.core.errors import NotFound, Unavailable
 from services.intake.queue import Intake
 from services.language.errors import Refusal
 
@@ -44,7 +44,7 @@ class Provider(Protocol):
     def routes(self) -> list[web.RouteDef]:
         """Its webhooks, under `/hooks/`. They authenticate their callers themselves."""
 
-    def duties(self) -> list[Duty]:
+    def jobs(self) -> list[BackgroundJob]:
         """Polling or reconciling, which one process does for all."""
 
     async def check(self) -> list[str]:

@@ -18,11 +18,11 @@ from bot.access import MAX_BODY_BYTES
 from bot.channels.provider import Wiring, attachment_gone, not_connected, timeouts
 from bot.channels.telegram_updates import ADDRESS_PREFIX, Update, translate
 from services.channels import AccountState, Inbound, Outcome, Outgoing, Rules, SendFailure
-from services.duties import Duty
-from services.errors import Unavailable
+from services.core.background_jobs import BackgroundJob
+from services.core.errors import Unavailable
+from services.core.preferences import Identity
 from services.language.errors import Refusal
 from services.outbox.sender import MAX_IN_FLIGHT
-from services.preferences import Identity
 
 log = logging.getLogger(__name__)
 
@@ -66,8 +66,8 @@ class Telegram:
     def routes(self) -> list[web.RouteDef]:
         return [web.post(PATH, self._receive)]
 
-    def duties(self) -> list[Duty]:
-        return [] if self._secret else [Duty("polling", self._poll)]
+    def jobs(self) -> list[BackgroundJob]:
+        return [] if self._secret else [BackgroundJob("polling", self._poll)]
 
     async def _receive(self, request: web.Request) -> web.Response:
         offered = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "").encode(errors="replace")

@@ -13,16 +13,21 @@ from typing import Annotated, Any
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from models.log import Kind
-from services.channels import Attachment, Inbound, Wish
-from services.language.plain import storable
-from services.preferences import Identity
+from services.channels import Attachment, Inbound, Intent
+from services.core.preferences import Identity
+from services.language.text.characters import storable
 
 ADDRESS_PREFIX = "telegram:"
 
 # A command with words after it is someone talking; only /start carries a payload, from a deep link.
 _COMMAND = re.compile(r"/(start)(?:@\w+)?(?: [\w-]{1,64})?|/([a-z0-9_]+)(?:@\w+)?", re.IGNORECASE)
-_COMMAND_WISHES = {"start": Wish.START, "stop": Wish.STOP, "withdraw": Wish.WITHDRAW, "privacy": Wish.NOTICE}
-_MEMBER_WISHES = {"kicked": Wish.BLOCK, "member": Wish.UNBLOCK}
+_COMMAND_WISHES = {
+    "start": Intent.START,
+    "stop": Intent.STOP,
+    "withdraw": Intent.WITHDRAW,
+    "privacy": Intent.NOTICE,
+}
+_MEMBER_WISHES = {"kicked": Intent.BLOCK, "member": Intent.UNBLOCK}
 _FILE_KINDS = {
     "voice": "audio", "audio": "audio", "video": "video", "video_note": "video", "animation": "video",
     "sticker": "sticker", "document": "file",
@@ -113,17 +118,17 @@ def translate(update: Update, bot_id: str, identity: Identity) -> Inbound | None
         sent_at=event.date,
     )
     if isinstance(event, _MemberChange):
-        inbound.kind, inbound.wish = Kind.COMMAND, _MEMBER_WISHES.get(event.new_chat_member.status)
-        inbound.text = "(blocked the bot)" if inbound.wish == Wish.BLOCK else "(unblocked the bot)"
-        return inbound if inbound.wish else None
+        inbound.kind, inbound.intent = Kind.COMMAND, _MEMBER_WISHES.get(event.new_chat_member.status)
+        inbound.text = "(blocked the bot)" if inbound.intent == Intent.BLOCK else "(unblocked the bot)"
+        return inbound if inbound.intent else None
 
     extras = event.model_extra or {}
     formatted = "\n".join(_paragraphs(extras.get("rich_message")))
     inbound.text = "\n".join(filter(None, (event.text or event.caption, formatted)))
     inbound.edited_at = (event.edit_date or event.date) if update.edited_message else None
     if command := _COMMAND.fullmatch(event.text.strip()):
-        inbound.kind, inbound.wish = Kind.COMMAND, _COMMAND_WISHES.get((command[1] or command[2]).lower())
-        inbound.wants_welcome = inbound.wish in (Wish.START, None)  # silence is no answer to /help
+        inbound.kind, inbound.intent = Kind.COMMAND, _COMMAND_WISHES.get((command[1] or command[2]).lower())
+        inbound.wants_welcome = inbound.intent in (Intent.START, None)  # silence is no answer to /help
     elif not event.text and not formatted:
         attachment = _attachment(extras)
         if attachment["kind"] == "other" and not event.caption and _is_a_service_message(extras):

@@ -30,18 +30,18 @@ from services.channels import (
     AccountState,
     Attachment,
     Inbound,
+    Intent,
     Outcome,
     Outgoing,
     Report,
     Rules,
     SendFailure,
-    Wish,
 )
-from services.duties import Duty
-from services.errors import Unavailable
-from services.intake.reconciling import LineNumber, keep_reconciled
+from services.core.background_jobs import BackgroundJob
+from services.core.errors import Unavailable
+from services.intake.reconciliation import LineNumber, keep_reconciled
 from services.language.errors import Refusal
-from services.language.sms import sms_cost
+from services.language.text.sms import sms_cost
 from services.outbox.ledger import record_report
 
 PATH = "/hooks/twilio"
@@ -55,13 +55,13 @@ _CHECK_SECONDS = 10
 # Twilio acts on these itself, whatever the line's own keywords are: on SMS, but not on a lone short code.
 _OWN_KEYWORDS = {
     **dict.fromkeys(
-        ("STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"), Wish.BLOCK
+        ("STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"), Intent.BLOCK
     ),
-    "START": Wish.START,
-    "UNSTOP": Wish.START,
-    "YES": Wish.UNBLOCK,  # mostly an ordinary answer, so it lifts no more than Twilio's own block
+    "START": Intent.START,
+    "UNSTOP": Intent.START,
+    "YES": Intent.UNBLOCK,  # mostly an ordinary answer, so it lifts no more than Twilio's own block
 }
-_OPT_OUT_TYPES = {"STOP": Wish.BLOCK, "START": Wish.START}
+_OPT_OUT_TYPES = {"STOP": Intent.BLOCK, "START": Intent.START}
 _STATUSES = {
     "sent": Status.SENT,
     "delivered": Status.DELIVERED,
@@ -129,9 +129,11 @@ class Twilio:
     def routes(self) -> list[web.RouteDef]:
         return [web.post(PATH, self._receive)]
 
-    def duties(self) -> list[Duty]:
+    def jobs(self) -> list[BackgroundJob]:
         return [
-            Duty("reconciling", partial(keep_reconciled, self._wiring.database, self._wiring.intake, self))
+            BackgroundJob(
+                "reconciling", partial(keep_reconciled, self._wiring.database, self._wiring.intake, self)
+            )
         ]
 
     async def _receive(self, request: web.Request) -> web.Response:
@@ -245,8 +247,8 @@ def _inbound(form: MultiMapping[str]) -> Inbound:
     sid = required(form, "MessageSid")
     types = [kind for n in range(_media_count(form)) if (kind := form.get(f"MediaContentType{n}", "file"))]
     message = _message(sid, required(form, "From"), required(form, "To"), form.get("Body", ""), types)
-    if wish := _OPT_OUT_TYPES.get(form.get("OptOutType", "")):  # a Messaging Service, which adds words
-        message.wish = _own_keyword(message.text) or wish
+    if intent := _OPT_OUT_TYPES.get(form.get("OptOutType", "")):  # a Messaging Service, which adds words
+        message.intent = _own_keyword(message.text) or intent
     user_id = form.get("ExternalUserId", "").removeprefix(_WHATSAPP)
     if _WHATSAPP_USER_ID.fullmatch(user_id) and user_id != message.sender:
         message.other_addresses = (user_id,)
@@ -302,11 +304,11 @@ def _message(sid: str, sender: str, line: str, text: str, media_types: list[str]
         text=text,
         kind=Kind.MEDIA if attachments else Kind.TEXT,
         attachments=attachments or None,
-        wish=_own_keyword(text) if channel == "twilio" and is_phone_number(line) else None,
+        intent=_own_keyword(text) if channel == "twilio" and is_phone_number(line) else None,
     )
 
 
-def _own_keyword(text: str) -> Wish | None:
+def _own_keyword(text: str) -> Intent | None:
     return _OWN_KEYWORDS.get(text.strip().upper())
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from bot.cli.common import Format, FormatOption, print_rows
-from bot.cli.opening import line_database
+from bot.cli.database import line_database
 from services.language.errors import Refusal
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.opening import line_database
+from bot.cli.database import line_database
 
 app = typer.Typer()
 backup = typer.Typer(
@@ -20,7 +20,7 @@ app.add_typer(sending, name="sending")
 def create(file: Annotated[Path, typer.Argument(help="Where to write it.", dir_okay=False)]) -> None:
     """Copy the line's database to a file. Safe while the line runs."""
     from bot.settings import load_settings
-    from services.backups import back_up
+    from services.operations.backups import back_up
 
     back_up(load_settings().database, file)
     typer.echo(f"Backed up to {file}. It holds addresses and unmasked text, so keep it private.")
@@ -30,7 +30,7 @@ def create(file: Annotated[Path, typer.Argument(help="Where to write it.", dir_o
 def restore(file: Annotated[Path, typer.Argument(help="The backup.", exists=True, dir_okay=False)]) -> None:
     """Replace the line's database with a backup, or fill an empty one on PostgreSQL. Sending stays paused."""
     from bot.settings import load_settings
-    from services import backups
+    from services.operations import backups
 
     settings = load_settings()
     warning, kept = backups.restore(settings.database, file, settings.home / "oletalk.db")
@@ -46,7 +46,7 @@ def reapply(
     later: Annotated[str, typer.Argument(help="A later copy of this line: a file, or a postgresql:// URL.")],
 ) -> None:
     """After a restore, apply the erasures, opt-outs and withdrawals that a later copy holds."""
-    from services.backups import reapply_from
+    from services.operations.backups import reapply_from
 
     with line_database() as database:
         typer.echo(reapply_from(database, later))
@@ -59,8 +59,8 @@ def pause(
     ] = False,
 ) -> None:
     """Send nothing until an admin resumes. Messages still come in."""
+    from services.operations.restores import hold_after_restore
     from services.outbox import pauses
-    from services.restores import hold_after_restore
 
     with line_database() as database, database.writing() as session:
         if restored:

@@ -28,8 +28,8 @@ def youtube(
     from aiohttp import ClientSession, ClientTimeout
 
     from bot.settings import load_settings
-    from services.collecting.comments import Collection
-    from services.collecting.youtube import YouTube, source_of
+    from services.transfer.comments import Collection
+    from services.transfer.youtube import YouTube, source_of
 
     settings, names = load_settings(), [source_of(source) for source in sources]
     if not (key := settings.youtube_api_key):

@@ -61,7 +61,7 @@ def refusing_invalid() -> Iterator[None]:
     """For options that a service's own type checks."""
     from pydantic import ValidationError
 
-    from services.errors import explained
+    from services.core.errors import explained
 
     try:
         yield
@@ -94,8 +94,7 @@ def standard_output() -> Iterator[IO[bytes]]:
 def _write(
     output: IO[bytes], rows: Iterator[Mapping[str, Any]], format: Format, header: Sequence[str]
 ) -> None:
-    from services.tables.display import write_table
-    from services.tables.writing import json_line, write_csv
+    from services.tables.writer import json_line, write_csv, write_table
 
     if format == Format.JSONL:
         output.writelines(map(json_line, rows))
@@ -115,7 +114,7 @@ class _Terminal(io.RawIOBase):
         return True
 
     def write(self, content: Any) -> int:
-        from services.tables.display import visible
+        from services.tables.writer import visible
 
         lines = bytes(content).decode().replace("\r\n", "\n").split("\n")
         sys.stdout.write("\n".join(map(visible, lines)))

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.common import standard_output
-from bot.cli.opening import line_database
+from bot.cli.database import line_database
 
 app = typer.Typer()
 contact = typer.Typer(
@@ -64,7 +64,7 @@ def erase(who: Who, yes: Annotated[bool, typer.Option("--yes", help="Do not ask 
     """Erase them everywhere. Their opt-out still holds."""
     import asyncio
 
-    from services.privacy import erasing, people, traces
+    from services.privacy import erasure, people, traces
 
     with line_database() as database:
         person = database.transact(
@@ -75,17 +75,19 @@ def erase(who: Who, yes: Annotated[bool, typer.Option("--yes", help="Do not ask 
             typer.confirm(
                 f"Erase {pseudonym} for good (messages: {person.messages:,})?", abort=True, err=True
             )
-        messages = asyncio.run(erasing.erase(database, pseudonym, None))
+        messages = asyncio.run(erasure.erase(database, pseudonym, None))
         asyncio.run(traces.scrub(database))
     typer.echo(f"Erased {pseudonym}. Messages deleted: {messages:,}.", err=True)
 
 
-def _record(who: str, wish: str, done: str) -> None:
-    from services.channels import Wish
+def _record(who: str, intent: str, done: str) -> None:
+    from services.channels import Intent
     from services.privacy import people
 
     with line_database() as database:
         database.transact(
-            lambda session: people.record_wish(session, people.look_up(session, who, None), Wish(wish), None)
+            lambda session: people.record_intent(
+                session, people.look_up(session, who, None), Intent(intent), None
+            )
         )
     typer.echo(done, err=True)

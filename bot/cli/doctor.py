@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from bot.cli.opening import line_database
+from bot.cli.database import line_database
 from services.language.errors import Refusal
 
 if TYPE_CHECKING:
@@ -26,9 +26,9 @@ def doctor() -> None:
     from bot.channels.provider import Wiring
     from bot.settings import load_settings
     from models.database import Database
-    from services.backups import check_sound
     from services.intake.queue import Intake
-    from services.readiness import Readiness, try_taking_space
+    from services.operations.backups import check_sound
+    from services.operations.health import Readiness, try_taking_space
 
     if file := Database(load_settings().database).file:
         check_sound(file)
@@ -58,7 +58,7 @@ def _misspelt_settings() -> Iterator[Finding]:
 def _line_findings(session: "Session") -> Iterator[Finding]:
     from services.accounts.users import has_admin
     from services.outbox import pauses
-    from services.packs import live_pack
+    from services.packs.live import live_pack
 
     try:
         pack = live_pack(session)
@@ -74,7 +74,7 @@ def _line_findings(session: "Session") -> Iterator[Finding]:
 
 async def _provider_findings(wiring: "Wiring") -> list[Finding]:
     from bot.app import connect_providers
-    from services.intake.reconciling import MessageList, own_numbers
+    from services.intake.reconciliation import MessageList, own_numbers
 
     providers = connect_providers(wiring)
     if not providers:

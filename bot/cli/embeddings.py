@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bot.cli.common import ColumnOption, Format, FormatOption, print_rows, texts_in
-from bot.cli.opening import line_database
+from bot.cli.database import line_database
 from bot.cli.progress import progress
 from services.language.embeddings import why_no_vectors
 from services.language.embeddings.options import Method, Options
@@ -64,8 +64,8 @@ def embeddings(
     if reason := why_no_vectors():
         raise Refusal(reason)
 
-    from services.language.embeddings import scoring
-    from services.language.embeddings.training import train
+    from services.language.embeddings import evaluation
+    from services.language.embeddings.trainer import train
     from services.language.embeddings.vectors import Vectors
 
     # Whatever can be refused is refused before minutes are spent on training.
@@ -75,8 +75,8 @@ def embeddings(
         raise Refusal(f"{save} cannot be written. Name a file in a folder that you can write to.")
     if near and (analogies or wordsim) and format == Format.CSV:
         raise Refusal("Neighbours and scores have different columns. Ask for one, or use --format jsonl.")
-    questions = analogies and scoring.read_analogies(analogies, marks)
-    pairs = wordsim and scoring.read_pairs(wordsim, marks)
+    questions = analogies and evaluation.read_analogies(analogies, marks)
+    pairs = wordsim and evaluation.read_pairs(wordsim, marks)
 
     if load:
         vectors = Vectors.load(load)
@@ -94,9 +94,9 @@ def embeddings(
 
     scores = {}
     if questions:
-        scores["analogies"] = scoring.score_analogies(vectors, questions)
+        scores["analogies"] = evaluation.score_analogies(vectors, questions)
     if pairs:
-        scores["wordsim"] = scoring.score_pairs(vectors, pairs)
+        scores["wordsim"] = evaluation.score_pairs(vectors, pairs)
     if near or not (scores or save):
         print_rows(_neighbour_rows(vectors, near or _sample(vectors), marks, limit, format), format)
     print_rows(({"test": test, **score._asdict()} for test, score in scores.items()), format)
@@ -104,7 +104,7 @@ def embeddings(
 
 def _file_corpus(file: str, marks: bool, variety: str | None, column: list[str] | None) -> "Corpus":
     from services.language.embeddings.corpus import Corpus, words_of
-    from services.language.embeddings.sifting import in_variety
+    from services.language.embeddings.selection import in_variety
     from services.language.embeddings.wikipedia import sentences_in
     from services.language.pack import Pack
 
@@ -119,8 +119,7 @@ def _file_corpus(file: str, marks: bool, variety: str | None, column: list[str] 
 
 
 def _line_corpus(marks: bool, variety: str | None) -> "Corpus":
-    from services.words.messages import heard
-    from services.words.vocabulary import line_corpus, shared_words
+    from services.words.messages import heard, line_corpus, shared_words
 
     with line_database() as database:
         listed = shared_words(progress(heard(database), "messages counted"), marks)
@@ -142,7 +141,7 @@ def _neighbour_rows(
     vectors: "Vectors", asked: list[str], marks: bool, limit: int, format: Format
 ) -> Iterator[dict[str, Any]]:
     from services.language.embeddings.corpus import words_of
-    from services.language.embeddings.scoring import covers
+    from services.language.embeddings.evaluation import covers
 
     for text in asked:
         phrase = words_of(text, marks)

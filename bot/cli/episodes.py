@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.common import Format, FormatOption, print_cells
-from bot.cli.opening import line_database
+from bot.cli.database import line_database
 
 app = typer.Typer()
 episode = typer.Typer(help="Add, list and remove episodes.", no_args_is_help=True)
@@ -22,8 +22,8 @@ def add(
     keyword: Annotated[str | None, typer.Option(help="Take only messages that hold this word.")] = None,
 ) -> None:
     """Add an episode. It takes past messages too."""
+    from services.core.preferences import Profile
     from services.insights.episodes import add_episode
-    from services.preferences import Profile
     from services.tables import parse_date
 
     with line_database() as database, database.writing() as session:
@@ -36,8 +36,8 @@ def add(
 @episode.command("list")
 def list_episodes(format: FormatOption = Format.TABLE) -> None:
     """List the episodes, newest first, in the line's time zone."""
+    from services.core.preferences import Profile
     from services.insights.episodes import all_episodes
-    from services.preferences import Profile
 
     with line_database() as database, database.reading() as session:
         zone = Profile.load(session).zone

@@ -12,7 +12,7 @@ from bot.cli.progress import progress
 from services.language.errors import Refusal
 
 if TYPE_CHECKING:
-    from services.language.evaluation import Score
+    from services.language.experiments.evaluation import Score
 
 app = typer.Typer()
 
@@ -53,8 +53,13 @@ def evaluate(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Cross-validate on a file with the columns text and label, and compare preprocessing."""
-    from services.language.evaluation import cross_validated, split_into_folds
-    from services.language.preprocessing import EXPERIMENTS, find_give_aways, stripped, strips_named
+    from services.language.experiments.evaluation import cross_validated, split_into_folds
+    from services.language.experiments.preprocessing import (
+        EXPERIMENTS,
+        find_give_aways,
+        stripped,
+        strips_named,
+    )
 
     experiments = [strips_named(names) for names in without] if without else EXPERIMENTS
     texts, labels = _labelled(file, column)
@@ -95,9 +100,9 @@ def save_pipeline(
     answers: Annotated[Question, typer.Option(help="What the CNN answers.")] = Question.VARIETY,
     column: ColumnOption = None,
 ) -> None:
-    """Save the starter pack as a spaCy pipeline, if you wish with a CNN in place of one model."""
+    """Save the starter pack as a spaCy pipeline, if you intent with a CNN in place of one model."""
     from services.language import pipeline
-    from services.language.cnn import replace_with_cnn, train_cnn
+    from services.language.experiments.cnn import replace_with_cnn, train_cnn
 
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from bot.cli.common import ColumnOption, FileArgument, column_names, refusing_invalid, standard_output
-from bot.cli.opening import line_database
+from bot.cli.database import line_database
 from bot.cli.progress import ProgressLine, progress
 from services.language.errors import Refusal
 
@@ -42,8 +42,8 @@ def import_file(
 ) -> None:
     """Add history and labels from a file. It is safe to repeat, and sends nothing."""
     from models.database import Database
-    from services.importing.importer import Importer
-    from services.importing.records import Options, begin, blank_record
+    from services.transfer.importer import Importer
+    from services.transfer.records import Options, begin, blank_record
 
     with refusing_invalid():
         given = {"columns": column_names(column), "date_order": date_order, "time_zone": time_zone}
@@ -78,7 +78,7 @@ def _progress_of(record: "Import") -> str:
 
 
 def _outcome(record: "Import", check: bool) -> str:
-    from services.tables.display import visible
+    from services.tables.writer import visible
 
     stored = f"Added: {record.added:,}. Already known: {record.repeats:,}. Labels: {record.labels:,}."
     counts = f"Good rows: {record.rows:,}." if check else stored
@@ -87,8 +87,8 @@ def _outcome(record: "Import", check: bool) -> str:
 
 
 def _analyse(database: "Database", line: ProgressLine) -> None:
-    from services.importing.analysing import analyse_backlog, line_is_running
     from services.insights.blocks import refresh
+    from services.transfer.importer import analyse_backlog, line_is_running
 
     if line_is_running(database):
         typer.echo("The running line will analyse them, after its live messages.")
@@ -117,8 +117,8 @@ def export(
     direction: Annotated[Literal["in", "out"] | None, typer.Option(help="Only one direction.")] = None,
 ) -> None:
     """Write the log to a file. Its text is masked, but names other than the writer's own remain."""
-    from services.exporting import Export, log_table, note_export
-    from services.tables.writing import WRITERS, replacing
+    from services.tables.writer import WRITERS, replacing
+    from services.transfer.exporter import Export, log_table, note_export
 
     kind = format or ("csv" if file == "-" else Path(file).suffix.lower().removeprefix("."))
     if kind not in WRITERS:

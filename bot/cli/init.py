@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.accounts import ask_for_password
-from bot.cli.opening import line_database
+from bot.cli.database import line_database
 from services.language.errors import Refusal
 from services.language.varieties import ENGLISH, check_varieties
 
@@ -41,10 +41,10 @@ def init(
     from models.log import latest_message_id
     from models.private import Preference
     from services.accounts import users
-    from services.accounts.trail import change
-    from services.errors import explained
-    from services.live_models import LiveModels
-    from services.preferences import Profile
+    from services.accounts.audit_log import change
+    from services.core.errors import explained
+    from services.core.preferences import Profile
+    from services.packs.live import LiveModels
     from services.privacy import large_deletions
 
     with line_database() as database:
@@ -102,8 +102,8 @@ def init(
 
 
 def _set_helpline(database: "Database", text: str | None, *, ask: bool) -> None:
-    from services.accounts.trail import change
-    from services.automation.choices import LONGEST_WORDING, Automation
+    from services.accounts.audit_log import change
+    from services.outbox.automation import LONGEST_WORDING, Automation
 
     with database.reading() as session:
         wordings = Automation.load(session).helpline

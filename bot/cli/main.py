@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 import bot.cli
-from services.disk import DiskFull, is_disk_full
+from services.core.disk import DiskFull, is_disk_full
 from services.language.errors import Refusal
 
 PANELS = {

@@ -19,10 +19,10 @@ def build_pack(
     only: Annotated[list[str] | None, typer.Option(help="Rebuild just this part. May be repeated.")] = None,
 ) -> None:
     """Train the starter pack from public corpora."""
-    from services.language import building
+    from services.language import recipes
     from services.language.pack import STARTER_FOLDER
 
-    pack = building.build_pack(
+    pack = recipes.build_pack(
         corpora, out or STARTER_FOLDER, only or (), lambda name: typer.echo(f"Training {name}…", err=True)
     )
     typer.echo(f"Built pack {pack.version}.")

@@ -35,7 +35,7 @@ class ProgressLine:
 
     def tell(self, text: str) -> None:
         """A line that stays."""
-        from services.tables.display import visible
+        from services.tables.writer import visible
 
         self.clear()
         print(visible(text), file=sys.stderr)

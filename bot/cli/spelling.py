@@ -16,10 +16,10 @@ from bot.cli.common import (
     texts_in,
 )
 from bot.cli.progress import progress
-from services.language.anonymity import FEWEST_PEOPLE
+from services.language.text.anonymity import FEWEST_PEOPLE
 
 if TYPE_CHECKING:
-    from services.language.spelling.clustering import Group
+    from services.language.spelling.groups import Group
     from services.language.spelling.usage import Message
 
 app = typer.Typer()
@@ -46,7 +46,7 @@ def variants(
     """Group the different spellings of each word."""
     from services.language.pack import Pack
     from services.language.spelling import Speller
-    from services.language.spelling.clustering import spelling_groups
+    from services.language.spelling.groups import spelling_groups
     from services.language.spelling.usage import Usage
     from services.language.variants import by_variety
 

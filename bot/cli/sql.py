@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from bot.cli.common import Format, FormatOption, print_cells
-from bot.cli.opening import line_database
+from bot.cli.database import line_database
 from services.language.errors import Refusal
 
 app = typer.Typer()

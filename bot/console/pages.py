@@ -14,7 +14,7 @@ from bot.access import ACTOR, csrf_token
 from bot.line import LINE
 from models.accounts import Role
 from services.channels import CHANNEL_NAMES
-from services.language.plain import storable
+from services.language.text.characters import storable
 from services.language.varieties import describe
 
 STATIC_FOLDER = Path(__file__).with_name("static")

@@ -13,14 +13,14 @@ from bot.console.pages import ID, posted, queried, redirect, render
 from bot.console.uploads import uploaded
 from bot.line import LINE
 from models.accounts import Role
-from services.inbox.listing import RowNumber
-from services.labelling.questions import variety_codes
+from services.contacts.wordings import FOR_ANYONE
+from services.inbox.conversation_list import RowNumber
 from services.language.errors import Refusal
-from services.language.plain import storable
-from services.language.sms import sms_cost
-from services.suggestions import saved, sent, sheets
-from services.suggestions.content import Content, Purpose, title_for
-from services.suggestions.wording import FOR_ANYONE
+from services.language.text.characters import storable
+from services.language.text.sms import sms_cost
+from services.questions.catalogue import variety_codes
+from services.saved_replies import catalogue, past_replies, sheets
+from services.saved_replies.catalogue import Content, Purpose, title_for
 from services.tables import write_csv
 
 MAX_SHEET_BYTES = 30 * 2**20
@@ -52,9 +52,9 @@ class Edit(BaseModel):
 @allow(Role.MODERATOR)
 async def list_replies(request: web.Request) -> web.Response:
     finding, database = queried(request, Finding), request.app[LINE].database
-    replies = await database.read(saved.found, finding.q, finding.before)
-    proposals = [] if finding.q or finding.before else await database.read(sent.proposals)
-    more = len(replies) == saved.PAGE_SIZE
+    replies = await database.read(catalogue.found, finding.q, finding.before)
+    proposals = [] if finding.q or finding.before else await database.read(past_replies.proposals)
+    more = len(replies) == catalogue.PAGE_SIZE
     return render(request, "replies/list.html", replies=replies, proposals=proposals, q=finding.q, more=more)
 
 
@@ -70,7 +70,7 @@ async def new_reply(request: web.Request) -> web.Response:
 @routes.get(f"/replies/{ID}")
 @allow(Role.MODERATOR)
 async def edit_reply(request: web.Request) -> web.Response:
-    reply = await request.app[LINE].database.read(saved.by_id, int(request.match_info["id"]))
+    reply = await request.app[LINE].database.read(catalogue.by_id, int(request.match_info["id"]))
     return await _form(request, Content.model_validate(reply))
 
 
@@ -90,7 +90,7 @@ async def save_reply(request: web.Request) -> web.Response:
         "wordings": wordings,
     }
     try:
-        await request.app[LINE].database.write(saved.save, Content.checked(fields), _reply_id(request))
+        await request.app[LINE].database.write(catalogue.save, Content.checked(fields), _reply_id(request))
     except Refusal as refusal:
         response = await _form(request, Content.model_construct(**fields), str(refusal))
         response.set_status(web.HTTPBadRequest.status_code)
@@ -101,7 +101,7 @@ async def save_reply(request: web.Request) -> web.Response:
 @routes.post(f"/replies/{ID}/delete")
 @allow(Role.MODERATOR)
 async def delete_reply(request: web.Request) -> web.Response:
-    await request.app[LINE].database.write(saved.delete, int(request.match_info["id"]))
+    await request.app[LINE].database.write(catalogue.delete, int(request.match_info["id"]))
     return redirect("/replies", "Deleted.")
 
 
@@ -111,7 +111,7 @@ async def delete_reply(request: web.Request) -> web.Response:
 async def import_replies(request: web.Request) -> web.Response:
     async with uploaded(request) as path:
         replies = await asyncio.to_thread(sheets.read_sheet, path)
-    return redirect("/replies", await asyncio.to_thread(saved.merge, request.app[LINE].database, replies))
+    return redirect("/replies", await asyncio.to_thread(catalogue.merge, request.app[LINE].database, replies))
 
 
 @routes.get("/replies/export")
@@ -119,7 +119,7 @@ async def import_replies(request: web.Request) -> web.Response:
 async def export_replies(request: web.Request) -> web.Response:
     def sheet(session: Session) -> bytes:
         file = io.BytesIO()
-        write_csv(file, sheets.COLUMNS, sheets.sheet_rows(saved.everything(session)))
+        write_csv(file, sheets.COLUMNS, sheets.sheet_rows(catalogue.everything(session)))
         return file.getvalue()
 
     return web.Response(

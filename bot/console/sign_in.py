@@ -11,9 +11,9 @@ from bot.access import ACTOR, SESSION_COOKIE, allow, public
 from bot.console.pages import posted, queried, redirect, render, sections_for
 from bot.line import LINE
 from models.accounts import CredentialKind, Role
-from services.accounts import credentials, signing_in, users
+from services.accounts import authentication, credentials, users
+from services.accounts.authentication import Admission, WrongPassword
 from services.accounts.passwords import LONGEST_PASSWORD, SHORTEST_PASSWORD
-from services.accounts.signing_in import Admission, WrongPassword
 from services.accounts.throttle import Attempt, Throttled
 
 DEVICE_COOKIE = "oletalk_device"
@@ -63,7 +63,7 @@ async def sign_in(request: web.Request) -> web.Response:
     form = await posted(request, SignIn)
     try:
         attempt = _attempt(request, form.name)
-        admission = await signing_in.with_password(request.app[LINE].database, attempt, form.password)
+        admission = await authentication.with_password(request.app[LINE].database, attempt, form.password)
     except WrongPassword as refusal:
         response = await _sign_in_form(request, form, str(refusal))
         response.set_status(web.HTTPUnauthorized.status_code)
@@ -79,7 +79,7 @@ async def sign_in(request: web.Request) -> web.Response:
 @routes.get("/sign-in/{secret}")
 @public
 async def follow_link(request: web.Request) -> web.Response:
-    admission = await request.app[LINE].database.write(signing_in.with_link, request.match_info["secret"])
+    admission = await request.app[LINE].database.write(authentication.with_link, request.match_info["secret"])
     return _admitted(request, admission, queried(request, SignIn).destination)
 
 
@@ -88,7 +88,9 @@ async def follow_link(request: web.Request) -> web.Response:
 async def invitation_page(request: web.Request) -> web.Response:
     """Chat apps open links to preview them, so looking does not use the invitation up."""
     secret = request.match_info["secret"]
-    user = await request.app[LINE].database.read(signing_in.link_holder, secret, CredentialKind.INVITATION)
+    user = await request.app[LINE].database.read(
+        authentication.link_holder, secret, CredentialKind.INVITATION
+    )
     return render(request, "accounts/join.html", user=user, shortest=SHORTEST_PASSWORD)
 
 
@@ -96,7 +98,7 @@ async def invitation_page(request: web.Request) -> web.Response:
 @public
 async def join(request: web.Request) -> web.Response:
     form, database = await posted(request, NewPassword), request.app[LINE].database
-    admission = await signing_in.with_invitation(database, request.match_info["secret"], form.password)
+    admission = await authentication.with_invitation(database, request.match_info["secret"], form.password)
     return _admitted(request, admission, "/")
 
 
@@ -111,7 +113,7 @@ async def account_page(request: web.Request) -> web.Response:
 async def change_password(request: web.Request) -> web.Response:
     form, database = await posted(request, NewPassword), request.app[LINE].database
     attempt = _attempt(request, request[ACTOR].name)
-    admission = await signing_in.with_new_password(database, attempt, form.current, form.password)
+    admission = await authentication.with_new_password(database, attempt, form.current, form.password)
     return _admitted(request, admission, "/account", "Password changed. Your other devices are signed out.")
 
 

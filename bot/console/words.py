@@ -9,7 +9,7 @@ from bot.console.pages import queried, redirect, render
 from bot.line import LINE
 from models.accounts import Role
 from services.language.embeddings import why_no_vectors
-from services.language.plain import storable
+from services.language.text.characters import storable
 from services.words import lookup
 from services.words.state import Standing, ask_for_survey, standing
 

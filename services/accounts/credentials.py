@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from models.accounts import Credential, CredentialKind, Role, User
 from models.base import now
-from services.errors import Conflict
+from services.core.errors import Conflict
 
 LIFETIMES = {
     CredentialKind.SESSION: timedelta(hours=12),

@@ -11,9 +11,9 @@ from typing import TypeVar
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from services.errors import Unavailable
+from services.core.errors import Unavailable
 from services.language.errors import Refusal
-from services.language.marks import normal_form
+from services.language.text.characters import normal_form
 
 SHORTEST_PASSWORD = 10
 LONGEST_PASSWORD = 1000

@@ -17,8 +17,8 @@ from sqlalchemy.orm import Session
 from models.accounts import Throttle, User
 from models.base import now
 from services.accounts.users import name_key
+from services.core.preferences import Identity
 from services.language.errors import Refusal
-from services.preferences import Identity
 
 
 class Allowance(NamedTuple):

@@ -8,11 +8,11 @@ from sqlalchemy.orm import Session
 from models.accounts import Credential, CredentialKind, Role, User
 from models.base import now
 from models.log import Conversation
+from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor, invitation, issue, revoke_all
-from services.accounts.trail import audit
-from services.errors import Conflict, NotFound
+from services.core.errors import Conflict, NotFound
 from services.language.errors import Refusal
-from services.language.marks import normal_form
+from services.language.text.characters import normal_form
 
 LONGEST_NAME = 80
 

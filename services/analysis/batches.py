@@ -12,13 +12,13 @@ from models.batch import batch_of, run_batch
 from models.database import Database
 from models.log import Message, Origin, Pending
 from models.search import search_index
+from services.analysis.conversations import Clue, judge
 from services.analysis.danger import DangerCheck
-from services.analysis.judging import Clue, judge
 from services.analysis.stages import CLAIM, is_news, run_stage
 from services.language.analyser import Analyser, Analysis
-from services.language.marks import folded
+from services.language.text.characters import folded
 from services.language.varieties import UNDETERMINED
-from services.live_models import LiveModels
+from services.packs.live import LiveModels
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from models.batch import batch_of, run_batch
 from models.database import UNAVAILABLE
 from models.log import Message, Pending
 from services.analysis.stages import CLAIM, is_news
-from services.live_models import LiveModels
-from services.urgency import raise_alarm, second_look
+from services.danger.flags import raise_alarm, second_look
+from services.packs.live import LiveModels
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from services.allocator import return_freed_memory
+from services.analysis.answers import Answerer
 from services.analysis.batches import BATCH_SIZE, Batches
-from services.children import parents_database
-from services.labelling.answering import Answerer
-from services.logs import set_up_logging
+from services.core.logs import set_up_logging
+from services.core.processes import parents_database, return_freed_memory
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from models.log import Conversation
 from models.private import Address
-from services.language.marks import normal_form
+from services.language.text.characters import normal_form
 
 _E164 = re.compile(r"\+[1-9][0-9]{7,14}")
 _LONGEST_WRITTEN = 80

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from models.log import Contact
 from models.private import Address
 from services.contacts.addresses import addresses_of
-from services.preferences import Identity
+from services.core.preferences import Identity
 
 FORMERLY = "formerly:"  # before a pseudonym that a merge retired, which stays among the contact's addresses
 

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
 from models.log import Conversation
-from services.errors import NotFound
+from services.core.errors import NotFound
 
 _ids = batch_of(Conversation.id)
 _LOCK = (

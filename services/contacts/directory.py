@@ -12,7 +12,7 @@ from models.base import now
 from models.batch import batch_of, run_batch
 from models.log import Contact, Conversation, Origin, State
 from models.private import Address
-from services.channels import Inbound, Wish
+from services.channels import Inbound, Intent
 from services.contacts import consent
 from services.contacts.addresses import TWINNED_CODES, twins_of
 from services.contacts.merger import merge
@@ -150,7 +150,7 @@ def _inherit(session: Session, contact_id: int, tombstone: Row[Any]) -> bool:
         contact.withdrawn, contact.withdrawal_asked_at = True, None
         session.flush()
     if tombstone.opted_out:
-        consent.record(session, contact_id, Wish.STOP, "", _BEFORE_ERASURE, tombstone.created_at)
+        consent.record(session, contact_id, Intent.STOP, "", _BEFORE_ERASURE, tombstone.created_at)
     return bool(tombstone.opted_out)
 
 

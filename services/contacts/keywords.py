@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import regex
 
-from services.channels import Wish
-from services.language.marks import folded, normal_form
+from services.channels import Intent
+from services.core.preferences import Preferences
+from services.language.text.characters import folded, normal_form
 from services.language.varieties import ENGLISH, UNDETERMINED, describe
-from services.preferences import Preferences
 
 Words = dict[str, tuple[str, ...]]
 
@@ -49,19 +49,19 @@ def plain_keyword(text: str) -> str:
 
 
 class Request(NamedTuple):
-    wish: Wish
+    intent: Intent
     varieties: Collection[str] = ()  # whose word it is, if it is a local one
     everyday_elsewhere: bool = False
 
-    def meant_by(self, written_in: Collection[str]) -> Wish | None:
+    def meant_by(self, written_in: Collection[str]) -> Intent | None:
         """What it asks, from someone who writes these varieties. Anyone may write English."""
         theirs = {each for v in written_in for each in (v, *describe(v).standards)} - {ENGLISH, UNDETERMINED}
         if not self.varieties or not theirs.isdisjoint(self.varieties):
-            return self.wish
+            return self.intent
         if not theirs and not self.everyday_elsewhere:
-            return self.wish
+            return self.intent
         in_doubt = not theirs or not self.everyday_elsewhere
-        return Wish.MAYBE_STOP if self.wish == Wish.STOP and in_doubt else None
+        return Intent.MAYBE_STOP if self.intent == Intent.STOP and in_doubt else None
 
 
 class Keywords(Preferences):
@@ -77,22 +77,22 @@ class Keywords(Preferences):
     @cached_property
     def _requests(self) -> dict[str, Request]:
         lists = {
-            Wish.NOTICE: self.notice,
-            Wish.WITHDRAW: self.withdraw,
-            Wish.START: self.start,
-            Wish.STOP: self.stop,
+            Intent.NOTICE: self.notice,
+            Intent.WITHDRAW: self.withdraw,
+            Intent.START: self.start,
+            Intent.STOP: self.stop,
         }
         requests = {}
-        for wish, by_variety in lists.items():
+        for intent, by_variety in lists.items():
             listed = [
                 (plain_keyword(word), variety) for variety, words in by_variety.items() for word in words
             ]
             for word, _ in listed:
                 varieties = {variety for other, variety in listed if other == word}
                 local = varieties.isdisjoint((ENGLISH, UNDETERMINED))
-                requests[word] = Request(wish, varieties if local else (), word in _EVERYDAY_ELSEWHERE)
+                requests[word] = Request(intent, varieties if local else (), word in _EVERYDAY_ELSEWHERE)
         requests.pop("", None)
-        return requests | {"stop": Request(Wish.STOP), "start": Request(Wish.START)}
+        return requests | {"stop": Request(Intent.STOP), "start": Request(Intent.START)}
 
     @cached_property
     def _prefix(self) -> re.Pattern[str]:
@@ -114,5 +114,5 @@ class Keywords(Preferences):
             return request
         spaced = f" {' '.join(words)} "
         if _REQUEST.search(spaced):
-            return Request(Wish.STOP if _REQUEST.fullmatch(spaced) else Wish.MAYBE_STOP)
-        return Request(Wish.MAYBE_STOP) if _HINT.match(spaced) else None
+            return Request(Intent.STOP if _REQUEST.fullmatch(spaced) else Intent.MAYBE_STOP)
+        return Request(Intent.MAYBE_STOP) if _HINT.match(spaced) else None

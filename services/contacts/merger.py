@@ -8,11 +8,11 @@ from sqlalchemy.orm import Session
 from models import whole_schema
 from models.log import Contact, Conversation, State
 from models.private import Address
-from services.accounts.trail import audit
+from services.accounts.audit_log import audit
 from services.contacts import consent, withdrawal
 from services.contacts.aliases import FORMERLY
 from services.contacts.conversations import conversations_of, lock_conversations
-from services.language import evidence
+from services.language.variety import evidence
 
 _MOST_OPEN_FIRST = (State.WAITING, State.ANSWERED, State.CLOSED)
 

@@ -10,7 +10,7 @@ from models.base import now
 from models.batch import batch_of, run_batch
 from models.log import Contact
 from models.private import Tombstone
-from services.preferences import Identity
+from services.core.preferences import Identity
 
 _keys = batch_of(Tombstone.key)
 _FIND = select(Tombstone).join(_keys, _keys.c.key == Tombstone.key)

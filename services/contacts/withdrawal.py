@@ -16,8 +16,8 @@ from models.suggestions import Lesson
 from services.contacts.addresses import addresses_of
 from services.contacts.aliases import aliases, imported_selves
 from services.contacts.tombstones import address_tombstone, remember_consent, tombstones_at
-from services.preferences import Identity
-from services.privacy.record import note_erasure
+from services.core.erasures import note_erasure
+from services.core.preferences import Identity
 
 TIME_TO_CONFIRM = timedelta(days=1)  # later, the same word may answer another question
 _ON_ITS_WAY = (Status.SENDING, Status.UNKNOWN, Status.SENT, Status.DELIVERED, Status.READ)

@@ -9,16 +9,16 @@ from models.accounts import Role, User
 from models.base import now
 from models.desk import Note, Tag
 from models.log import Conversation, State
+from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
-from services.accounts.trail import audit
 from services.accounts.users import PEOPLE
-from services.channels import Wish
+from services.channels import Intent
 from services.contacts import consent
 from services.contacts.conversations import conversation_by_id
-from services.errors import Conflict
+from services.core.errors import Conflict
 from services.inbox.seen import Seen, check_not_moved_on
 from services.language.errors import Refusal
-from services.language.masking import masked
+from services.language.masking.rules import masked
 
 CLAIM_LASTS = timedelta(minutes=5)
 LONGEST_TAG = 40
@@ -114,11 +114,11 @@ def _flag(session: Session, conversation: Conversation, actor: Actor, *, urgent:
         audit(session, actor, "marked urgent" if urgent else "cleared urgent", conversation.contact.pseudonym)
 
 
-def record_wish(session: Session, conversation_id: int, actor: Actor, wish: Wish, seen: Seen) -> None:
+def record_intent(session: Session, conversation_id: int, actor: Actor, intent: Intent, seen: Seen) -> None:
     conversation = conversation_by_id(session, conversation_id, lock=True)
-    if wish != Wish.STOP:  # a STOP that came a moment ago must not be lifted unread
+    if intent != Intent.STOP:  # a STOP that came a moment ago must not be lifted unread
         check_not_moved_on(session, conversation, actor, seen)
-    consent.decide(session, conversation.contact, wish, actor)
+    consent.decide(session, conversation.contact, intent, actor)
 
 
 def mark_shared_phone(session: Session, conversation_id: int, shared: bool) -> None:

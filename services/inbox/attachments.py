@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session
 from models.database import Database
 from models.log import Message
 from models.private import Original
+from services.accounts.audit_log import audit_once
 from services.accounts.credentials import Actor
-from services.accounts.trail import audit_once
 from services.channels import Channel
 from services.contacts.conversations import conversation_by_id
-from services.errors import NotFound, Unavailable
+from services.core.errors import NotFound, Unavailable
 
 FETCH_SECONDS = 60
 _ONE_SITTING = timedelta(minutes=5)  # a player asks for one voice note several times

@@ -13,20 +13,20 @@ from models.base import now
 from models.database import Database
 from models.log import Conversation, State, latest_message_id
 from models.outbox import Reply
+from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
-from services.accounts.trail import audit
 from services.channels import Channel
 from services.contacts.conversations import lock_contact, lock_conversations
 from services.contacts.danger import those_in_danger
-from services.errors import Conflict
+from services.core.errors import Conflict
 from services.inbox.actions import is_held_by_another
-from services.inbox.answering import is_late_for_a_shared_phone
-from services.inbox.listing import Filters, ids_in_order
+from services.inbox.composer import is_late_for_a_shared_phone
+from services.inbox.conversation_list import Filters, ids_in_order
 from services.inbox.seen import Seen
 from services.language.errors import Refusal
 from services.outbox.ledger import SHELF_LIFE
 from services.outbox.permission import channel_obstacle, obstacles
-from services.outbox.queueing import queue_reply
+from services.outbox.queue import queue_reply
 
 MOST_AT_ONCE = 5000
 _REPLIES_PER_TRANSACTION = 10

@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 
 from models.desk import Tag
 from models.log import Conversation, Direction, Message, Place, latest_message_id
-from services.inbox import listing
+from services.inbox import conversation_list
 from services.inbox.actions import colleagues
-from services.inbox.listing import PAGE_SIZE, Filters, RowNumber
-from services.labelling.questions import Question, all_questions
+from services.inbox.conversation_list import PAGE_SIZE, Filters, RowNumber
+from services.questions.catalogue import Question, all_questions
 
 MOST_COUNTED = 10_000
 MOST_TAGS_LISTED = 200
@@ -52,11 +52,11 @@ class Choices(NamedTuple):
 
 def overview(session: Session, filters: Filters, drawn: Drawn) -> Overview:
     if drawn.mark is None:
-        mark, page = latest_message_id(session), listing.page(session, filters, drawn.cursor)
+        mark, page = latest_message_id(session), conversation_list.page(session, filters, drawn.cursor)
         drawn = Drawn(cursor=drawn.cursor, next=page.cursor, mark=mark, shown=[row.id for row in page.rows])
         return Overview(drawn, page.rows, (), _waiting(session), Counts(0, 0))
     gone = set(drawn.shown) - _matching(session, filters, drawn.shown).keys()
-    rows = listing.rows(session, drawn.shown)
+    rows = conversation_list.rows(session, drawn.shown)
     return Overview(drawn, rows, gone, _waiting(session), _arrivals(session, filters, drawn))
 
 
@@ -85,7 +85,9 @@ def _arrivals(session: Session, filters: Filters, drawn: Drawn) -> Counts:
 
     bounds = [filters.after(drawn.cursor)] if drawn.cursor else []
     bounds += [filters.up_to(drawn.next)] if drawn.next else []
-    moved_in = set(listing.ids_in_order(session, filters, bounds, 2 * PAGE_SIZE)).difference(drawn.shown)
+    moved_in = set(conversation_list.ids_in_order(session, filters, bounds, 2 * PAGE_SIZE)).difference(
+        drawn.shown
+    )
     new |= _matching(session, filters, moved_in)
     flags = [urgent for number, urgent in new.items() if urgent or number not in drawn.shown]
     return Counts(len(flags), sum(flags))

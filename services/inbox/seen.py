@@ -11,8 +11,8 @@ from models.accounts import User
 from models.log import Conversation, Direction, Message, Origin
 from models.outbox import Reply
 from services.accounts.credentials import Actor
-from services.errors import Conflict
-from services.inbox.listing import RowNumber
+from services.core.errors import Conflict
+from services.inbox.conversation_list import RowNumber
 
 
 class Seen(NamedTuple):

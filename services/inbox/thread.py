@@ -17,14 +17,14 @@ from models.outbox import Reply
 from models.private import Original
 from services.channels import Channel
 from services.contacts.conversations import conversation_by_id, conversations_of
+from services.core.preferences import Profile
 from services.inbox.actions import colleagues, holder_of
-from services.inbox.answering import is_late_for_a_shared_phone
+from services.inbox.composer import is_late_for_a_shared_phone
 from services.inbox.seen import Seen
-from services.labelling.questions import SENTIMENT, VARIETY, find_question
-from services.live_models import LiveModels
-from services.outbox.queueing import why_no_reply
+from services.outbox.queue import why_no_reply
 from services.outbox.statuses import NEEDS_A_PERSON
-from services.preferences import Profile
+from services.packs.live import LiveModels
+from services.questions.catalogue import SENTIMENT, VARIETY, find_question
 
 WINDOW = 50  # messages shown at once
 

@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from models.database import Database
 from models.insights import BLOCK_SIZE, Block, StaleMark
 from models.log import Message, Pending
-from services.insights.packing import episode_windows, overlapping, pack_block
+from services.insights.columns import episode_windows, overlapping, pack_block
 
 MOST_PACKED_ON_REQUEST = 8
 _LOADED_AT_ONCE = 12

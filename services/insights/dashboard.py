@@ -9,7 +9,7 @@ from services.channels import CHANNEL_NAMES
 from services.insights.episodes import all_episodes
 from services.insights.figures import Statistics, StatisticsQuery
 from services.insights.selection import COMMONEST_TAGS
-from services.labelling.questions import Question, all_questions
+from services.questions.catalogue import Question, all_questions
 
 # One count at a time, so that many analysts take no more memory than one.
 _counter = ThreadPoolExecutor(1, "counting")
@@ -23,7 +23,7 @@ class Choices(NamedTuple):
 
 
 def statistics(session: Session, query: StatisticsQuery) -> Statistics:
-    from services.insights.counting import Counting  # NumPy would slow the server's start
+    from services.insights.counts import Counting  # NumPy would slow the server's start
 
     return _counter.submit(lambda: Counting(session, query).statistics()).result()
 

@@ -8,12 +8,12 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from models.insights import Episode
+from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
-from services.accounts.trail import audit
-from services.errors import Conflict, NotFound
+from services.core.errors import Conflict, NotFound
+from services.core.preferences import Profile
 from services.language.errors import Refusal
-from services.language.marks import folded
-from services.preferences import Profile
+from services.language.text.characters import folded
 
 MAX_EPISODES = 1000
 MAX_NAME_LENGTH = 60

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from services.insights.selection import Name, Selection
-from services.labelling.questions import SENTIMENT
+from services.questions.catalogue import SENTIMENT
 
 FEWEST_AUDITED = 30
 MOST_GROUPS = 60

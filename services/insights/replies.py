@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from models.suggestions import Use
+from services.insights.columns import NO_WAIT
 from services.insights.facts import Facts, Numbers
 from services.insights.figures import Band, ReplyTimes
-from services.insights.packing import NO_WAIT
-from services.language.anonymity import FEWEST_PEOPLE
+from services.language.text.anonymity import FEWEST_PEOPLE
 
 WAITS = (0, 60, 5 * 60, 15 * 60, 3600, 4 * 3600, 24 * 3600)
 _USES = [use.value for use in Use]

@@ -16,9 +16,9 @@ from models.log import UNCOUNTED_KINDS, Direction, Message
 from models.outbox import Reply
 from models.suggestions import SuggestionUse, Use
 from models.views import message_log
-from services.labelling.questions import SENTIMENT, VARIETY
-from services.language.plain import storable
-from services.preferences import Profile
+from services.core.preferences import Profile
+from services.language.text.characters import storable
+from services.questions.catalogue import SENTIMENT, VARIETY
 
 COMMONEST_TAGS = select(Tag.name).group_by(Tag.name).order_by(func.count().desc(), Tag.name).limit(200)
 

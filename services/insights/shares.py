@@ -10,14 +10,14 @@ from sqlalchemy import Row
 from sqlalchemy.orm import Session
 
 from models.learning import Task
+from services.insights.columns import BY_MODEL, BY_PERSON, answers_column
 from services.insights.correction import corrected
 from services.insights.facts import Facts, IdSet, Numbers
 from services.insights.figures import FEWEST_AUDITED, MOST_GROUPS, Basis, Group, Share
-from services.insights.packing import BY_MODEL, BY_PERSON, answers_column
 from services.insights.roll import Roll, groups_of
-from services.labelling.questions import Question
-from services.labelling.samples import audit_sample
-from services.language.anonymity import FEWEST_PEOPLE
+from services.language.text.anonymity import FEWEST_PEOPLE
+from services.questions.catalogue import Question
+from services.questions.samples import audit_sample
 
 MOST_AUDITED = 2000  # the latest; more would narrow an interval by about a point
 _LARGE_SAMPLE = 500

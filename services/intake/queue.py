@@ -6,8 +6,8 @@ import time
 
 from models.database import UNAVAILABLE, Database
 from services.channels import Inbound
-from services.errors import Unavailable
-from services.intake.storing import BATCH_SIZE, store
+from services.core.errors import Unavailable
+from services.intake.storage import BATCH_SIZE, store
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from models.log import Conversation, Direction, Message, Origin
 from models.private import Address, Original, Tombstone
 from services.channels import Inbound
 from services.contacts.tombstones import message_tombstone, tombstones_at
-from services.preferences import Identity
+from services.core.preferences import Identity
 
 _SAME_MOMENT = timedelta(seconds=2)
 _LIST_LOCK = 1_819_112_308

@@ -1,1 +1,1 @@
-"""Questions about messages, and the labels that people give."""
+"""The labels that people give: the game, corrections and the team's dictionary."""

@@ -10,11 +10,11 @@ from models.batch import batch_of, run_batch
 from models.learning import Answer, Label, Reason, Task, TaskState
 from models.log import Conversation, Direction, Message
 from services.accounts.credentials import Actor
-from services.errors import NotFound
-from services.labelling.questions import SENTIMENT, VARIETY, find_question
-from services.labelling.samples import WRITTEN_BY_THE_AUDIENCE, usable
-from services.language import evidence
+from services.core.errors import NotFound
 from services.language.varieties import UNDETERMINED
+from services.language.variety import evidence
+from services.questions.catalogue import SENTIMENT, VARIETY, find_question
+from services.questions.samples import WRITTEN_BY_THE_AUDIENCE, usable
 
 _labels = batch_of(Task.message_id, Task.question, Task.label)
 _CORRECTED = {VARIETY: Message.corrected_variety, SENTIMENT: Message.corrected_sentiment}

@@ -9,12 +9,12 @@ from sqlalchemy.orm import Session
 
 from models.database import Database
 from models.learning import Reason, Task, TaskState, Word, WordState
-from services.errors import Conflict, NotFound
-from services.labelling.questions import SAME_WORD, SPELLING, VARIETY, find_question
+from services.core.errors import Conflict, NotFound
 from services.language.dictionary import Entry
 from services.language.errors import Refusal
-from services.language.masking import masked
-from services.packs import note_dictionary_change
+from services.language.masking.rules import masked
+from services.packs.live import note_dictionary_change
+from services.questions.catalogue import SAME_WORD, SPELLING, VARIETY, find_question
 
 if TYPE_CHECKING:
     from services.language.spelling.proposals import Proposal

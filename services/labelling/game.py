@@ -13,9 +13,13 @@ from sqlalchemy.orm import Session
 from models.learning import Label, Player, Reason, Task, TaskState, Word, WordState
 from models.log import Message
 from services.accounts.credentials import Actor
-from services.errors import Conflict
-from services.labelling import picking
-from services.labelling.questions import (
+from services.core.errors import Conflict
+from services.core.preferences import Profile
+from services.labelling import sampler
+from services.labelling.verdicts import FRESH, RESTING, settle
+from services.language.errors import Refusal
+from services.language.varieties import UNDETERMINED
+from services.questions.catalogue import (
     SPELLING,
     VARIETY,
     Question,
@@ -23,11 +27,7 @@ from services.labelling.questions import (
     question_of,
     variety_codes,
 )
-from services.labelling.samples import FIT_FOR_PLAYERS, VARIETY_OF_MESSAGE, usable
-from services.labelling.verdicts import FRESH, RESTING, settle
-from services.language.errors import Refusal
-from services.language.varieties import UNDETERMINED
-from services.preferences import Profile
+from services.questions.samples import FIT_FOR_PLAYERS, VARIETY_OF_MESSAGE, usable
 
 AUDIT_SHARE = 0.2
 KNOWN_ANSWER_SHARE = 0.1
@@ -89,7 +89,7 @@ def _choices(session: Session, player: Player) -> Iterator[Choice | None]:
         for reason in reasons:
             waiting = _messages_for(player).where(Task.question == key, Task.reason == reason)
             yield _first(session, waiting.where(*_WANTING_VOTES))
-            if drawn := picking.draw(session, key, reason, _readable_by(player)):
+            if drawn := sampler.draw(session, key, reason, _readable_by(player)):
                 yield Choice(None, key, reason, drawn)
     yield _spelling(session, player)
 

@@ -8,12 +8,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from models.learning import CustomQuestion, Task, TaskState
-from services.labelling.questions import Question, all_questions
-from services.labelling.samples import SETTLED, audit_sample
+from services.labelling.reliability import Weighed
 from services.labelling.scores import Agreement
-from services.labelling.weighing import Weighed
-from services.training.gate import FEWEST_AUDITED
-from services.training.versions import live_row
+from services.packs.live import live_row
+from services.questions.catalogue import Question, all_questions
+from services.questions.samples import FEWEST_AUDITED, SETTLED, audit_sample
 
 _Z = 1.96
 LABELS_TO_WAKE = 20

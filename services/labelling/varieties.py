@@ -9,16 +9,15 @@ from sqlalchemy.orm import Session
 
 from models.database import Database
 from models.learning import VarietyExample
+from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
-from services.accounts.trail import audit
-from services.errors import Conflict, NotFound
-from services.labelling.questions import TeamVarieties, variety_codes
+from services.core.errors import Conflict, NotFound
+from services.core.preferences import Profile
 from services.language.errors import Refusal
-from services.language.marks import folded
-from services.language.masking import masked
-from services.language.plain import storable
+from services.language.masking.rules import masked
+from services.language.text.characters import folded, storable
 from services.language.varieties import ENGLISH, UNDETERMINED, describe
-from services.preferences import Profile
+from services.questions.catalogue import TeamVarieties, variety_codes
 
 FEWEST_EXAMPLES = 150
 """A fifth is held out, and that must be enough for the gate."""

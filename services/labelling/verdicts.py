@@ -12,10 +12,10 @@ from models.accounts import Role, User
 from models.learning import Label, Player, Task, TaskState, Word
 from models.log import Message
 from services.accounts.credentials import Actor
-from services.errors import NotFound
+from services.core.errors import NotFound
 from services.labelling.corrections import note_ruling, show_labels
-from services.labelling.questions import Question, question_of
-from services.labelling.samples import usable
+from services.questions.catalogue import Question, question_of
+from services.questions.samples import usable
 
 SURE = 0.9
 FEWEST_VOTES = 2

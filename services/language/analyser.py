@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from services.language.dictionary import Entry
-from services.language.evidence import of_message
-from services.language.features import MAX_TOKENS, Batch
-from services.language.linear import Scores
+from services.language.ml.features import MAX_TOKENS, Batch
+from services.language.ml.linear import Scores
 from services.language.pack import Pack
 from services.language.reader import Read, Reader
-from services.language.sentiment import LABELS, PART, SentimentModel
-from services.language.tokens import token_ends
+from services.language.sentiment.model import LABELS, PART, SentimentModel
+from services.language.text.tokens import token_ends
 from services.language.varieties import UNDETERMINED
+from services.language.variety.evidence import of_message
 
 if TYPE_CHECKING:
-    from services.language.word_language import WordLanguages
+    from services.language.word_language.model import WordLanguages
 
 _CHARACTERS_AT_ONCE = 150_000
 _MESSAGE_OVERHEAD = 20
@@ -153,7 +153,7 @@ class Analyser:
 
     @cached_property
     def _word_languages(self) -> "WordLanguages":
-        from services.language.word_language import WordLanguages
+        from services.language.word_language.model import WordLanguages
 
         return WordLanguages(self._pack)
 

@@ -8,17 +8,18 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from services.language import sentiment, variety
 from services.language.analyser import batches
 from services.language.dictionary import Entry
 from services.language.errors import Refusal
 from services.language.examples import Example, written_examples
-from services.language.features import MAX_TOKENS, Batch, Floats, Indices
-from services.language.fitting import Design, fit_weights
-from services.language.linear import Features, Lessons, Linear, Scores, head_start
+from services.language.ml.features import MAX_TOKENS, Batch, Floats, Indices
+from services.language.ml.linear import Features, Lessons, Linear, Scores, head_start
+from services.language.ml.optimisation import Design, fit_weights
 from services.language.pack import Pack, Part
 from services.language.reader import Reader
-from services.language.tokens import words
+from services.language.sentiment import model as sentiment_model
+from services.language.text.tokens import words
+from services.language.variety import model as variety_model
 
 _BUCKETS = 2**18
 _STEP = 0.02
@@ -45,19 +46,19 @@ def retrained(
 
     A variety that the pack lacks is added. A model for which no example has a label is left as it is.
     """
-    if unknown := {example.sentiment for example in examples} - {"", *sentiment.LABELS}:
-        raise Refusal(f"{min(unknown)!r} is not a sentiment. Use {', '.join(sentiment.LABELS)}.")
+    if unknown := {example.sentiment for example in examples} - {"", *sentiment_model.LABELS}:
+        raise Refusal(f"{min(unknown)!r} is not a sentiment. Use {', '.join(sentiment_model.LABELS)}.")
     if labelled := [example for example in examples if example.variety]:
         progress("Learning varieties", 0)
-        pack = pack.with_parts({variety.PART: _variety_part(pack, labelled, dictionary)})
+        pack = pack.with_parts({variety_model.PART: _variety_part(pack, labelled, dictionary)})
     if labelled := [example for example in examples if example.sentiment]:
         progress("Learning sentiment", 0.5)
-        pack = pack.with_parts({sentiment.PART: _sentiment_part(pack, labelled, dictionary)})
+        pack = pack.with_parts({sentiment_model.PART: _sentiment_part(pack, labelled, dictionary)})
     return pack
 
 
 def _variety_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[Entry]) -> Part:
-    starter = Lessons.removed(pack.part(variety.PART))
+    starter = Lessons.removed(pack.part(variety_model.PART))
     reader = Reader(pack, dictionary=dictionary, model=starter)
     labels = [*reader.labels, *sorted({example.variety for example in examples} - {*reader.labels})]
     # Punctuation and handles show where a message came from, and the rehearsal has none to set beside them.
@@ -77,7 +78,7 @@ def _variety_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[
     steadying = np.full(len(rehearsed), max(1, (len(examples) / _REHEARSALS) ** 0.5 / 2))
     importance = np.concatenate([boosts * _thinned(before @ kinship, truth), steadying])
     kept = np.flatnonzero(importance)
-    features, _ = variety.features(reader.vocabulary, tokens.only(kept))
+    features, _ = variety_model.features(reader.vocabulary, tokens.only(kept))
     offsets = head_start(chances[kept], kinship)
     linear = _fitted(features, targets[kept], importance[kept], offsets, _VARIETY_SHRINKAGE)
     return Lessons(labels, kinship, linear).added_to(starter)
@@ -129,14 +130,14 @@ def _thinned(chances: Scores, truth: Indices) -> Floats:
 
 def _sentiment_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[Entry]) -> Part:
     """Lessons apply only to the varieties that they were drawn from, so the others answer as before."""
-    starter = Lessons.removed(pack.part(sentiment.PART))
+    starter = Lessons.removed(pack.part(sentiment_model.PART))
     reader = Reader(pack, dictionary=dictionary)
-    model = sentiment.SentimentModel(starter, reader.vocabulary, reader.labels, dictionary)
+    model = sentiment_model.SentimentModel(starter, reader.vocabulary, reader.labels, dictionary)
     reads = [reader.read(texts) for texts in batches([example.text for example in examples])]
     chances = np.vstack([model.read(read.standards, read.likeliest) for read in reads])
     batch = Batch.joined([model.wording.batch(read.standards, read.likeliest) for read in reads])
-    truth = np.array([sentiment.LABELS.index(example.sentiment) for example in examples])
-    kinship = np.eye(len(sentiment.LABELS), dtype=np.float32)
+    truth = np.array([sentiment_model.LABELS.index(example.sentiment) for example in examples])
+    kinship = np.eye(len(sentiment_model.LABELS), dtype=np.float32)
     features, _, _ = model.wording.features(batch)
     linear = _fitted(
         features,
@@ -147,7 +148,7 @@ def _sentiment_part(pack: Pack, examples: Sequence[Example], dictionary: Sequenc
     )
     sizes = Counter(reader.labels[n] for read in reads for n in read.likeliest.tolist())
     taught = sorted(code for code, size in sizes.items() if size >= _TAUGHT_SHARE * len(examples))
-    return Lessons(sentiment.LABELS, kinship, linear).added_to(starter, taught_varieties=taught)
+    return Lessons(sentiment_model.LABELS, kinship, linear).added_to(starter, taught_varieties=taught)
 
 
 def _fitted(

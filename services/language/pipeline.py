@@ -12,8 +12,8 @@ from spacy.util import minibatch, registry
 
 from services.language.analyser import Analyser
 from services.language.pack import Pack
-from services.language.plain import storable
-from services.language.tokens import TOKEN
+from services.language.text.characters import storable
+from services.language.text.tokens import TOKEN
 
 COMPONENT = "oletalk"
 TOKENISER = "oletalk.Tokeniser.v1"

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from services.language.dictionary import Entry
-from services.language.features import MAX_TOKENS, Batch, Floats, Indices, runs
-from services.language.linear import Scores
+from services.language.ml.features import MAX_TOKENS, Batch, Floats, Indices, runs
+from services.language.ml.linear import Scores
+from services.language.ml.vocabulary import Vocabulary
 from services.language.pack import Pack, Part
 from services.language.spelling import Speller
 from services.language.varieties import UNDETERMINED
-from services.language.variety import PART, VarietyModel
-from services.language.vocabulary import Vocabulary
+from services.language.variety.model import PART, VarietyModel
 
 _SURE_ENOUGH = 0.4
 _UNEXPECTED = 0.03

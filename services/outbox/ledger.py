@@ -10,7 +10,7 @@ from models.base import now
 from models.log import Conversation, Direction, Message, Status
 from models.outbox import Reply
 from models.private import Original
-from services.channels import Channel, Outcome, Outgoing, Report, SendFailure, Wish
+from services.channels import Channel, Intent, Outcome, Outgoing, Report, SendFailure
 from services.contacts import consent
 from services.contacts.addresses import address_of
 from services.contacts.danger import awaits_second_look
@@ -171,4 +171,4 @@ def _name(session: Session, reply: Reply, provider_id: str) -> None:
 
 def _note_opt_out(session: Session, reply: Reply) -> None:
     contact_id = session.get_one(Conversation, reply.conversation_id).contact_id
-    consent.record(session, contact_id, Wish.BLOCK, reply.channel, f"{reply.channel} refused a reply")
+    consent.record(session, contact_id, Intent.BLOCK, reply.channel, f"{reply.channel} refused a reply")

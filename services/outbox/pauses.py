@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 
 from models.base import now
 from models.outbox import Pause, Reply
+from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
-from services.accounts.trail import audit
 
 EVERY_CHANNEL = "all"
 RETRY_AFTER = timedelta(seconds=30)

@@ -12,10 +12,10 @@ from models.base import now
 from models.log import ConsentChange, Contact, Conversation, Message, Origin, Status
 from models.outbox import Reply
 from models.private import Original
-from services.automation.choices import Automation, is_open_at
-from services.channels import CHANNEL_NAMES, IMPORTED_LINE, Channel, Rules, Wish
+from services.channels import CHANNEL_NAMES, IMPORTED_LINE, Channel, Intent, Rules
 from services.contacts.addresses import address_of
 from services.contacts.danger import last_message_of_danger, those_in_danger
+from services.outbox.automation import Automation, is_open_at
 
 ONCE_IN = timedelta(days=1)  # a team may well send the same thanks after each week's programme
 _IN_A_MODERATOR_S_PLACE = (Occasion.HELPLINE, Occasion.ACKNOWLEDGEMENT, Occasion.OUT_OF_HOURS)
@@ -64,7 +64,7 @@ def automatic_obstacle(
         replied_at = session.scalar(last_reply_by_a_person(contact.id))
         if replied_at and replied_at >= made_at:
             return Obstacle.ANSWERED
-    if occasion == Wish.WITHDRAW and not contact.withdrawal_asked_at:
+    if occasion == Intent.WITHDRAW and not contact.withdrawal_asked_at:
         return Obstacle.DECIDED
     if occasion == Occasion.OUT_OF_HOURS and is_open_at(session, now()):
         return Obstacle.OPENED
@@ -134,7 +134,7 @@ def _personal(contact: Contact, reply: Reply, in_danger: bool) -> Obstacle | Non
 
 def _in_danger_since_opting_out(session: Session, contact: Contact) -> bool:
     """They have written again. If a colleague raised the alarm, no one message is marked as its cause."""
-    stops = ConsentChange.contact_id == contact.id, ConsentChange.wish.in_((Wish.STOP, Wish.BLOCK))
+    stops = ConsentChange.contact_id == contact.id, ConsentChange.intent.in_((Intent.STOP, Intent.BLOCK))
     stopped_at = session.scalar(select(func.max(ConsentChange.created_at)).where(*stops))
     danger_at = session.scalar(last_message_of_danger(contact.id))
     return contact.owed_one_reply and not (danger_at and stopped_at and danger_at <= stopped_at)

@@ -36,14 +36,6 @@ def settle(session: Session, reply: Reply, status: Status, problem: str | None =
             conversation.since = reply.waiting_since or reply.message.created_at
 
 
-def cancel_replies_to(session: Session, contact_id: int) -> None:
-    theirs = select(Conversation.id).where(Conversation.contact_id == contact_id)
-    unsent = locked_replies().where(Reply.conversation_id.in_(theirs), Reply.due_at.is_not(None))
-    for reply in session.scalars(unsent).all():
-        reply.past_opt_out = False
-        settle(session, reply, Status.CANCELLED, "The contact opted out before it was sent.")
-
-
 def reply_with_provider_id(session: Session, provider_id: str) -> Reply | None:
     message_id = select(Message.id).where(Message.provider_id == provider_id).scalar_subquery()
     return session.scalar(locked_replies().where(Reply.message_id == message_id))

@@ -16,15 +16,15 @@ from models.desk import Note
 from models.log import Conversation, Message, Pending, State, Status
 from services.accounts.credentials import Actor, sign_in_link
 from services.accounts.users import add_user
-from services.automation.choices import Automation
 from services.channels import Channel
 from services.inbox.actions import add_tag
 from services.insights.episodes import add_episode
-from services.intake.storing import store
-from services.outbox.queueing import queue_reply
+from services.intake.storage import store
+from services.outbox.automation import Automation
+from services.outbox.queue import queue_reply
 from services.practice.phone import text_from
-from services.suggestions import saved
-from services.suggestions.content import Content
+from services.saved_replies import catalogue
+from services.saved_replies.catalogue import Content
 
 TAG = "model-written"
 _REPLY = "> "
@@ -50,7 +50,7 @@ def fill(session: Session, channels: Mapping[str, Channel]) -> str:
     user = add_user(session, "practice admin", Role.ADMIN, None)
     admin = Actor(user.id, user.name, Role.ADMIN)
     for reply in history["replies"]:
-        saved.save(session, Content(**reply, unchecked=list(reply["wordings"])))
+        catalogue.save(session, Content(**reply, unchecked=list(reply["wordings"])))
     Automation(helpline=history["helpline"]).save(session)
     scripts = [_Script(**each) for each in history["conversations"]]
     scripts += _after_the_shows(session, history["shows"], history["listeners"], history["thanks"])

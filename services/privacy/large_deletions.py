@@ -11,9 +11,9 @@ from sqlalchemy.orm import Session
 
 from models.base import now
 from models.log import Message, latest_message_id
+from services.accounts.audit_log import audit, change
 from services.accounts.credentials import Actor
-from services.accounts.trail import audit, change
-from services.preferences import Preferences, Profile
+from services.core.preferences import Preferences, Profile
 
 _LONGEST_GRACE = timedelta(days=1)
 _GRACE_SHARE = 0.1  # of a short period

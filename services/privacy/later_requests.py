@@ -15,18 +15,18 @@ from sqlalchemy.orm import Session
 from models.database import Database
 from models.log import ConsentChange, Contact
 from models.private import Address, Preference, Tombstone
-from services.accounts.trail import audit
-from services.channels import Wish
+from services.accounts.audit_log import audit
+from services.channels import Intent
 from services.contacts import consent
 from services.contacts.aliases import FORMERLY
 from services.contacts.directory import contact_at
 from services.contacts.tombstones import address_tombstone, tombstones_at
-from services.errors import NotFound
-from services.preferences import Identity
-from services.privacy.erasing import erase
+from services.core.errors import NotFound
+from services.core.preferences import Identity
+from services.privacy.erasure import erase
 
 _ROWS_AT_ONCE = 1000
-_identify = attrgetter("address", "created_at", "wish")
+_identify = attrgetter("address", "created_at", "intent")
 
 # Only columns that every release has, since the later copy is read as it is.
 _IDENTITY = select(Preference.value).where(Preference.name == Identity.key)
@@ -35,7 +35,7 @@ _PSEUDONYMS = select(Contact.pseudonym)
 _FORMER_PSEUDONYMS = select(Address.address).where(Address.address.startswith(FORMERLY))
 _CHANGES = (
     select(
-        Address.address, ConsentChange.created_at, ConsentChange.wish, ConsentChange.how, Contact.blocked_on
+        Address.address, ConsentChange.created_at, ConsentChange.intent, ConsentChange.how, Contact.blocked_on
     )
     .join_from(ConsentChange, Contact)
     .join(Address, Address.contact_id == Contact.id)
@@ -122,10 +122,12 @@ def _replay(database: Database, change: Row[Any]) -> bool:
         contact = session.get_one(Contact, contact_at(session, change.address))
         if session.scalar(
             select(ConsentChange.id).filter_by(
-                contact_id=contact.id, created_at=change.created_at, wish=change.wish
+                contact_id=contact.id, created_at=change.created_at, intent=change.intent
             )
         ):
             return False  # under another of their addresses
-        channel = (contact.blocked_on if change.wish == Wish.UNBLOCK else None) or change.blocked_on
-        consent.record(session, contact.id, Wish(change.wish), channel or "", change.how, change.created_at)
+        channel = (contact.blocked_on if change.intent == Intent.UNBLOCK else None) or change.blocked_on
+        consent.record(
+            session, contact.id, Intent(change.intent), channel or "", change.how, change.created_at
+        )
         return True

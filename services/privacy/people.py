@@ -12,17 +12,17 @@ from models.desk import Note, Tag
 from models.learning import Answer, Label, Task
 from models.log import ConsentChange, Contact, Conversation, Message
 from models.private import Address, Original
+from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
-from services.accounts.trail import audit
-from services.channels import Wish
+from services.channels import Intent
 from services.contacts import consent
 from services.contacts.addresses import addresses_of, canonical_address, twins_of
 from services.contacts.aliases import FORMERLY, imported_selves, kept_apart
-from services.errors import NotFound
+from services.core.errors import NotFound
+from services.core.preferences import Identity, Profile
 from services.language.errors import Refusal
-from services.language.masking import masked
-from services.language.plain import storable
-from services.preferences import Identity, Profile
+from services.language.masking.rules import masked
+from services.language.text.characters import storable
 
 SHORTEST_REASON = 5
 LONGEST_REASON = 300
@@ -34,7 +34,7 @@ class Summary(NamedTuple):
     conversations: list[Conversation]
     messages: int
     first_message_at: datetime | None
-    wishes: list[ConsentChange]
+    intents: list[ConsentChange]
 
 
 def contact_called(session: Session, pseudonym: str) -> Contact:
@@ -67,10 +67,10 @@ def summary(session: Session, pseudonym: str) -> Summary:
     contact, *others = selves_of(session, pseudonym)
     theirs = Conversation.contact_id.in_(each.id for each in (contact, *others))
     totals = select(func.count(), func.min(Message.created_at)).join_from(Message, Conversation).where(theirs)
-    wishes = select(ConsentChange).where(ConsentChange.contact_id == contact.id).order_by(ConsentChange.id)
+    intents = select(ConsentChange).where(ConsentChange.contact_id == contact.id).order_by(ConsentChange.id)
     conversations = session.scalars(select(Conversation).where(theirs).order_by(Conversation.id))
     return Summary(
-        contact, list(conversations), *session.execute(totals).one(), list(session.scalars(wishes))
+        contact, list(conversations), *session.execute(totals).one(), list(session.scalars(intents))
     )
 
 
@@ -78,8 +78,8 @@ def reveal(session: Session, pseudonym: str, reason: str, by: Actor | None) -> l
     return _addresses(session, _note_reason(session, "revealed an address", pseudonym, reason, by))
 
 
-def record_wish(session: Session, pseudonym: str, wish: Wish, by: Actor | None) -> None:
-    consent.decide(session, contact_called(session, pseudonym), wish, by)
+def record_intent(session: Session, pseudonym: str, intent: Intent, by: Actor | None) -> None:
+    consent.decide(session, contact_called(session, pseudonym), intent, by)
 
 
 async def export(database: Database, pseudonym: str, reason: str, by: Actor | None) -> bytes:
@@ -123,7 +123,9 @@ def _everything(session: Session, pseudonym: str) -> dict[str, Any]:
         "opted_out_at": contact.opted_out_at,
         "withdrawn": contact.withdrawn,
         "shared_phone": contact.shared_phone,
-        "consent": [{"at": wish.created_at, "wish": wish.wish, "how": wish.how} for wish in person.wishes],
+        "consent": [
+            {"at": intent.created_at, "wish": intent.intent, "how": intent.how} for intent in person.intents
+        ],
         "conversations": [_conversation(session, conversation) for conversation in person.conversations],
     }
 

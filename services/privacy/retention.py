@@ -13,9 +13,9 @@ from models.desk import Note
 from models.log import ConsentChange, Contact, Conversation, Message
 from models.private import Address
 from services.contacts.tombstones import remember_consent, tombstones_at
-from services.preferences import Profile
+from services.core.erasures import note_traces
+from services.core.preferences import Profile
 from services.privacy.large_deletions import Hold, hold, needing_approval
-from services.privacy.traces import note_traces
 
 log = logging.getLogger(__name__)
 

@@ -13,12 +13,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from models.database import Database
-from models.seat import Seat
-from services.children import parents_database, stop_with_parent
-from services.errors import Unavailable
-from services.logs import set_up_logging
+from models.leader_lock import LeaderLock
+from services.core.erasures import Traces
+from services.core.errors import Unavailable
+from services.core.logs import set_up_logging
+from services.core.processes import parents_database, stop_with_parent
 from services.privacy import index_merge
-from services.privacy.traces import Traces, note_scrubbed
+from services.privacy.traces import note_scrubbed
 from services.privacy.unused_space import DatabaseFile
 
 log = logging.getLogger(__name__)
@@ -80,8 +81,8 @@ def main() -> None:
     set_up_logging("info")
     database = parents_database(durable=False)
     stop_with_parent()
-    seat = Seat(database, "scrubbing")
-    while not seat.hold():
+    lock = LeaderLock(database, "scrubbing")
+    while not lock.hold():
         time.sleep(_RETRY_SECONDS)
     try:
         scrub_files(database)

@@ -4,29 +4,12 @@ SQLite zeroes a deleted row, but leaves its words in the full-text index, in the
 unused space of pages that the row was once moved from.
 """
 
-import secrets
-
 from sqlalchemy.orm import Session
 
 from models.database import Database
-from services.children import run_child
-from services.errors import Unavailable
-from services.preferences import Preferences
-
-
-class Traces(Preferences):
-    key = "traces"
-    left_by: str | None = None  # a new token for each deletion, so that a scrub cannot clear a later one
-    scrubbed: str | None = None
-
-    @property
-    def remain(self) -> bool:
-        return self.left_by != self.scrubbed
-
-
-def note_traces(session: Session) -> None:
-    if session.get_bind().dialect.name == "sqlite":
-        Traces(left_by=secrets.token_hex(8)).save(session)
+from services.core.erasures import Traces
+from services.core.errors import Unavailable
+from services.core.processes import run_child
 
 
 def note_scrubbed(session: Session, found: Traces) -> None:

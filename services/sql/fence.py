@@ -125,7 +125,7 @@ def _from_sqlite(job: Job) -> Rows:
 def _from_postgresql(job: Job) -> Rows:
     import psycopg
 
-    from services.sql.privileges import excess_privilege
+    from services.sql.login import excess_privilege
 
     try:
         connection = psycopg.connect(job["target"], connect_timeout=5, client_encoding="utf8")

@@ -4,9 +4,9 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from models.insights import SavedQuery
-from services.errors import Conflict
-from services.language.anonymity import FEWEST_PEOPLE
+from services.core.errors import Conflict
 from services.language.errors import Refusal
+from services.language.text.anonymity import FEWEST_PEOPLE
 
 MAX_SAVED = 200
 MAX_NAME_LENGTH = 80

@@ -16,9 +16,9 @@ from pydantic import BaseModel, Field, SecretStr
 
 from models.database import Database
 from models.views import DEFINITIONS
-from services.errors import Conflict, Unavailable
+from services.core.errors import Conflict, Unavailable
 from services.language.errors import Refusal
-from services.language.plain import storable
+from services.language.text.characters import storable
 from services.sql.fence import Job, too_slow
 
 SECONDS = 30

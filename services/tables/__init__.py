@@ -2,9 +2,9 @@
 
 from services.tables.dates import DateOrder, date_order, parse_date
 from services.tables.labels import unified
-from services.tables.reading import read_rows
+from services.tables.reader import read_rows
 from services.tables.rows import BadRow, Row
-from services.tables.writing import WRITERS, write_csv, write_jsonl
+from services.tables.writer import WRITERS, write_csv, write_jsonl
 
 __all__ = [
     "WRITERS",

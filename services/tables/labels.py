@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from services.language.marks import normal_form
+from services.language.text.characters import normal_form
 
 
 def tidied(label: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from services.language.errors import Refusal
-from services.language.marks import folded
+from services.language.text.characters import folded
 
 MAX_FIELD_CHARACTERS = 100_000
 MAX_ROW_CHARACTERS = 1_000_000

@@ -18,7 +18,7 @@ from openpyxl.xml.constants import SHEET_MAIN_NS
 from services.language.errors import Refusal
 from services.tables.dates import EXCEL_EPOCH
 from services.tables.rows import SHEET_ROWS
-from services.tables.writing import as_text
+from services.tables.writer import as_text
 
 MAX_CELL_CHARACTERS = 32_767
 _LARGEST_EXACT_NUMBER = 10**15

@@ -16,7 +16,7 @@ from openpyxl.reader.excel import ExcelReader
 
 from services.language.errors import Refusal
 from services.tables.rows import HEADER_SEARCH_ROWS, MAX_COLUMNS, SHEET_ROWS, Record, Request, Row
-from services.tables.writing import as_text
+from services.tables.writer import as_text
 
 MAX_SHEETS = 100
 MAX_PARTS = 10_000

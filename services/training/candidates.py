@@ -10,22 +10,23 @@ from sqlalchemy.orm import Session
 from models.base import now
 from models.database import Database
 from models.learning import RunState, StoredPack
+from services.core.erasures import latest_erasure
+from services.core.preferences import Profile
 from services.labelling.dictionary import dismissed_words
-from services.labelling.questions import find_question
 from services.language.examples import Example
 from services.language.learning import retrained
 from services.language.pack import Pack
 from services.language.prediction import with_line_words
-from services.language.spelling.learning import updated_part
-from services.packs import LivePack, live_pack, team_dictionary
-from services.preferences import Profile
-from services.privacy.record import latest_erasure
-from services.training import gate, lessons
-from services.training.examining import BUILT_IN, Exam
-from services.training.files import store_file
-from services.training.lessons import Lessons
+from services.language.spelling.trainer import updated_part
+from services.packs.files import store_file
+from services.packs.live import LivePack, live_pack, live_row, team_dictionary
+from services.questions.catalogue import find_question
+from services.questions.samples import FEWEST_AUDITED
+from services.training import data
+from services.training.data import Lessons
+from services.training.evaluation import BUILT_IN, Exam
 from services.training.runs import FEWEST_LABELS, Progress, Report
-from services.training.versions import fall_back_to_the_starter, go_live, live_row, predates_an_erasure
+from services.training.versions import fall_back_to_the_starter, go_live, predates_an_erasure
 
 
 class Material:
@@ -36,9 +37,9 @@ class Material:
         self.live_id, self.live = LivePack.load(session).id, live_pack(session)
         self.expected = Profile.load(session).varieties
         self.dictionary, self.dismissed = team_dictionary(session), dismissed_words(session)
-        self.lessons = {key: lessons.lessons_for(session, find_question(session, key)) for key in BUILT_IN}
-        self.traffic = lessons.recent_traffic(session) + lessons.said_in_examples(session)
-        self.replies = lessons.recent_replies(session)
+        self.lessons = {key: data.lessons_for(session, find_question(session, key)) for key in BUILT_IN}
+        self.traffic = data.recent_traffic(session) + data.said_in_examples(session)
+        self.replies = data.recent_replies(session)
         self.must_forget = predates_an_erasure(session, live_row(session))
 
     @cached_property
@@ -48,11 +49,11 @@ class Material:
 
 
 def shortfall(found: Lessons) -> str:
-    if len(found.training) >= FEWEST_LABELS and len(found.audit) >= gate.FEWEST_AUDITED:
+    if len(found.training) >= FEWEST_LABELS and len(found.audit) >= FEWEST_AUDITED:
         return ""
     return (
         f"it has {len(found.training):,} labels to learn from and {len(found.audit):,} in the audit sample, "
-        f"not counting repeats of those. It needs {FEWEST_LABELS} and {gate.FEWEST_AUDITED}"
+        f"not counting repeats of those. It needs {FEWEST_LABELS} and {FEWEST_AUDITED}"
     )
 
 
@@ -103,7 +104,7 @@ def _fall_back(database: Database, material: Material) -> str:
 def _trained(starter: Pack, material: Material, progress: Progress) -> Pack:
     progress("Learning spellings", 0.05)
     settled = [*material.dictionary, *material.dismissed]
-    spelling = updated_part(starter, lessons.by_variety(material.traffic), settled)
+    spelling = updated_part(starter, data.by_variety(material.traffic), settled)
     progress("Learning to predict words", 0.2)
     prediction = with_line_words(starter, [*material.traffic, *material.replies])
     examples = [

@@ -9,15 +9,16 @@ from sqlalchemy.orm import Session
 from models.base import now
 from models.database import Database
 from models.learning import CustomQuestion, RunState
-from services.labelling.answering import lexicon_of, start_answering
-from services.labelling.questions import find_question
-from services.language.classifier import Classifier, train
-from services.language.lexicon import Lexicon
+from services.analysis.answers import lexicon_of, start_answering
+from services.language.meaning.classifier import Classifier, train
+from services.language.meaning.lexicon import Lexicon
 from services.language.pack import DamagedPack
-from services.live_models import LiveModels
+from services.packs.files import read_part, store_part
+from services.packs.live import LiveModels
+from services.questions.catalogue import find_question
+from services.questions.samples import FEWEST_AUDITED
 from services.training import gate
-from services.training.files import read_part, store_part
-from services.training.lessons import Lessons, lessons_for
+from services.training.data import Lessons, lessons_for
 from services.training.runs import (
     FEWEST_LABELS,
     Progress,
@@ -64,7 +65,7 @@ def _train(database: Database, key: str, lexicon: Lexicon) -> Report:
         )
     else:
         part = train([one.text for one in found.training], labels, lexicon)
-        if len(found.audit) >= gate.FEWEST_AUDITED:
+        if len(found.audit) >= FEWEST_AUDITED:
             comparisons, gain = _judged(key, found, live, Classifier(part, lexicon))
         if worse := [comparison for comparison in comparisons if comparison.worse]:
             state, summary = RunState.REFUSED, f"The new model was refused. It is worse at {worse[0]}."

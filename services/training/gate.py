@@ -11,7 +11,6 @@ AUDIT = "audit sample"
 LESSONS = "training labels"
 PROBES = "probe set"
 ALL = ""
-FEWEST_AUDITED = 20
 _BEYOND_CHANCE = 1.65  # a one-sided sign test at 5%
 _LIKELY_WORSE = 1.0  # at 16%. With no leeway, half of the packs that change little would fail
 

@@ -11,13 +11,14 @@ from sqlalchemy.orm import Session
 from models.base import now
 from models.database import Database
 from models.learning import CustomQuestion, Job, RunState, Task, TrainingRun, Word, WordState
+from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
-from services.accounts.trail import audit
-from services.children import run_child
-from services.errors import Unavailable
-from services.labelling.samples import SETTLED
-from services.preferences import Identity
-from services.privacy.record import latest_erasure
+from services.core.erasures import latest_erasure
+from services.core.errors import Unavailable
+from services.core.preferences import Identity
+from services.core.processes import run_child
+from services.packs.live import live_row
+from services.questions.samples import SETTLED
 from services.training import versions
 from services.training.gate import Comparison
 
@@ -128,7 +129,7 @@ def _due(session: Session) -> list[Job]:
         return []
     questions = session.scalars(select(CustomQuestion)).all()
     due = {
-        Job.PACK: versions.predates_an_erasure(session, versions.live_row(session)),
+        Job.PACK: versions.predates_an_erasure(session, live_row(session)),
         Job.QUESTIONS: any(question_is_due(session, question) for question in questions),
         Job.WORDS: _words_are_due(session),
     }

@@ -8,19 +8,19 @@ from collections.abc import Callable
 from sqlalchemy import update
 
 from models.database import Database
+from models.leader_lock import LeaderLock
 from models.learning import Job, RunState, TrainingRun
-from models.seat import Seat
-from services.children import parents_database, stop_with_parent
+from services.core.logs import described, set_up_logging
+from services.core.processes import parents_database, stop_with_parent
 from services.labelling.dictionary import store_proposals
 from services.language.spelling.proposals import proposals
-from services.logs import described, set_up_logging
-from services.packs import live_pack, team_dictionary
-from services.training import lessons, runs
+from services.packs.files import delete_unused_files
+from services.packs.live import live_pack, team_dictionary
+from services.training import data, runs
 from services.training.candidates import train_pack
 from services.training.classifiers import train_questions
-from services.training.files import delete_unused_files
-from services.training.history import queue_history
 from services.training.runs import Progress, Report
+from services.training.versions import queue_history
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def train_everything(database: Database, progress: Progress) -> Report:
 def find_words(database: Database, progress: Progress) -> Report:
     progress("Looking for new words", 0.1)
     with database.reading() as session:
-        traffic = lessons.by_variety(lessons.recent_traffic(session, held_out=True))
+        traffic = data.by_variety(data.recent_traffic(session, held_out=True))
         pack, dictionary = live_pack(session), team_dictionary(session)
     count = store_proposals(database, proposals(traffic, pack, dictionary))
     return Report(state=RunState.PASSED, summary=f"Found {count:,} words and spellings to look at.")
@@ -90,8 +90,8 @@ def main() -> None:
     set_up_logging("info")
     database = parents_database()
     stop_with_parent()
-    seat = Seat(database, "training")
-    while not seat.hold():
+    lock = LeaderLock(database, "training")
+    while not lock.hold():
         time.sleep(1)
     work_off(database)
 

@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session, defer
 from models.learning import Word, WordState
 from models.log import Message
 from models.words import ListedLoan, ListedWord
-from services.errors import NotFound
-from services.language.marks import folded
+from services.core.errors import NotFound
+from services.language.text.characters import folded
 from services.words.messages import HEARD, Heard
 from services.words.state import Survey
 

@@ -1,6 +1,7 @@
 """The messages that words may be learned from: masked, written by the audience, and not withdrawn."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
@@ -10,6 +11,8 @@ from sqlalchemy import func, select
 
 from models.database import Database
 from models.log import Contact, Conversation, Direction, Kind, Message
+from services.language.embeddings.corpus import Corpus, words_of
+from services.language.text.anonymity import FEWEST_PEOPLE
 
 _CONTACTS_AT_ONCE = 500
 _ROWS_AT_ONCE = 2000
@@ -58,3 +61,16 @@ def heard(database: Database, after_id: int = 0) -> Iterator[Heard]:
 
 def by_contact(messages: Iterable[Heard]) -> Iterator[Iterator[Heard]]:
     return (theirs for _, theirs in groupby(messages, attrgetter("contact")))
+
+
+def shared_words(messages: Iterable[Heard], marks: bool) -> dict[str, int]:
+    """The words that may be listed, with how many contacts have used each, commonest first."""
+    people: Counter[str] = Counter()
+    for theirs in by_contact(messages):
+        people.update({word for message in theirs for word in words_of(message.text, marks)})
+    shared = [(word, count) for word, count in people.items() if count >= FEWEST_PEOPLE]
+    return dict(sorted(shared, key=lambda pair: (-pair[1], pair[0])))
+
+
+def line_corpus(messages: Iterable[Heard], listed: Container[str], marks: bool) -> Corpus:
+    return Corpus([word for word in words_of(said.text, marks) if word in listed] for said in messages)

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterable
 
 from services.language.embeddings.options import Method, Options
-from services.language.embeddings.training import Watch, train
-from services.words.messages import Heard
-from services.words.vocabulary import line_corpus
+from services.language.embeddings.trainer import Watch, train
+from services.words.messages import Heard, line_corpus
 
 _NEIGHBOURS = 12
 _LEAST_TEXT = 5000

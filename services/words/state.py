@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session
 from models.base import now
 from models.database import Database
 from models.log import latest_message_id
-from services.children import run_child
-from services.preferences import Preferences
-from services.privacy.record import latest_erasure
+from services.core.erasures import latest_erasure
+from services.core.preferences import Preferences
+from services.core.processes import run_child
 
 _FRESH_FOR = timedelta(days=1)
 _GROWTH_WORTH_A_SURVEY = 1.1

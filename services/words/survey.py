@@ -17,20 +17,19 @@ from models.base import now
 from models.database import UNAVAILABLE, Database
 from models.log import Message, latest_message_id
 from models.words import ListedLoan, ListedWord
-from services.children import parents_database, stop_with_parent
+from services.core.logs import set_up_logging
+from services.core.preferences import Profile
+from services.core.processes import parents_database, stop_with_parent
 from services.language.embeddings import why_no_vectors
 from services.language.pack import Pack
 from services.language.spelling import Speller
-from services.logs import set_up_logging
-from services.packs import live_pack, team_dictionary
-from services.preferences import Profile
+from services.packs.live import live_pack, team_dictionary
 from services.words.loans import loans_among
 from services.words.lookup import Facts
-from services.words.messages import HEARD, Heard, heard
+from services.words.messages import HEARD, Heard, heard, shared_words
 from services.words.periods import Periods
 from services.words.state import Survey, SurveyProgress, causes, current_survey
 from services.words.tally import Tally
-from services.words.vocabulary import shared_words
 
 log = logging.getLogger(__name__)
 

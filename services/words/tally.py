@@ -4,9 +4,9 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
 
-from services.language.anonymity import FEWEST_PEOPLE
 from services.language.embeddings.corpus import words_of
-from services.language.marks import folded
+from services.language.text.anonymity import FEWEST_PEOPLE
+from services.language.text.characters import folded
 from services.language.varieties import UNDETERMINED
 from services.words.messages import Heard, by_contact
 from services.words.periods import Periods

@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from services.language.analyser import Analyser
-from services.language.building.corpora import Corpora
-from services.language.marks import folded
 from services.language.pack import Pack
+from services.language.recipes.corpora import Corpora
+from services.language.text.characters import folded
 from tests.probing import probe_scores
 
 

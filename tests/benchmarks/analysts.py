@@ -33,8 +33,8 @@ from models.log import Message
 from services.accounts import credentials, users
 from services.insights import blocks
 from services.insights.episodes import add_episode
-from services.labelling.samples import HELD_OUT, usable
-from services.storage import open_database
+from services.operations.startup import open_database
+from services.questions.samples import HELD_OUT, usable
 from tests.benchmarks.big_line import texts_in
 from tests.benchmarks.webhooks import PUBLIC_URL, deliver, megabytes, webhooks
 from tests.fakes.providers import FakeProviders

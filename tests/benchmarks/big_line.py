@@ -25,12 +25,12 @@ from models.outbox import Reply
 from models.private import Address, Original
 from models.search import search_index
 from services.accounts.users import add_user
-from services.labelling.questions import add_question
 from services.language.analyser import Analyser
-from services.language.marks import folded
-from services.language.masking import masked
+from services.language.masking.rules import masked
 from services.language.pack import Pack
-from services.storage import open_database
+from services.language.text.characters import folded
+from services.operations.startup import open_database
+from services.questions.catalogue import add_question
 
 SPAN = timedelta(days=365)
 CHUNK = 20_000

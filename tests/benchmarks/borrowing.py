@@ -14,9 +14,9 @@ from pathlib import Path
 from scipy.stats import spearmanr
 
 from services.language.borrowing import Borrowing, Method
-from services.language.borrowing.counting import take_census
-from services.language.building.corpora import Corpora
+from services.language.borrowing.census import take_census
 from services.language.pack import Pack
+from services.language.recipes.corpora import Corpora
 
 SIZES = (110_000, 1_100_000)
 USERS = 50_000

@@ -14,11 +14,11 @@ from sklearn.metrics import f1_score
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-from services.language.building.corpora import Corpora
-from services.language.classifier import Classifier, train
 from services.language.dictionary import Entry
-from services.language.lexicon import Lexicon, Meanings
+from services.language.meaning.classifier import Classifier, train
+from services.language.meaning.lexicon import Lexicon, Meanings
 from services.language.pack import Pack
+from services.language.recipes.corpora import Corpora
 
 SIZES = (100, 200, 400, 800, 1300)
 DRAWS = 5

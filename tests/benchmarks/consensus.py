@@ -8,8 +8,8 @@ from collections import Counter
 from pathlib import Path
 from statistics import mean
 
-from services.language.building.corpora import Corpora
 from services.language.consensus import consensus
+from services.language.recipes.corpora import Corpora
 
 for name in ("rte", "possent", "product", "weather_cf"):
     rows = Corpora(Path(sys.argv[1])).rows(f"crowd/{name}")

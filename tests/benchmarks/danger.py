@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from services.language.building.danger import is_kept_for_measuring
+from services.danger.flags import Urgency
 from services.language.danger.model import PART, DangerModel
-from services.language.masking import masked
+from services.language.masking.rules import masked
 from services.language.pack import Pack
-from services.urgency import Urgency
+from services.language.recipes.danger import is_kept_for_measuring
 
 
 def main():

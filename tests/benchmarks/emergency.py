@@ -16,11 +16,11 @@ from sqlalchemy import func, select
 
 from models.log import Message, Origin
 from services.channels import Inbound
-from services.children import run_child
-from services.intake.storing import BATCH_SIZE, store
-from services.storage import open_database
-from services.urgency import BY_THE_MODEL, Urgency
-from services.vitals import vitals
+from services.core.processes import run_child
+from services.danger.flags import BY_THE_MODEL, Urgency
+from services.intake.storage import BATCH_SIZE, store
+from services.operations.health import vitals
+from services.operations.startup import open_database
 from tests.harness import eventually
 from tests.postgres import Postgres
 

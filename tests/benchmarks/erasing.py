@@ -16,11 +16,11 @@ from bot.channels.practice import Practice
 from models.base import now
 from models.database import Database
 from models.log import Contact, Conversation, Message
-from services.automation.answering import Answerer
-from services.automation.editing import set_automation
+from services.auto_replies.responder import Answerer
+from services.auto_replies.settings import set_automation
 from services.channels import Inbound
-from services.intake.storing import store
-from services.privacy import erasing, large_deletions, people, retention, traces
+from services.intake.storage import store
+from services.privacy import erasure, large_deletions, people, retention, traces
 
 DAYS_SWEPT = 5
 BURST = 2000
@@ -53,7 +53,7 @@ async def main(url):
         pseudonym, count = session.execute(busiest.group_by(Contact.id).order_by(func.count().desc())).first()
         days = (now() - session.scalar(select(func.min(Message.created_at)))).days - DAYS_SWEPT
     await database.report(f"export {count:,} messages", people.export(database, pseudonym, "timing", None))
-    await database.report(f"erase {count:,} messages", erasing.erase(database, pseudonym, None))
+    await database.report(f"erase {count:,} messages", erasure.erase(database, pseudonym, None))
     await database.report("scrub the files", traces.scrub(database))
 
     await database.write(large_deletions.set_period, None, days)

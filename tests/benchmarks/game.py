@@ -18,9 +18,9 @@ from services.accounts.credentials import Actor
 from services.accounts.users import add_user
 from services.labelling import game
 from services.labelling.progress import question_standings
-from services.labelling.scoreboard import scoreboard
-from services.labelling.weighing import weigh
-from services.storage import open_database
+from services.labelling.reliability import weigh
+from services.labelling.scores import scoreboard
+from services.operations.startup import open_database
 
 
 def joined(session, varieties):

@@ -18,8 +18,8 @@ from services.language.analyser import Analyser
 from services.language.examples import Example
 from services.language.learning import retrained
 from services.language.pack import Pack
-from services.training import examining
-from services.training.lessons import Labelled, Lessons
+from services.training import evaluation
+from services.training.data import Labelled, Lessons
 
 SWAPPED = {"positive": "negative", "negative": "positive", "neutral": "neutral"}
 SPOILERS = {
@@ -54,7 +54,7 @@ def main():
         for name, spoil in SPOILERS.items():
             labelled = [Labelled(row["text"], spoil(row["sentiment"], chance), variety) for row in rows]
             candidate = retrained(starter, [Example(one.text, sentiment=one.label) for one in labelled[cut:]])
-            exam = examining.Exam({"sentiment": Lessons(labelled[cut:], labelled[:cut])})
+            exam = evaluation.Exam({"sentiment": Lessons(labelled[cut:], labelled[:cut])})
             first = exam.sat_by(starter)
             _, objections = exam.marked(first, first, exam.sat_by(candidate))
             passed[name] += not objections

@@ -12,11 +12,11 @@ from pathlib import Path
 from statistics import mean
 
 from services.language.analyser import Analyser
-from services.language.building import variety
-from services.language.building.corpora import Corpora
 from services.language.examples import Example
 from services.language.learning import retrained
 from services.language.pack import Pack
+from services.language.recipes import variety
+from services.language.recipes.corpora import Corpora
 
 SOURCE = "apics"
 ROUNDS = {"1": ("ary", "arq", "ind", "kin"), "2": ("orm", "por", "tir")}

@@ -24,9 +24,9 @@ from models.accounts import CredentialKind, Role
 from services.accounts.credentials import issue
 from services.accounts.users import add_user, create_token
 from services.insights import blocks
-from services.storage import open_database
-from services.suggestions import saved
-from services.suggestions.content import Content
+from services.operations.startup import open_database
+from services.saved_replies import catalogue
+from services.saved_replies.catalogue import Content
 from tests.benchmarks.big_line import fill, texts_in
 from tests.benchmarks.webhooks import PUBLIC_URL, deliver, megabytes, webhooks
 from tests.fakes.providers import FakeProviders
@@ -47,7 +47,7 @@ def prepare(home, texts, count, replies):
         Content(title=str(n), wordings={"eng": f"Answer {n}"}, examples=choose(texts, k=3))
         for n in range(replies)
     )
-    saved.merge(database, list(contents))
+    catalogue.merge(database, list(contents))
     with database.writing() as session:
         admin = add_user(session, "admin", Role.ADMIN, None)
         secrets = issue(session, admin.id, CredentialKind.SESSION), create_token(session, Role.ADMIN)

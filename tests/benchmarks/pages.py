@@ -21,7 +21,7 @@ from bot.access import SESSION_COOKIE
 from models.accounts import CredentialKind
 from services.accounts.credentials import issue
 from services.insights import blocks
-from services.storage import open_database
+from services.operations.startup import open_database
 from tests.benchmarks.big_line import fill, texts_in
 from tests.postgres import Postgres
 from tests.processes import Server

@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import f1_score
 
-from services.labelling.picking import POOL, Candidate, most_doubtful
-from services.language.classifier import Classifier, train
-from services.language.lexicon import Lexicon
+from services.labelling.sampler import POOL, Candidate, most_doubtful
+from services.language.meaning.classifier import Classifier, train
+from services.language.meaning.lexicon import Lexicon
 from services.language.pack import Pack
 
 SIZES = (20, 30, 40, 60, 80, 110, 150, 200, 270, 360, 480, 640)

@@ -15,10 +15,10 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import mean, quantiles
 
-from services.language.building.corpora import Corpora
-from services.language.lexicon import Lexicon
-from services.language.matching import Matcher, features
+from services.language.meaning.lexicon import Lexicon
+from services.language.meaning.matcher import Matcher, features
 from services.language.pack import Pack
+from services.language.recipes.corpora import Corpora
 
 SETS = [(None, None), (None, 2), (None, 1), (8, 2), (3, 2), (3, 1)]  # replies, and examples of each
 DRAWS = 5

@@ -15,10 +15,10 @@ from pathlib import Path
 from sklearn.metrics import f1_score
 
 from services.language.analyser import Analyser
-from services.language.building.corpora import Corpora
 from services.language.examples import Example
 from services.language.learning import retrained
 from services.language.pack import Pack
+from services.language.recipes.corpora import Corpora
 
 NEW_VARIETY = "kin"
 

@@ -21,15 +21,15 @@ from sqlalchemy import select, update
 
 from models.log import Contact, Conversation, Message, Pending
 from models.private import Original
-from services.backups import back_up
-from services.privacy import erasing, traces
-from services.storage import open_database
-from services.vitals import vitals
+from services.operations.backups import back_up
+from services.operations.health import vitals
+from services.operations.startup import open_database
+from services.privacy import erasure, traces
 from tests.benchmarks.webhooks import PUBLIC_URL, deliver, webhooks
 from tests.fakes.providers import FakeProviders
 from tests.harness import eventually
 from tests.processes import Server
-from tests.services.test_scrubbing import unique_word
+from tests.services.privacy.test_scrubber import unique_word
 
 PEOPLE = 500
 WEBHOOKS_A_SECOND = 100
@@ -95,7 +95,7 @@ async def measure(file):
 
         async def erase_all():
             for pseudonym in people:
-                await erasing.erase(database, pseudonym, None)
+                await erasure.erase(database, pseudonym, None)
 
         await eventually(analysed)
         await asyncio.sleep(30)  # for the line's own first work, such as the dashboard's counts

@@ -10,8 +10,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from services.language.analyser import Analyser
-from services.language.building.corpora import Corpora
 from services.language.pack import Pack
+from services.language.recipes.corpora import Corpora
 from tests.benchmarks.tagged import by_word
 
 UNSCORED = re.compile(r"\bnig+[ae]", re.IGNORECASE)

@@ -12,14 +12,14 @@ from collections import defaultdict
 from itertools import combinations
 from pathlib import Path
 
-from services.language.building.corpora import Corpora
-from services.language.building.spelling_texts import rows_by_language
-from services.language.building.spelling_weights import hinglish_meanings, swahili_pairs, with_pairs
 from services.language.pack import Pack
+from services.language.recipes.corpora import Corpora
+from services.language.recipes.spelling_texts import rows_by_language
+from services.language.recipes.spelling_weights import hinglish_meanings, swahili_pairs, with_pairs
 from services.language.spelling import Speller
-from services.language.spelling.clustering import LIKELY, linked, spelling_groups
-from services.language.spelling.learning import SURE
+from services.language.spelling.groups import LIKELY, linked, spelling_groups
 from services.language.spelling.sounds import skeleton
+from services.language.spelling.trainer import SURE
 from services.language.spelling.usage import Usage
 
 LARGE_VOCABULARY = 200_000

@@ -13,13 +13,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, f1_score
 from sklearn.model_selection import cross_val_predict
 
-from services.language.building.corpora import Corpora
-from services.language.building.spelling_texts import rows_by_language
-from services.language.building.spelling_weights import hinglish_meanings
 from services.language.embeddings.corpus import Corpus, words_of
 from services.language.embeddings.options import Method, Options
-from services.language.embeddings.training import train
+from services.language.embeddings.trainer import train
 from services.language.pack import Pack
+from services.language.recipes.corpora import Corpora
+from services.language.recipes.spelling_texts import rows_by_language
+from services.language.recipes.spelling_weights import hinglish_meanings
 from services.language.spelling import Speller
 from services.language.spelling.likeness import candidate_pairs, probabilities
 from services.language.spelling.usage import Usage

@@ -18,9 +18,9 @@ from aiohttp import ClientSession
 
 from models.accounts import Role
 from services.accounts.users import create_token
-from services.storage import open_database
-from services.suggestions import saved
-from services.suggestions.content import Content
+from services.operations.startup import open_database
+from services.saved_replies import catalogue
+from services.saved_replies.catalogue import Content
 from tests.benchmarks.big_line import fill, texts_in
 from tests.benchmarks.webhooks import megabytes
 from tests.processes import Server
@@ -52,7 +52,7 @@ async def measure(path, count, home):
         Content(title=str(n), wordings={"eng": f"Answer {n}"}, examples=[t for t, _ in choose(texts, k=3)])
         for n in range(count)
     ]
-    saved.merge(database, replies)
+    catalogue.merge(database, replies)
     token = database.transact(lambda session: create_token(session, Role.MODERATOR))
     database.close()
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from statistics import mean
 from unittest.mock import patch
 
-from services.language.building.corpora import Corpora
 from services.language.diacritics import Restorer, restorer
-from services.language.marks import unmarked
 from services.language.pack import Pack
+from services.language.recipes.corpora import Corpora
+from services.language.text.characters import unmarked
 
 
 def report(name, pack, texts):

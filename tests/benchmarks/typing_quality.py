@@ -12,11 +12,11 @@ from functools import cache
 from pathlib import Path
 from statistics import mean
 
-from services.language.building.corpora import Corpora
-from services.language.marks import folded
 from services.language.pack import STARTER_FOLDER, Pack
 from services.language.prediction import Predictor
-from services.language.tokens import words
+from services.language.recipes.corpora import Corpora
+from services.language.text.characters import folded
+from services.language.text.tokens import words
 
 MESSAGES = 250
 CONTEXTS = {"0": range(1), "1": range(1, 2), "2": range(2, 3), "3-5": range(3, 6), "6+": range(6, 999)}

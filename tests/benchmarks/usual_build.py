@@ -16,7 +16,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 from thinc.api import Config
 from twilio.request_validator import RequestValidator
 
-from services.language.sentiment import LABELS
+from services.language.sentiment.model import LABELS
 from services.language.varieties import STARTER_VARIETIES
 
 QUESTIONS = {"variety": STARTER_VARIETIES, "sentiment": LABELS}

@@ -21,8 +21,8 @@ from urllib.parse import urlencode
 import uvloop
 from aiohttp.test_utils import TestServer
 
-from services.storage import open_database
-from services.vitals import vitals
+from services.operations.health import vitals
+from services.operations.startup import open_database
 from tests.fakes.providers import FakeProviders
 from tests.harness import eventually, twilio_form, twilio_signature
 from tests.postgres import Postgres

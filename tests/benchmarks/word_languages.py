@@ -13,10 +13,10 @@ from pathlib import Path
 from statistics import mean
 
 from services.language.analyser import Analyser
-from services.language.building.corpora import Corpora
-from services.language.building.spelling_texts import english_word_list
 from services.language.pack import Pack
-from services.language.tokens import words
+from services.language.recipes.corpora import Corpora
+from services.language.recipes.spelling_texts import english_word_list
+from services.language.text.tokens import words
 from tests.benchmarks.tagged import by_word
 
 SOURCES = {"swa": "injongo", "yor": "injongo", "hat": "haiti-sms"}

@@ -17,7 +17,7 @@ from aiohttp.test_utils import TestServer
 
 from bot.app import create_app
 from bot.settings import Settings
-from services.storage import open_database
+from services.operations.startup import open_database
 from tests.harness import RunningLine
 from tests.processes import OLETALK
 

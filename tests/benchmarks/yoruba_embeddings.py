@@ -10,17 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from services.language.building.corpora import Corpora
 from services.language.embeddings.corpus import Corpus, words_of
-from services.language.embeddings.options import Method, Options
-from services.language.embeddings.scoring import (
+from services.language.embeddings.evaluation import (
     covers,
     read_analogies,
     read_pairs,
     score_analogies,
     score_pairs,
 )
-from services.language.embeddings.training import train
+from services.language.embeddings.options import Method, Options
+from services.language.embeddings.trainer import train
+from services.language.recipes.corpora import Corpora
 
 RESAMPLES = 200
 

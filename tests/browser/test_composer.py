@@ -3,8 +3,8 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from services.suggestions import saved
-from services.suggestions.content import Content
+from services.saved_replies import catalogue
+from services.saved_replies.catalogue import Content
 from tests.harness import eventually
 
 pytestmark = pytest.mark.sqlite_only
@@ -54,7 +54,7 @@ async def test_a_reply_is_written_and_sent_from_the_keyboard_alone(line, visit):
     await expect(page.locator(".cost")).to_contain_text("1 SMS · GSM-7")
 
     hours = Content(title="Hours", wordings={"eng": "The clinic opens at eight."})
-    hours_id = line.database.transact(lambda session: saved.save(session, hours))
+    hours_id = line.database.transact(lambda session: catalogue.save(session, hours))
     await box.fill("Hello.")
     await keys.press("Shift+Enter")
     await keys.press("Alt+0")

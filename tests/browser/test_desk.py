@@ -6,9 +6,9 @@ from playwright.async_api import expect
 
 from bot.line import LINE
 from services.channels import Inbound
-from services.labelling.questions import add_question
-from services.suggestions import saved
-from services.suggestions.content import Content
+from services.questions.catalogue import add_question
+from services.saved_replies import catalogue
+from services.saved_replies.catalogue import Content
 from tests.harness import LINE_NUMBER, eventually, telegram_message
 
 pytestmark = pytest.mark.sqlite_only
@@ -86,7 +86,7 @@ async def test_rows_stay_under_the_thumb_during_a_burst(line, visit):
 
 async def test_markup_is_shown_as_text_everywhere(line, visit):
     def prepare(session):
-        saved.save(session, Content(title="Hostile", wordings={"eng": MARKUP}))
+        catalogue.save(session, Content(title="Hostile", wordings={"eng": MARKUP}))
         add_question(session, "topic", MARKUP, [MARKUP, "other"], None)
 
     line.database.transact(prepare)

@@ -1,7 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
-from services.privacy.erasing import erase
+from services.privacy.erasure import erase
 from tests.harness import eventually
 
 pytestmark = pytest.mark.sqlite_only

@@ -5,15 +5,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from services.language.building import diacritics, lstm
-from services.language.building.prediction_texts import Collection
 from services.language.diacritics import Restorer
-from services.language.lstm.network import Network, quantised
-from services.language.lstm.training import Plan, Trainer
+from services.language.ml.lstm import Network, quantised
+from services.language.ml.lstm_trainer import Plan, Trainer
 from services.language.pack import Pack
 from services.language.prediction.drafts import MESSAGE, START, typed_message
 from services.language.prediction.letter_lstm import LetterLstm
 from services.language.prediction.word_lstm import WordLstm
+from services.language.recipes import diacritics, lstm
+from services.language.recipes.prediction_texts import Collection
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +22,7 @@ def small_networks(monkeypatch):
         return Plan(rows, classes, 16, 24, both_ways, learning_rate=0.03, batch=8, window=8)
 
     monkeypatch.setattr(lstm, "Plan", small)
-    monkeypatch.setattr("services.language.lstm.training.Plan", small)
+    monkeypatch.setattr("services.language.ml.lstm_trainer.Plan", small)
 
 
 def collection(variety, text):

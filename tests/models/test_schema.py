@@ -5,7 +5,7 @@ from sqlalchemy import text
 
 from models import whole_schema
 from services.language.errors import Refusal
-from services.storage import open_database
+from services.operations.startup import open_database
 
 
 def test_the_migrations_make_exactly_the_tables_that_the_models_declare(database):

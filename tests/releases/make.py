@@ -14,8 +14,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bot.channels.practice import Practice
+from services.operations.startup import open_database
 from services.practice import history
-from services.storage import open_database
 from tests.commands import oletalk
 
 FOLDER = Path(__file__).parent

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from bot.line import LINE
-from services.automation.choices import Introduction
-from services.labelling.answering import Answerer
+from services.analysis.answers import Answerer
+from services.outbox.automation import Introduction
 from tests.releases.make import FOLDER, PASSWORD, made_up_texts
 
 LOG = "SELECT id, provider_id, created_at, direction, contact, text, status FROM message_log ORDER BY id"

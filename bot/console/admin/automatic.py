@@ -10,12 +10,12 @@ from bot.access import ACTOR, allow
 from bot.console.admin.forms import by_variety, listed, settings_page
 from bot.console.pages import posted, redirect
 from bot.line import LINE
-from services.accounts.trail import change
-from services.automation import editing
-from services.automation.answering import sent_today
-from services.automation.choices import Automation, Introduction, KeywordAnswer, Shift
+from services.accounts.audit_log import change
+from services.auto_replies import settings
+from services.auto_replies.responder import sent_today
 from services.contacts.keywords import Keywords
 from services.language.errors import Refusal
+from services.outbox.automation import Automation, Introduction, KeywordAnswer, Shift
 
 PATH = "/admin/automatic"
 
@@ -56,7 +56,7 @@ async def automation_page(request: web.Request) -> web.Response:
 @allow()
 async def save_automation(request: web.Request) -> web.Response:
     await request.app[LINE].database.write(
-        editing.set_automation,
+        settings.set_automation,
         request[ACTOR],
         helpline=await by_variety(request, "helpline"),
         acknowledgement=await by_variety(request, "acknowledgement"),
@@ -83,7 +83,7 @@ async def save_introduction(request: web.Request) -> web.Response:
 async def save_answer(request: web.Request) -> web.Response:
     form, wordings = await posted(request, AnswerForm), await by_variety(request, "wording")
     answer = None if form.remove else KeywordAnswer(keywords=listed(form.keywords), wordings=wordings)
-    await request.app[LINE].database.write(editing.set_answer, request[ACTOR], form.replacing, answer)
+    await request.app[LINE].database.write(settings.set_answer, request[ACTOR], form.replacing, answer)
     return redirect(PATH, "Saved." if answer else "Removed.")
 
 
@@ -91,18 +91,18 @@ async def save_answer(request: web.Request) -> web.Response:
 @allow()
 async def keywords_page(request: web.Request) -> web.Response:
     keywords = await request.app[LINE].database.read(Keywords.load)
-    return await settings_page(request, "keywords", keywords=keywords, wishes=editing.WISH_NAMES)
+    return await settings_page(request, "keywords", keywords=keywords, intents=settings.INTENT_NAMES)
 
 
 @routes.post("/admin/keywords")
 @allow()
 async def save_keywords(request: web.Request) -> web.Response:
     words = {
-        wish: {variety: listed(text) for variety, text in (await by_variety(request, wish)).items()}
-        for wish in editing.WISH_NAMES
+        intent: {variety: listed(text) for variety, text in (await by_variety(request, intent)).items()}
+        for intent in settings.INTENT_NAMES
     }
     prefixes = listed((await posted(request, Prefixes)).prefixes)
-    await request.app[LINE].database.write(editing.set_keywords, request[ACTOR], prefixes=prefixes, **words)
+    await request.app[LINE].database.write(settings.set_keywords, request[ACTOR], prefixes=prefixes, **words)
     return redirect("/admin/keywords", "Saved.")
 
 

@@ -7,17 +7,18 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 
 from bot.access import ACTOR, allow
-from bot.alerting import NO_BOT, deliver
+from bot.alerts import NO_BOT, deliver
 from bot.console.admin.forms import settings_page, typed
 from bot.console.pages import posted, queried, redirect, render
 from bot.line import LINE
-from services import alerts, danger_phrases
-from services.accounts.trail import change
-from services.alerts import Alerting
-from services.errors import Conflict
+from services.accounts.audit_log import change
+from services.core.errors import Conflict
+from services.danger import phrase_lists
+from services.danger.flags import Urgency
 from services.language.danger import SYNTAX
 from services.language.varieties import ENGLISH
-from services.urgency import Urgency
+from services.operations import alerts
+from services.operations.alerts import Alerting
 
 routes = web.RouteTableDef()
 
@@ -42,7 +43,7 @@ class Targets(BaseModel):
 @allow()
 async def phrases_page(request: web.Request) -> web.Response:
     variety, database = queried(request, Phrases).variety, request.app[LINE].database
-    await database.read(danger_phrases.check_variety, variety)
+    await database.read(phrase_lists.check_variety, variety)
     urgency = await database.read(Urgency.load)
     shown = {"phrases": urgency.phrases, "edited": variety in urgency.edited, "syntax": SYNTAX}
     return await settings_page(request, "danger", variety=variety, **shown)
@@ -52,8 +53,8 @@ async def phrases_page(request: web.Request) -> web.Response:
 @allow()
 async def save_phrases(request: web.Request) -> web.Response:
     form = await posted(request, Phrases)
-    phrases = None if form.restore else await asyncio.to_thread(danger_phrases.checked, typed(form.phrases))
-    await request.app[LINE].database.write(danger_phrases.replace, request[ACTOR], form.variety, phrases)
+    phrases = None if form.restore else await asyncio.to_thread(phrase_lists.checked, typed(form.phrases))
+    await request.app[LINE].database.write(phrase_lists.replace, request[ACTOR], form.variety, phrases)
     return redirect(
         f"/admin/danger?{urlencode({'variety': form.variety})}", "Saved. It applies to new messages."
     )
@@ -63,7 +64,7 @@ async def save_phrases(request: web.Request) -> web.Response:
 @allow()
 async def try_message(request: web.Request) -> web.Response:
     form, line = await posted(request, Trial), request.app[LINE]
-    match = await line.database.read(danger_phrases.try_on, line.models, form.text)
+    match = await line.database.read(phrase_lists.try_on, line.models, form.text)
     return render(request, "admin/trial.html", match=match)
 
 

@@ -7,10 +7,10 @@ from aiohttp import web
 
 from bot.console.pages import render
 from bot.line import LINE
-from services.labelling.questions import variety_codes
-from services.language.plain import storable
-from services.language.sms import sms_cost
-from services.preferences import Profile
+from services.core.preferences import Profile
+from services.language.text.characters import storable
+from services.language.text.sms import sms_cost
+from services.questions.catalogue import variety_codes
 
 PAGES = {
     "/admin": "Line",

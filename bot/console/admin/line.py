@@ -12,18 +12,18 @@ from bot.console.admin.forms import settings_page, typed
 from bot.console.pages import posted, queried, redirect, render
 from bot.line import LINE
 from models.accounts import Role
-from services import alerts
-from services.accounts import trail
-from services.automation.answering import is_cap_reached
-from services.automation.choices import Automation
-from services.inbox.listing import RowNumber
-from services.intake.reconciling import watermarks
-from services.labelling.questions import variety_codes
+from services.accounts import audit_log
+from services.auto_replies.responder import is_cap_reached
+from services.core.preferences import Profile
+from services.inbox.conversation_list import RowNumber
+from services.intake.reconciliation import watermarks
+from services.operations import alerts
+from services.operations.health import vitals
 from services.outbox import pauses
-from services.preferences import Profile
+from services.outbox.automation import Automation
 from services.privacy.large_deletions import Hold
-from services.suggestions.saved import has_helpline
-from services.vitals import vitals
+from services.questions.catalogue import variety_codes
+from services.saved_replies.catalogue import has_helpline
 
 routes = web.RouteTableDef()
 
@@ -53,7 +53,7 @@ async def save_profile(request: web.Request) -> web.Response:
     form, database = await posted(request, ProfileForm), request.app[LINE].database
     fields = {name: typed(text) for name, text in form.model_dump(exclude={"varieties"}).items()}
     varieties = [code for code in await database.read(variety_codes) if code in form.varieties]
-    await database.write(trail.change, request[ACTOR], Profile, "the line", varieties=varieties, **fields)
+    await database.write(audit_log.change, request[ACTOR], Profile, "the line", varieties=varieties, **fields)
     return redirect("/admin", "Saved.")
 
 
@@ -77,9 +77,9 @@ async def resume(request: web.Request) -> web.Response:
 @allow()
 async def audit_page(request: web.Request) -> web.Response:
     query = queried(request, AuditQuery)
-    entries = await request.app[LINE].database.read(trail.entries, query.before, query.q)
+    entries = await request.app[LINE].database.read(audit_log.entries, query.before, query.q)
     return await settings_page(
-        request, "audit", entries=entries, q=query.q, more=len(entries) == trail.PAGE_SIZE
+        request, "audit", entries=entries, q=query.q, more=len(entries) == audit_log.PAGE_SIZE
     )
 
 

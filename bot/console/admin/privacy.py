@@ -11,19 +11,19 @@ from bot.console.admin.forms import by_variety, settings_page
 from bot.console.pages import posted, redirect
 from bot.line import LINE
 from models.base import now
-from services.accounts.trail import change
-from services.channels import Wish
+from services.accounts.audit_log import change
+from services.auto_replies.notice import Notice
+from services.channels import Intent
 from services.contacts.keywords import Keywords
-from services.preferences import Profile
-from services.privacy import erasing, large_deletions, people
-from services.privacy.notice import Notice
+from services.core.preferences import Profile
+from services.privacy import erasure, large_deletions, people
 
 PATH = "/admin/privacy"
 CONTACT = "/admin/contacts/{pseudonym}"
 _DECISIONS = {
-    "opt-out": (Wish.STOP, "Opted out."),
-    "opt-in": (Wish.START, "Opted in."),
-    "withdraw": (Wish.CONFIRM_WITHDRAWAL, "Withdrawn."),
+    "opt-out": (Intent.STOP, "Opted out."),
+    "opt-in": (Intent.START, "Opted in."),
+    "withdraw": (Intent.CONFIRM_WITHDRAWAL, "Withdrawn."),
 }
 
 routes = web.RouteTableDef()
@@ -117,16 +117,16 @@ async def export(request: web.Request) -> web.Response:
 
 @routes.post(f"{CONTACT}/{{decision:{'|'.join(_DECISIONS)}}}")
 @allow()
-async def record_wish(request: web.Request) -> web.Response:
-    pseudonym, (wish, done) = request.match_info["pseudonym"], _DECISIONS[request.match_info["decision"]]
-    await request.app[LINE].database.write(people.record_wish, pseudonym, wish, request[ACTOR])
+async def record_intent(request: web.Request) -> web.Response:
+    pseudonym, (intent, done) = request.match_info["pseudonym"], _DECISIONS[request.match_info["decision"]]
+    await request.app[LINE].database.write(people.record_intent, pseudonym, intent, request[ACTOR])
     return redirect(CONTACT.format(pseudonym=quote(pseudonym)), done)
 
 
 @routes.post(f"{CONTACT}/erase")
 @allow()
 async def erase(request: web.Request) -> web.Response:
-    messages = await erasing.erase(
+    messages = await erasure.erase(
         request.app[LINE].database, request.match_info["pseudonym"], request[ACTOR]
     )
     return redirect(PATH, f"Erased. Messages deleted: {messages:,}.")

@@ -12,10 +12,10 @@ from bot.console.pages import posted, queried, redirect, render
 from bot.line import LINE
 from models.accounts import Role
 from services.inbox import bulk, overview
-from services.inbox.composing import in_fewer_parts
-from services.inbox.listing import RowNumber
+from services.inbox.composer import in_fewer_parts
+from services.inbox.conversation_list import RowNumber
 from services.inbox.seen import PostedSeen
-from services.language.sms import sms_cost
+from services.language.text.sms import sms_cost
 from services.outbox.permission import Obstacle
 
 routes = web.RouteTableDef()

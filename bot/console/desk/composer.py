@@ -7,8 +7,8 @@ from bot.access import ACTOR, allow
 from bot.console.pages import ID, posted, queried, render
 from bot.line import LINE
 from models.accounts import Role
-from services.inbox import answering, composing
-from services.inbox.listing import RowNumber
+from services.inbox import composer
+from services.inbox.conversation_list import RowNumber
 
 LONGEST_DRAFT = 10_000
 
@@ -41,9 +41,7 @@ async def saved_replies(request: web.Request) -> web.Response:
 @allow(Role.MODERATOR)
 async def hints(request: web.Request) -> web.Response:
     line, form = request.app[LINE], await posted(request, Typed)
-    found = await line.database.read(
-        composing.hints, line.adviser, form.text, form.variety, form.conversation
-    )
+    found = await line.database.read(composer.hints, line.adviser, form.text, form.variety, form.conversation)
     return web.json_response(found._asdict() | {"cost": found.cost._asdict()})
 
 
@@ -58,16 +56,16 @@ async def tone_marks(request: web.Request) -> web.Response:
 @routes.post(f"/inbox/{ID}/replies")
 @allow(Role.MODERATOR)
 async def send(request: web.Request) -> web.Response:
-    line, draft = request.app[LINE], await posted(request, answering.Draft)
+    line, draft = request.app[LINE], await posted(request, composer.Draft)
     number = int(request.match_info["id"])
-    await line.database.write(answering.send, line.channels, number, request[ACTOR], draft)
+    await line.database.write(composer.send, line.channels, number, request[ACTOR], draft)
     return web.json_response({})
 
 
 @routes.post(f"/inbox/messages/{ID}/resend")
 @allow(Role.MODERATOR)
 async def resend(request: web.Request) -> web.Response:
-    line, viewpoint = request.app[LINE], await posted(request, answering.Viewpoint)
+    line, viewpoint = request.app[LINE], await posted(request, composer.Viewpoint)
     number = int(request.match_info["id"])
-    await line.database.write(answering.resend, line.channels, number, request[ACTOR], viewpoint)
+    await line.database.write(composer.resend, line.channels, number, request[ACTOR], viewpoint)
     return web.json_response({})

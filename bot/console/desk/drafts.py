@@ -7,8 +7,8 @@ from bot.access import allow
 from bot.console.pages import queried
 from bot.line import LINE
 from models.accounts import Role
-from services.inbox.drafts import deleted_conversations
-from services.inbox.listing import RowNumber
+from services.inbox.composer import deleted_conversations
+from services.inbox.conversation_list import RowNumber
 
 routes = web.RouteTableDef()
 

@@ -12,7 +12,7 @@ from bot.line import LINE
 from models.accounts import Role
 from models.base import now
 from services.inbox import overview, thread
-from services.inbox.listing import Filters, RowNumber, View
+from services.inbox.conversation_list import Filters, RowNumber, View
 from services.inbox.overview import Drawn
 
 routes = web.RouteTableDef()

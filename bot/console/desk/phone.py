@@ -9,9 +9,9 @@ from bot.access import allow
 from bot.console.pages import live_part, posted, queried, render
 from bot.line import LINE, Line
 from models.accounts import Role
-from services.errors import NotFound
-from services.labelling.questions import variety_codes
+from services.core.errors import NotFound
 from services.practice import phone
+from services.questions.catalogue import variety_codes
 
 routes = web.RouteTableDef()
 

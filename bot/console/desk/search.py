@@ -9,8 +9,8 @@ from bot.console.pages import queried, render
 from bot.line import LINE
 from models.accounts import Role
 from services import search
-from services.inbox.listing import RowNumber
-from services.preferences import Profile
+from services.core.preferences import Profile
+from services.inbox.conversation_list import RowNumber
 
 routes = web.RouteTableDef()
 

@@ -11,9 +11,9 @@ from bot.console.pages import ID, posted, queried
 from bot.line import LINE
 from models.accounts import Role
 from services.accounts.credentials import Actor
-from services.channels import Wish
+from services.channels import Intent
 from services.inbox import actions, thread
-from services.inbox.listing import RowNumber
+from services.inbox.conversation_list import RowNumber
 from services.inbox.seen import PostedSeen, Seen
 from services.labelling.corrections import correct
 
@@ -76,7 +76,7 @@ def _act(session: Session, number: int, actor: Actor, form: Action) -> None:
         case "note":
             actions.add_note(session, number, actor, form.text)
         case _:
-            actions.record_wish(session, number, actor, Wish(form.action), form.seen)
+            actions.record_intent(session, number, actor, Intent(form.action), form.seen)
 
 
 @routes.post(f"/inbox/messages/{ID}/corrections")

@@ -3,15 +3,15 @@
 from aiohttp import web
 
 from bot.access import allow
-from bot.console.insights.drawing import csv_download, page
+from bot.console.insights.charts import csv_download, page
 from bot.console.pages import queried
 from bot.line import LINE
 from models.accounts import Role
+from services.core.preferences import Profile
 from services.insights.dashboard import choices, statistics
 from services.insights.downloads import TABLES
 from services.insights.figures import StatisticsQuery
-from services.insights.listing import MessageQuery, messages
-from services.preferences import Profile
+from services.insights.messages import MessageQuery, messages
 
 routes = web.RouteTableDef()
 

@@ -4,13 +4,13 @@ from aiohttp import web
 from pydantic import BaseModel, NaiveDatetime
 
 from bot.access import ACTOR, allow
-from bot.console.insights.drawing import page
+from bot.console.insights.charts import page
 from bot.console.pages import ID, posted, redirect
 from bot.line import LINE
 from models.accounts import Role
+from services.core.preferences import Profile
 from services.insights.episodes import add_episode, all_episodes, remove_episode
 from services.language.errors import Refusal
-from services.preferences import Profile
 
 routes = web.RouteTableDef()
 

@@ -6,17 +6,17 @@ from aiohttp import web
 from pydantic import BaseModel
 
 from bot.access import ACTOR, allow, takes_uploads
-from bot.console.insights.drawing import attachment, page
+from bot.console.insights.charts import attachment, page
 from bot.console.pages import posted, queried
 from bot.line import LINE
 from models.accounts import Role
-from services.errors import Unavailable
-from services.exporting import Export, note_export, streamed
-from services.importing.records import Options, is_running, recent_imports
-from services.importing.uploads import MAX_UPLOAD_BYTES, start_import
+from services.core.errors import Unavailable
+from services.core.preferences import Profile
 from services.insights.dashboard import choices
-from services.preferences import Profile
 from services.tables import DateOrder
+from services.transfer.exporter import Export, note_export, streamed
+from services.transfer.records import Options, is_running, recent_imports
+from services.transfer.uploads import MAX_UPLOAD_BYTES, start_import
 
 routes = web.RouteTableDef()
 

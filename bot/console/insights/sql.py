@@ -6,12 +6,12 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 
 from bot.access import allow
-from bot.console.insights.drawing import csv_download, link, page
+from bot.console.insights.charts import csv_download, link, page
 from bot.console.pages import posted, queried, redirect
 from bot.line import LINE
 from models.accounts import Role
 from models.views import DEFINITIONS
-from services.errors import Conflict
+from services.core.errors import Conflict
 from services.language.errors import Refusal
 from services.sql import library
 from services.sql.queries import MAX_QUERY_CHARACTERS, MAX_ROWS, SECONDS, Query, Table, answer, why_off

@@ -1,6 +1,6 @@
 """Which English words a host language has taken in, and which are only mixed in."""
 
-from services.language.borrowing.counting import stem_of
+from services.language.borrowing.census import stem_of
 from services.language.borrowing.scores import (
     HOST_NAMES,
     Borrowing,

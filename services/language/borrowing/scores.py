@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
-from services.language.anonymity import FEWEST_PEOPLE
-from services.language.borrowing.counting import Census, Kind, stem_of, take_census
+from services.language.borrowing.census import Census, Kind, stem_of, take_census
 from services.language.errors import Refusal
-from services.language.memo import Memo
 from services.language.pack import Pack
 from services.language.spelling.sounds import is_cry
 from services.language.spelling.usage import Message
+from services.language.text.anonymity import FEWEST_PEOPLE
+from services.language.text.memo import Memo
 
 HOST_NAMES = {
     "hin": "Hindi",

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from services.language.features import LONGEST_FORM, MAX_TOKENS, Batch, Indices, Spelt, paired
-from services.language.linear import Features, Linear, length_weights
-from services.language.marks import folded
+from services.language.ml.features import LONGEST_FORM, MAX_TOKENS, Batch, Indices, Spelt, paired
+from services.language.ml.linear import Features, Linear, length_weights
 from services.language.pack import Part
+from services.language.text.characters import folded
 
 PART = "danger"
 _WORD = re.compile(rf"[^\W\d_]{{1,{LONGEST_FORM}}}")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from services.language.danger.sounds import chunks_in, sound_key, words_in
 from services.language.errors import Refusal
-from services.language.memo import Memo
+from services.language.text.memo import Memo
 
 SYNTAX = (
     ("want to die", "These words in a row, however they are spelt. Small words such as “to” are ignored."),

@@ -2,7 +2,7 @@
 
 import re
 
-from services.language.marks import folded
+from services.language.text.characters import folded
 
 # Small words that the English creoles and texters spell in many ways. Each group is read as its first.
 _SAME = {

@@ -18,13 +18,13 @@ from services.language.diacritics.syllables import (
     possible_markings,
     syllables_of,
 )
-from services.language.lstm.network import Floats, Ids, Network
-from services.language.marks import folded, normal_form
+from services.language.ml.lstm import Floats, Ids, Network
 from services.language.pack import Pack
 from services.language.prediction.drafts import END, MARKERS, MESSAGE, NUMBER, START
 from services.language.prediction.ngrams import Ngrams
 from services.language.prediction.vocabulary import FIRST_WORD, UNKNOWN_ID
-from services.language.tokens import is_word, pieces
+from services.language.text.characters import folded, normal_form
+from services.language.text.tokens import is_word, pieces
 
 NGRAM_PART, LSTM_PART = "diacritics", "diacritics_lstm"
 _LONGEST_WORD = 40

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from services.language.lstm.network import Ids
-from services.language.marks import normal_form
+from services.language.ml.lstm import Ids
+from services.language.text.characters import normal_form
 
 LOW, HIGH, DOT = "\u0300", "\u0301", "\u0323"
 # Older typefaces draw the underdot as a short line or a cedilla.

@@ -8,8 +8,8 @@ from itertools import count
 
 import numpy as np
 
-from services.language.marks import folded, normal_form
-from services.language.tokens import is_word, pieces
+from services.language.text.characters import folded, normal_form
+from services.language.text.tokens import is_word, pieces
 
 MAX_WORDS = 100_000_000
 _LONGEST_WORD = 40

@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-from services.language.marks import folded
-from services.language.profanity import is_offensive
-from services.language.tokens import is_word, pieces
+from services.language.text.characters import folded
+from services.language.text.profanity import is_offensive
+from services.language.text.tokens import is_word, pieces
 
 # These sort before every word, so they have the same ids in any sorted vocabulary.
 MARKERS = NOTHING, END, NUMBER, MESSAGE, START, UNKNOWN = "", "!", "#", "$", "%", "&"

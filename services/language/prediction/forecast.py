@@ -6,7 +6,7 @@ from services.language.prediction.drafts import END, key_of
 from services.language.prediction.forms import suited
 from services.language.prediction.letter_lstm import LetterLstm
 from services.language.prediction.odds import Odds
-from services.language.profanity import is_offensive
+from services.language.text.profanity import is_offensive
 
 _SPARE_CANDIDATES = 6
 _TYPED_PAST = 0.02

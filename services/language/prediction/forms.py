@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from services.language.marks import folded, normal_form, unmarked
 from services.language.prediction.drafts import MARKERS, START, key_of
+from services.language.text.characters import folded, normal_form, unmarked
 
 _MOSTLY = 0.75
 _PLAIN_KEYBOARD = 0.1

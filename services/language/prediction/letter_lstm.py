@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from services.language.lstm.network import Floats, Ids, Network, State
+from services.language.ml.lstm import Floats, Ids, Network, State
 from services.language.pack import Part
 from services.language.prediction.drafts import END, MESSAGE, NUMBER, START, UNKNOWN
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from services.language.marks import folded
 from services.language.pack import Pack
 from services.language.prediction.blend import Blend
 from services.language.prediction.drafts import END, MARKERS, key_of, split_draft, typed_message, typed_stream
@@ -14,6 +13,7 @@ from services.language.prediction.odds import recent_odds
 from services.language.prediction.team import PART, TeamWords
 from services.language.prediction.word_lstm import WordLstm
 from services.language.spelling import Speller
+from services.language.text.characters import folded
 from services.language.varieties import UNDETERMINED
 
 _THREAD_MESSAGES = 8

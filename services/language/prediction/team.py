@@ -7,14 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from services.language.anonymity import FEWEST_PEOPLE
 from services.language.pack import Pack, Part
-from services.language.prediction.counting import Table, counted
+from services.language.prediction.counts import Table, counted
 from services.language.prediction.drafts import key_of, typed_message
 from services.language.prediction.forms import usual_forms
 from services.language.prediction.ngrams import MAX_TABLES, MAX_WORDS, Ngrams
 from services.language.prediction.odds import Odds
 from services.language.prediction.vocabulary import FIRST_WORD, Vocabulary
+from services.language.text.anonymity import FEWEST_PEOPLE
 from services.language.varieties import UNDETERMINED, describe
 
 PART = "prediction"

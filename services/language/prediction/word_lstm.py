@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from services.language.lstm.network import Floats, Ids, Network, State
+from services.language.ml.lstm import Floats, Ids, Network, State
 from services.language.pack import Part
 from services.language.prediction.drafts import END, MARKERS, START
 from services.language.prediction.vocabulary import Vocabulary

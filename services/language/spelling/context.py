@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Mapping, Sequence
 
 from services.language.pack import Part
-from services.language.tokens import is_word
+from services.language.text.tokens import is_word
 
 PAUSE, NUMBER, LINK, RARE, FOREIGN = ".", "0", "@", "<rare>", "<foreign>"
 _SENTENCE_ENDS = frozenset('.!?:"“(')

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from services.language.anonymity import FEWEST_PEOPLE
 from services.language.dictionary import Entry
 from services.language.pack import Pack
-from services.language.profanity import is_offensive
-from services.language.spelling.clustering import spelling_groups
-from services.language.spelling.learning import Traffic, usages
+from services.language.spelling.groups import spelling_groups
 from services.language.spelling.sounds import is_cry
 from services.language.spelling.speller import Speller
+from services.language.spelling.trainer import Traffic, usages
 from services.language.spelling.usage import Usage
+from services.language.text.anonymity import FEWEST_PEOPLE
+from services.language.text.profanity import is_offensive
 
 _SHORTEST_NEW_WORD = 3
 

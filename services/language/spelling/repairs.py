@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product
 
-from services.language.profanity import is_offensive, is_slur
 from services.language.spelling.sounds import DIGIT_SOUNDS, SWAHILI, VOWELS, is_cry, stem
 from services.language.spelling.typos import Typos
+from services.language.text.profanity import is_offensive, is_slur
 from services.language.varieties import ENGLISH, UNDETERMINED
 
 MAX_WORD_LENGTH = 40

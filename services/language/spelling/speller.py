@@ -8,12 +8,12 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from services.language.dictionary import Entry
-from services.language.marks import folded
-from services.language.memo import Memo
 from services.language.pack import Pack, Part
 from services.language.spelling.context import PAUSE, UNITS, Chooser, is_label, is_name
 from services.language.spelling.repairs import FAMILIAR, Repairer
 from services.language.spelling.sounds import CLINICAL, host_of
+from services.language.text.characters import folded
+from services.language.text.memo import Memo
 from services.language.varieties import ENGLISH, UNDETERMINED
 
 PART = "spelling"

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
-from services.language.marks import folded
-from services.language.memo import Memo
 from services.language.spelling.repairs import MAX_WORD_LENGTH
-from services.language.tokens import is_word, pieces
+from services.language.text.characters import folded
+from services.language.text.memo import Memo
+from services.language.text.tokens import is_word, pieces
 
 Message = tuple[str, str | None]
 """A text and who wrote it. A message with no writer counts as a person of its own."""

@@ -5,7 +5,7 @@ import random
 
 from bot.app import PROVIDERS
 from models.base import now
-from services.intake.reconciling import reconcile
+from services.intake.reconciliation import reconcile
 from tests.harness import SENDER, telegram_message
 
 ROUNDS = 60

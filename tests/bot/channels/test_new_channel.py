@@ -10,7 +10,7 @@ from pydantic import SecretStr
 from bot import settings
 from bot.channels.provider import fields_of, required
 from services.channels import AccountState, Inbound, Rules
-from services.errors import NotFound
+from services.core.errors import NotFound
 from tests.harness import SENDER, eventually
 
 
@@ -25,7 +25,7 @@ class Pigeon:
     def routes(self):
         return [web.post("/hooks/pigeon", self._receive)]
 
-    def duties(self):
+    def jobs(self):
         return []
 
     async def _receive(self, request):

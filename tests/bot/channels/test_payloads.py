@@ -9,7 +9,7 @@ import pytest
 from yarl import URL
 
 from bot.line import LINE
-from services.preferences import Profile
+from services.core.preferences import Profile
 from tests.fakes.providers import PICTURE
 from tests.harness import SENDER, telegram_message, twilio_form, twilio_signature
 

@@ -5,8 +5,8 @@ import time
 import pytest
 from sqlalchemy.exc import OperationalError
 
+from services.core.logs import set_up_logging
 from services.intake import queue
-from services.logs import set_up_logging
 from tests.harness import eventually, telegram_message
 
 

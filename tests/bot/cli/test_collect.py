@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from aiohttp.test_utils import TestServer
 
-from services.collecting.youtube import source_of
 from services.language.errors import Refusal
+from services.transfer.youtube import source_of
 from tests.commands import shown
 from tests.fakes.youtube import CHANNEL, HANDLE, KEY, FakeYouTube
 
@@ -21,7 +21,7 @@ async def youtube(monkeypatch):
         CLOSED: None,
         LAST: [["cheese on\nbread", "@Marcia Brathwaite dat sweet"], ["call 246 555 0100"], [TEXTS[0]]],
     }
-    monkeypatch.setattr("services.collecting.youtube.RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr("services.transfer.youtube.RETRY_SECONDS", (0, 0))
     async with TestServer(fake.app()) as server:
         monkeypatch.setenv("OLETALK_YOUTUBE_API_URL", f"http://127.0.0.1:{server.port}")
         monkeypatch.setenv("OLETALK_YOUTUBE_API_KEY", KEY)

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 pytest.importorskip("gensim")
 
 from services.language.embeddings import corpus
-from services.language.embeddings.scoring import read_analogies, read_pairs, score_analogies, score_pairs
+from services.language.embeddings.evaluation import read_analogies, read_pairs, score_analogies, score_pairs
 from services.language.embeddings.vectors import Vectors
 from services.language.embeddings.wikipedia import sentences_in
 from services.language.errors import Refusal
-from services.language.marks import folded
+from services.language.text.characters import folded
 from tests.commands import answers, oletalk
 from tests.files import damaged
 

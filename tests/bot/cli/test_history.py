@@ -8,14 +8,14 @@ import openpyxl
 import pytest
 
 from models.views import DEFINITIONS
+from services.core.preferences import Profile
 from services.inbox.actions import add_tag
 from services.insights.episodes import add_episode
 from services.labelling.corrections import correct
-from services.labelling.questions import add_question
 from services.language.errors import Refusal
-from services.outbox.queueing import queue_automatic
-from services.preferences import Profile
-from services.storage import open_database
+from services.operations.startup import open_database
+from services.outbox.queue import queue_automatic
+from services.questions.catalogue import add_question
 from tests.analysts import NOON, conversation_of, fill, rows, said
 from tests.commands import oletalk
 
@@ -204,7 +204,7 @@ def test_a_spreadsheet_reads_an_export_and_runs_none_of_it(history):
 
 
 def test_an_export_is_filtered_and_leaves_out_those_who_withdrew(database, history, monkeypatch):
-    monkeypatch.setattr("services.exporting._ROWS_AT_ONCE", 2)
+    monkeypatch.setattr("services.transfer.exporter._ROWS_AT_ONCE", 2)
     with database.writing() as session:
         add_episode(session, "Second week", NOON + timedelta(days=7), NOON + timedelta(days=10))
         session.connection().exec_driver_sql("UPDATE contacts SET withdrawn = true WHERE id = 9")

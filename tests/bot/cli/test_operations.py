@@ -14,11 +14,11 @@ from bot.channels.practice import Practice
 from bot.settings import load_settings
 from models import whole_schema
 from services.analysis.batches import Batches
-from services.backups import back_up
+from services.core.preferences import Identity, Profile
 from services.language.errors import Refusal
+from services.operations.backups import back_up
+from services.operations.startup import open_database
 from services.practice import history
-from services.preferences import Identity, Profile
-from services.storage import open_database
 from tests.commands import oletalk, printed
 from tests.fakes.providers import TELEGRAM_TOKEN
 from tests.files import spoil
@@ -156,7 +156,7 @@ async def test_logs_hold_no_text_address_or_secret_and_sigterm_ends_cleanly(prov
         async with ClientSession() as http:
             assert (await http.post(url, data=form, headers=twilio_signature(url, form))).status == 200
             await http.post(f"{server.url}/hooks/africastalking/guessed-secret/messages", data=form)
-        await eventually(lambda: "duty.failed" in (tmp_path / "log").read_text())
+        await eventually(lambda: "job.failed" in (tmp_path / "log").read_text())
         assert await server.stop() == 0
 
     written = (tmp_path / "log").read_text()

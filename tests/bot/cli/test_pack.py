@@ -1,5 +1,5 @@
-from services.language.building import danger, diacritics
 from services.language.pack import Pack, Part
+from services.language.recipes import danger, diacritics
 from tests.commands import printed
 
 

@@ -7,13 +7,13 @@ from sqlalchemy import event
 
 from bot.console.admin.forms import PAGES
 from models.accounts import Role
-from services.accounts import trail, users
+from services.accounts import audit_log, users
 from services.accounts.credentials import Actor
-from services.errors import Conflict
+from services.core.errors import Conflict
+from services.core.preferences import Profile
 from services.outbox import pauses
-from services.preferences import Profile
-from services.suggestions import saved
-from services.suggestions.content import Content, Purpose
+from services.saved_replies import catalogue
+from services.saved_replies.catalogue import Content, Purpose
 from tests.harness import eventually
 
 pytestmark = pytest.mark.sqlite_only
@@ -165,14 +165,14 @@ async def test_a_restored_line_says_why_it_is_paused_and_sends_once_resumed(line
 async def test_the_console_asks_for_a_helpline_reply_until_there_is_one(line, admin):
     assert "helpline reply" in await page(admin, "/banners")
     helpline = Content(title="Helpline", purpose=Purpose.HELPLINE, wordings={"eng": "Call 116."})
-    await line.database.write(saved.save, helpline)
+    await line.database.write(catalogue.save, helpline)
     assert "helpline reply" not in await page(admin, "/banners")
 
 
 async def test_the_audit_log_is_paged(line, admin):
     with line.database.writing() as session:
-        for number in range(trail.PAGE_SIZE + 1):
-            trail.audit(session, None, "counted", f"<{number}>")
+        for number in range(audit_log.PAGE_SIZE + 1):
+            audit_log.audit(session, None, "counted", f"<{number}>")
     first = await page(admin, "/admin/audit?q=counted")
     older = await page(admin, "/admin/audit" + unescape(re.search(r'href="(\?.*?)">Older', first)[1]))
     assert ("&lt;0&gt;" in first, "&lt;0&gt;" in older, "&lt;1&gt;" in older) == (False, True, False)

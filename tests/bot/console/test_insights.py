@@ -110,7 +110,7 @@ async def test_an_upload_does_not_tell_an_analyst_whose_pseudonym_a_number_is(li
 
 @sqlite_only
 async def test_an_upload_that_is_too_large_is_refused(line, monkeypatch):
-    monkeypatch.setattr("services.importing.uploads.MAX_UPLOAD_BYTES", 10)
+    monkeypatch.setattr("services.transfer.uploads.MAX_UPLOAD_BYTES", 10)
 
     response = await (await line.console("analyst")).post("/insights/import?name=a.csv", data=b"text\n" * 9)
 

@@ -12,7 +12,7 @@ from models.base import now
 from services.accounts import credentials, users
 from services.accounts.passwords import hash_password
 from services.accounts.throttle import PER_NAME
-from services.errors import Conflict
+from services.core.errors import Conflict
 
 PASSWORD = "mango season in ẹ̀gbá"
 PASSWORD_HASH = hash_password(PASSWORD)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from services.channels import Wish
+from services.channels import Intent
 from services.contacts.keywords import Keywords
 from services.outbox import pauses
 from tests.bulk import hold_sending, reply_to_all, send_everything
@@ -55,7 +55,7 @@ async def test_a_keyword_must_be_the_whole_message(line, text, stops):
 @settings(derandomize=True, max_examples=100)
 @given(st.lists(st.text(" \t\n.!?…_*“-\u200b\u00ad\ufeff\u3164\ufe0f🙏", max_size=6), min_size=5, max_size=5))
 def test_no_punctuation_or_invisible_character_hides_a_stop(gaps):
-    assert Keywords().request_in("{}S{}t{}O{}p{}".format(*gaps)).wish == Wish.STOP
+    assert Keywords().request_in("{}S{}t{}O{}p{}".format(*gaps)).intent == Intent.STOP
 
 
 async def test_a_shared_short_codes_keyword_is_not_analysed(line):
@@ -152,16 +152,16 @@ async def test_a_local_word_counts_for_people_who_write_that_variety(line, earli
 
 
 @pytest.mark.parametrize(
-    ("wish", "texts"),
+    ("intent", "texts"),
     [
         (
-            Wish.STOP,
+            Intent.STOP,
             "STOP plz|pls stop texting me|acha kunitumia sms|nitoe kwa list|stop stop stop|"
             "Don’t text me again|Can you remove me from this list?|abeg no send me message again|"
             "mujhe message mat bhejo|ＳＴＯＰ",
         ),
         (
-            Wish.MAYBE_STOP,
+            Intent.MAYBE_STOP,
             "he will not stop texting me|don't stop sending messages|leave me alone|wrong number|stop it",
         ),
         (
@@ -171,10 +171,10 @@ async def test_a_local_word_counts_for_people_who_write_that_variety(line, earli
         ),
     ],
 )
-def test_a_plain_request_opts_out_and_a_doubtful_one_is_marked(wish, texts):
+def test_a_plain_request_opts_out_and_a_doubtful_one_is_marked(intent, texts):
     for text in texts.split("|"):
         request = Keywords().request_in(text)
-        assert (request and request.meant_by([])) == wish, text
+        assert (request and request.meant_by([])) == intent, text
 
 
 async def test_a_doubtful_request_stops_bulk_texts_until_a_person_decides(line):

@@ -13,7 +13,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from services.contacts.addresses import canonical_address, twins_of
-from services.privacy import erasing, people
+from services.privacy import erasure, people
 from tests.bulk import given, hold_sending, reply_to_all, send_everything
 from tests.commands import shown
 from tests.fakes.providers import twilio_error
@@ -93,7 +93,7 @@ async def test_someone_whose_bulk_text_is_unconfirmed_is_left_out_unless_asked_f
 async def test_consent_follows_a_person_from_their_number_to_their_user_id(line, word, column, erased):
     await line.sms(word, f"whatsapp:{SENDER}", ExternalUserId=USER_ID)
     if erased:
-        await erasing.erase(line.database, line.value("SELECT pseudonym FROM contacts"), None)
+        await erasure.erase(line.database, line.value("SELECT pseudonym FROM contacts"), None)
 
     await line.sms("hello", f"whatsapp:{USER_ID}")
 

@@ -11,20 +11,20 @@ from models.insights import BLOCK_SIZE
 from models.learning import Answer, Reason, Task, TaskState
 from models.log import Contact, Message, Origin
 from models.suggestions import SuggestionUse
+from services.core.preferences import Profile
 from services.inbox.actions import add_tag
 from services.insights import blocks
 from services.insights.correction import corrected
 from services.insights.dashboard import statistics
 from services.insights.episodes import add_episode, all_episodes, remove_episode
 from services.insights.figures import StatisticsQuery
-from services.insights.listing import MessageQuery, messages
-from services.insights.rising import Usage, rising_words
+from services.insights.messages import MessageQuery, messages
+from services.insights.rising_words import Usage, rising_words
 from services.insights.roll import Roll
 from services.labelling.corrections import correct
-from services.labelling.questions import SENTIMENTS, add_question
 from services.language.errors import Refusal
-from services.outbox.queueing import queue_automatic
-from services.preferences import Profile
+from services.outbox.queue import queue_automatic
+from services.questions.catalogue import SENTIMENTS, add_question
 from tests.analysts import NOON, conversation_of, fill, rows, said
 
 sqlite_only = pytest.mark.sqlite_only

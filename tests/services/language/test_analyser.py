@@ -5,11 +5,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from services.language import evidence
 from services.language.analyser import Analyser
 from services.language.dictionary import Entry
 from services.language.pack import STARTER_FOLDER, DamagedPack, Pack
 from services.language.probes import probes
+from services.language.variety import evidence
 from tests.probing import probe_scores
 
 FRAGMENTS = [

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from services.language.diacritics import Restorer
-from services.language.marks import unmarked
 from services.language.pack import Pack
+from services.language.text.characters import unmarked
 
 seeded = settings(max_examples=200, deadline=None, derandomize=True, database=None)
 BITS = [

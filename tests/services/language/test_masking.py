@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from services.language.masking import masked
+from services.language.masking.rules import masked
 
 quick = settings(max_examples=200, derandomize=True, deadline=None)
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 
 from services.language import pipeline
-from services.language.plain import storable
-from services.language.tokens import tokens_of
+from services.language.text.characters import storable
+from services.language.text.tokens import tokens_of
 from tests.services.language.test_analyser import messages
 
 

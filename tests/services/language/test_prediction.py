@@ -8,18 +8,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from services.language.building.prediction import train
-from services.language.building.prediction_texts import Collection, originals
-from services.language.marks import folded
 from services.language.pack import STARTER_FOLDER, Pack
 from services.language.prediction import Predictor, TeamWords, with_line_words
-from services.language.prediction.counting import Table, counted
+from services.language.prediction.counts import Table, counted
 from services.language.prediction.drafts import MESSAGE, START
 from services.language.prediction.ngrams import Ngrams
 from services.language.prediction.odds import Odds
 from services.language.prediction.vocabulary import Vocabulary
-from services.language.profanity import is_offensive
-from services.language.tokens import is_word, pieces
+from services.language.recipes.prediction import train
+from services.language.recipes.prediction_texts import Collection, originals
+from services.language.text.characters import folded
+from services.language.text.profanity import is_offensive
+from services.language.text.tokens import is_word, pieces
 
 seeded = settings(max_examples=150, deadline=None, derandomize=True, database=None)
 BITS = [

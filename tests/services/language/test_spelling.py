@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from services.language.dictionary import Entry
 from services.language.pack import Pack
-from services.language.profanity import is_offensive, is_slur
 from services.language.spelling import Speller
-from services.language.spelling.learning import updated_part
 from services.language.spelling.proposals import Proposal, proposals
-from services.language.tokens import tokens_of
+from services.language.spelling.trainer import updated_part
+from services.language.text.profanity import is_offensive, is_slur
+from services.language.text.tokens import tokens_of
 from services.language.varieties import STARTER_VARIETIES
 
 PACK = Pack.starter()

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from services.language.pack import Pack
-from services.language.tokens import tokens_of
-from services.language.word_language import WordLanguages
+from services.language.text.tokens import tokens_of
+from services.language.word_language.model import WordLanguages
 
 LANGUAGES = WordLanguages(Pack.starter())
 MIXED = "kal to school nahi jaunga I want Nairobi nataka kujua ẹ̀kọ́ wetin . 42 🙂 #tag"

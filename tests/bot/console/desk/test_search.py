@@ -3,7 +3,7 @@ import re
 
 from services import search
 from services.channels import Inbound
-from services.intake.storing import store
+from services.intake.storage import store
 from tests.harness import LINE_NUMBER, SENDER, telegram_message
 
 TEXTS = {

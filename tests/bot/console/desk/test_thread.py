@@ -6,7 +6,7 @@ import pytest
 from bot.line import LINE
 from models.base import now
 from services.channels import Inbound
-from services.intake.storing import store
+from services.intake.storage import store
 from tests.fakes.providers import PICTURE
 from tests.harness import LINE_NUMBER, SENDER, eventually, telegram_message
 

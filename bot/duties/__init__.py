@@ -1,1 +1,0 @@
-"""Background work that one process does for the whole line. Each module offers `duties(line)`."""

@@ -1,0 +1,1 @@
+"""Background work that one process does for the whole line. Each module offers `jobs(line)`."""

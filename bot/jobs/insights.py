@@ -1,0 +1,36 @@
+"""Keeps the dashboard's facts current, and readies it for its first visitor."""
+
+import asyncio
+import math
+import time
+
+from bot.console.pages import templates
+from bot.line import Line
+from services.core.background_jobs import BackgroundJob
+from services.insights import blocks
+from services.insights.dashboard import choices, statistics
+from services.insights.figures import StatisticsQuery
+
+_SETTLING_SECONDS = 5  # the line's own start comes first
+_TEMPLATES = ("dashboard", "layout", "parts", "shares", "timeline")
+
+
+def jobs(line: Line) -> list[BackgroundJob]:
+    async def refresh() -> None:
+        for number in await asyncio.to_thread(blocks.work_to_do, line.database):
+            began = time.monotonic()
+            await asyncio.to_thread(blocks.repack, line.database, number)
+            await asyncio.sleep(time.monotonic() - began)  # leaves half of a core to the webhooks
+
+    async def rehearse() -> None:
+        """Importing NumPy and compiling the queries and templates take longer than counting does."""
+        await asyncio.sleep(_SETTLING_SECONDS)
+        await line.database.read(statistics, StatisticsQuery())
+        await line.database.read(choices)
+        for name in _TEMPLATES:
+            await asyncio.to_thread(templates.get_template, f"insights/{name}.html")
+
+    return [
+        BackgroundJob("packing facts", refresh, every=5),
+        BackgroundJob("readying the dashboard", rehearse, every=math.inf),
+    ]

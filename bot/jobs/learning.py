@@ -1,0 +1,16 @@
+"""Weighing the players, and starting the training process when it has work."""
+
+from functools import partial
+
+from bot.line import Line
+from services.core.background_jobs import BackgroundJob
+from services.labelling.reliability import weigh
+from services.training.runs import queue_what_is_due, work_off
+
+
+def jobs(line: Line) -> list[BackgroundJob]:
+    return [
+        BackgroundJob("weighing players", partial(weigh, line.database), every=20),
+        BackgroundJob("planning training", partial(queue_what_is_due, line.database), every=20),
+        BackgroundJob("training", partial(work_off, line.database)),
+    ]

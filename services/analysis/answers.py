@@ -1,0 +1,162 @@
+"""Having each custom question's model answer every message: new ones first, then history, newest first."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Row, delete, insert, select, update
+from sqlalchemy.orm import Session
+
+from models.batch import batch_of, run_batch
+from models.database import Database
+from models.leader_lock import LeaderLock
+from models.learning import Answer, CustomQuestion, Task
+from models.log import Message, latest_message_id
+from services.accounts.audit_log import audit
+from services.accounts.credentials import Actor
+from services.packs.files import read_part
+from services.packs.live import LiveModels, team_dictionary
+from services.questions.catalogue import custom_row
+from services.questions.samples import WRITTEN_BY_THE_AUDIENCE, id_range
+
+if TYPE_CHECKING:
+    from services.language.meaning.classifier import Classifier
+    from services.language.meaning.lexicon import Lexicon
+
+IDS_AT_ONCE = 500
+_IDS_TO_CLEAR = 1000
+_LATE_IDS = 1000
+"""On PostgreSQL a message can be committed after others with higher ids, so this many are looked at again."""
+
+_new = batch_of(Answer.message_id, Answer.question, Answer.predicted, Answer.confidence, Answer.model)
+_its_answer = (Answer.message_id == _new.c.message_id, Answer.question == _new.c.question)
+_STORE = (
+    update(Answer)
+    .where(*_its_answer)
+    .values(predicted=_new.c.predicted, confidence=_new.c.confidence, model=_new.c.model),
+    insert(Answer).from_select(
+        list(_new.c.keys()), select(_new).where(~select(Answer.message_id).where(*_its_answer).exists())
+    ),
+)
+
+
+def start_answering(session: Session, question: CustomQuestion, model: str | None) -> None:
+    question.model = model
+    question.answered_above = question.answered_to = latest_message_id(session)
+
+
+async def remove_question(database: Database, key: str, actor: Actor) -> None:
+    """Its answers and labels go first, a few at a time, so a removal that is cut off can be repeated."""
+    await database.write(_stop_asking, key)
+    ids = await database.read(id_range)
+    for start in ids[::_IDS_TO_CLEAR]:
+        await database.write(_clear, key, start)
+    await database.write(_delete_question, key, actor)
+
+
+def _stop_asking(session: Session, key: str) -> None:
+    question = custom_row(session, key)
+    question.asked, question.model = False, None
+
+
+def _clear(session: Session, key: str, start: int) -> None:
+    for table in (Answer, Task):
+        among = table.message_id.between(start, start + _IDS_TO_CLEAR - 1)
+        session.execute(delete(table).where(among, table.question == key))
+
+
+def _delete_question(session: Session, key: str, actor: Actor) -> None:
+    session.delete(custom_row(session, key))
+    audit(session, actor, "removed a question", key)
+
+
+def lexicon_of(session: Session, models: LiveModels) -> "Lexicon":
+    from services.language.meaning.lexicon import Lexicon
+
+    return Lexicon(models.pack(session), team_dictionary(session), models.analyser(session))
+
+
+class Answerer:
+    """It does nothing while another process is answering."""
+
+    def __init__(self, database: Database, models: LiveModels | None = None) -> None:
+        self._database = database
+        self._models = models or LiveModels()
+        self._seat = LeaderLock(database, "answering", renewed=True)
+        self._edition: object = None
+        self._classifiers: dict[str, Classifier] = {}
+
+    def answer_next(self) -> bool:
+        """One batch for each question. Returns whether more is waiting."""
+        with self._database.reading() as session:
+            questions = session.scalars(select(CustomQuestion).where(CustomQuestion.model.is_not(None))).all()
+            if not questions or not self._seat.hold():
+                return False
+            self._load(session, questions)
+            last = latest_message_id(session)
+        # One question at a time goes back through history, so that analysis soon has its turn again.
+        behind = next((question for question in questions if question.answered_above), None)
+        return sum(self._answer(question, last, history=question is behind) for question in questions) > 0
+
+    def answer_all(self) -> None:
+        try:
+            while self.answer_next():
+                pass
+        finally:
+            self._seat.leave()
+
+    def _load(self, session: Session, questions: Sequence[CustomQuestion]) -> None:
+        from services.language.meaning.classifier import Classifier
+
+        models = {question.key: question.model for question in questions if question.model}
+        if (current := (self._models.analyser(session), models)) != self._edition:
+            lexicon = lexicon_of(session, self._models)
+            self._classifiers = {
+                key: Classifier(read_part(session, digest), lexicon) for key, digest in models.items()
+            }
+            self._edition = current
+
+    def _answer(self, question: CustomQuestion, last: int, *, history: bool) -> bool:
+        above, to = question.answered_above, question.answered_to
+        up_to = max(to, min(last, to + IDS_AT_ONCE))
+        down_to = max(0, above - IDS_AT_ONCE) if history and up_to >= last else above
+        with self._database.reading() as session:
+            rows = {
+                *_unanswered(session, question, max(above, to - _LATE_IDS), up_to),
+                *_unanswered(session, question, down_to, above),
+            }
+        if rows or (down_to, up_to) != (above, to):
+            answers = self._classifiers[question.key].classify([row.text for row in rows]) if rows else []
+            found = dict(zip(rows, answers, strict=True))
+            self._database.transact(lambda session: _store(session, question, found, down_to, up_to))
+        return up_to < last or down_to > 0
+
+
+def _unanswered(session: Session, question: CustomQuestion, above: int, to: int) -> Sequence[Row[int, str]]:
+    answered = select(Answer.message_id).where(
+        Answer.message_id == Message.id, Answer.question == question.key, Answer.model == _tag(question)
+    )
+    among = select(Message.id, Message.text).where(Message.id > above, Message.id <= to)
+    return session.execute(among.where(WRITTEN_BY_THE_AUDIENCE, ~answered.exists())).all()
+
+
+def _tag(question: CustomQuestion) -> str:
+    """Every answer holds it, so it is kept short."""
+    return (question.model or "")[:8]
+
+
+def _store(
+    session: Session,
+    read: CustomQuestion,
+    answers: dict[Row[int, str], tuple[str, float]],
+    above: int,
+    to: int,
+) -> None:
+    question = session.get(CustomQuestion, read.key, with_for_update=True)
+    if not question or (question.model, question.answered_to) != (read.model, read.answered_to):
+        return
+    question.answered_above, question.answered_to = above, to
+    # Some may have been edited or erased while the model was thinking.
+    texts = select(Message.id, Message.text).where(Message.id.in_([row.id for row in answers]))
+    unchanged = answers.keys() & set(session.execute(texts))
+    for statement in _STORE:
+        run_batch(session, statement, [(row.id, read.key, *answers[row], _tag(read)) for row in unchanged])

@@ -1,1 +1,0 @@
-"""Gathering examples of a variety from public comments."""

@@ -1,0 +1,40 @@
+"""When something was last erased or withdrawn, so that whatever learned from it can tell."""
+
+import secrets
+from datetime import datetime, timedelta
+
+from sqlalchemy.orm import Session
+
+from models.base import now
+from services.core.preferences import Preferences
+
+
+class Erasures(Preferences):
+    key = "erasures"
+    latest: datetime | None = None
+
+
+def latest_erasure(session: Session) -> datetime | None:
+    """Anything learned before this may hold something of a person who has been erased or has withdrawn."""
+    return Erasures.load(session).latest
+
+
+def note_erasure(session: Session) -> None:
+    """Each is later than the one before, even if the clock has been put back."""
+    last = latest_erasure(session)
+    Erasures(latest=max(now(), last + timedelta(microseconds=1)) if last else now()).save(session)
+
+
+class Traces(Preferences):
+    key = "traces"
+    left_by: str | None = None  # a new token for each deletion, so that a scrub cannot clear a later one
+    scrubbed: str | None = None
+
+    @property
+    def remain(self) -> bool:
+        return self.left_by != self.scrubbed
+
+
+def note_traces(session: Session) -> None:
+    if session.get_bind().dialect.name == "sqlite":
+        Traces(left_by=secrets.token_hex(8)).save(session)

@@ -1,0 +1,1 @@
+"""Flagging emergencies, and what else must be known of a message at once."""

@@ -1,0 +1,31 @@
+"""What must be known of a text at once, even when analysis is down: its mask, any request, any danger."""
+
+from typing import NamedTuple
+
+from sqlalchemy.orm import Session
+
+from services.contacts.keywords import Keywords, Request
+from services.danger.flags import Urgency
+from services.language.masking.rules import masked
+
+
+class Screened(NamedTuple):
+    masked_text: str
+    request: Request | None
+    danger: str | None
+
+
+class Screen(NamedTuple):
+    """The team's choices at one moment."""
+
+    keywords: Keywords
+    urgency: Urgency
+
+    @classmethod
+    def load(cls, session: Session) -> "Screen":
+        return cls(Keywords.load(session), Urgency.load(session))
+
+    def read(self, text: str, *, for_danger: bool = True) -> Screened:
+        text = self.keywords.without_prefix(text)
+        danger = self.urgency.matcher.match(text) if for_danger else None
+        return Screened(masked(text), self.keywords.request_in(text), danger)

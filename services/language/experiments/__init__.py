@@ -1,0 +1,1 @@
+"""Cross-validating models on a labelled file."""

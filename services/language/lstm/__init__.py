@@ -1,1 +1,0 @@
-"""Small LSTMs: TensorFlow trains them (`training`), and NumPy alone serves them (`network`)."""

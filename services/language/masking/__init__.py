@@ -1,0 +1,1 @@
+"""Taking out of a text what would name a person."""

@@ -1,0 +1,1 @@
+"""Comparing messages by what they mean: ranking saved replies, and a team's own questions."""

@@ -1,0 +1,47 @@
+"""What the variety and sentiment recipes share: the model-written messages, and training a judge."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+
+from services.language.examples import written_examples
+from services.language.ml.features import Floats, Indices
+from services.language.ml.linear import Judge
+from services.language.recipes.corpora import Row
+
+WRITTEN = "model-written"
+_SHRINKAGE = 1e-4
+FOLDS = 3
+"""A judge learns from opinions of messages that the models under it were not trained on."""
+
+
+def written_rows() -> list[Row]:
+    return [{**example._asdict(), "source": WRITTEN} for example in written_examples()]
+
+
+def fit_judge(
+    opinions: Floats, labels: Indices, importance: Floats, width: int, epochs: int, seed: int = 0
+) -> Judge:
+    """Ends with slow steps on large batches, so that the last few examples leave no mark."""
+    network = MLPClassifier((width,), random_state=seed, warm_start=True, n_iter_no_change=epochs)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for rate, batch_size, passes in ((3e-3, 512, epochs), (3e-4, 2048, epochs // 3)):
+            network.set_params(learning_rate_init=rate, batch_size=batch_size, max_iter=passes)
+            network.set_params(alpha=_SHRINKAGE * batch_size)
+            network.fit(opinions, labels, sample_weight=(importance / importance.mean()).astype(np.float32))
+    (hidden, output), (hidden_bias, output_bias) = network.coefs_, network.intercepts_
+    return Judge(hidden, hidden_bias, output, output_bias)
+
+
+def panel(judges: Sequence[Judge]) -> Judge:
+    """One wide judge that averages the scores of several, and so depends less on how each one started."""
+    hidden, hidden_bias, output, output_bias = zip(*judges, strict=True)
+    return Judge(
+        np.hstack(hidden),
+        np.hstack(hidden_bias),
+        np.vstack(output) / len(judges),
+        np.mean(output_bias, axis=0),
+    )

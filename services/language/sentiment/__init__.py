@@ -1,0 +1,1 @@
+"""Whether a message is positive, neutral or negative."""

@@ -1,0 +1,197 @@
+"""Whether a message is positive, neutral or negative.
+
+One linear model is shared by all varieties and another is each variety's own; a judge weighs them with
+the message's strongest words and its negations. A variety that has no labelled messages is read as
+English, through glosses.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from services.language.dictionary import Entry
+from services.language.ml.features import (
+    MAX_TOKENS,
+    Arrays,
+    Batch,
+    Floats,
+    Hashes,
+    Indices,
+    Lookup,
+    Spelt,
+    among,
+    form_of,
+    paired,
+    salts_of,
+    tagged,
+    untagged,
+)
+from services.language.ml.linear import Features, Judge, Lessons, Linear, Scores, length_weights
+from services.language.ml.vocabulary import Expansion, Vocabulary, replaced
+from services.language.pack import Part
+from services.language.text.tokens import pieces
+from services.language.varieties import ENGLISH
+
+PART = "sentiment"
+LABELS = ["negative", "neutral", "positive"]
+
+# The columns of a word's scores. Three more, of naive Bayes on the whole word, lie before _LISTED.
+_SHARED, _OWN, _LISTED, _STARTER, _TAUGHT = slice(3), slice(3, 6), slice(12, 14), slice(14), slice(14, None)
+_NEGATION_REACH = 3
+_NEGATED = salts_of(["negated"])[0]
+_LONGEST_GLOSS = 6
+_GLOSS_BY_PART_OF_SPEECH = {"negator": "not", "negation": "not", "name": "<name>", "proper noun": "<name>"}
+
+Glosses = Mapping[str, dict[str, str]]
+"""English for a variety's words. Those under "" are for every variety."""
+
+
+@dataclass(frozen=True)
+class Polarity:
+    shared: Linear
+    own: Linear
+    """A variety's own weights, and beside them its naive Bayes counts."""
+    listed: Lookup
+    """How strongly a word list has the word as negative, and as positive."""
+
+    @classmethod
+    def load(cls, arrays: Arrays) -> Self:
+        return cls(Linear.load(arrays, "shared"), Linear.load(arrays, "own"), Lookup.load(arrays, "listed"))
+
+    def saved(self) -> Arrays:
+        return {**self.shared.saved("shared"), **self.own.saved("own"), **self.listed.saved("listed")}
+
+    def of_words(self, spelt: Spelt, salts: Hashes) -> Floats:
+        salted = spelt.salted(salts)
+        counted = self.own.of_hashes(salted.words)[:, len(LABELS) :]
+        _, listed = self.listed.find(salted.words)
+        return np.hstack(
+            [self.shared.of_words(spelt), self.own.of_words(salted), 3 * counted, 3 * listed],
+            dtype=np.float32,
+        )
+
+    def opinions(self, batch: Batch, scores: Floats, pairs: Hashes, negated: NDArray[np.bool_]) -> Floats:
+        """What the judge sees of each message, given each token's `of_words`."""
+        strength = scores[:, _SHARED] + scores[:, _OWN]
+        denied = np.zeros((len(batch.starts), 5), np.float32)
+        owners = np.searchsorted(batch.starts, np.flatnonzero(negated)) - 1
+        np.add.at(denied, owners, np.hstack([strength[negated], scores[negated, _LISTED]]))
+        sums = np.hstack([batch.sums(scores[:, _STARTER]), denied, self.shared.of_messages(batch, pairs)])
+        extremes = (extreme.reduceat(strength, batch.starts) / 6 for extreme in (np.maximum, np.minimum))
+        return np.hstack([sums * length_weights(batch), *extremes, np.log(4 * length_weights(batch))])
+
+
+class Wording:
+    """Turns tokens into words. A word is the number of a form and of the variety that it is read in."""
+
+    def __init__(
+        self, vocabulary: Vocabulary, varieties: Sequence[str], data: Mapping[str, Any], glosses: Glosses
+    ) -> None:
+        self._vocabulary = vocabulary
+        self._count, self._english = len(varieties), varieties.index(ENGLISH)
+        labelled: list[str] = data["labelled"]
+        read_as = [name if name in labelled else ENGLISH for name in varieties]
+        self.groups = np.array([labelled.index(name) for name in read_as])
+        """Whose weights each variety is read with: its own if it has labelled messages, or else English."""
+        self._group_salts, self._variety_salts = salts_of(read_as), salts_of(varieties)
+        self._glosses = [glosses.get("", {}) | glosses.get(name, {}) for name in varieties]
+        self._negators = np.sort(Spelt.of(data["negators"]).words)
+        self._pauses = np.sort(Spelt.of(["", *".,!?;", "..", "!!", "but"]).words)
+        self._glossed = Expansion(vocabulary, self._in_english)
+
+    def batch(self, standards: Batch, varieties: Indices) -> Batch:
+        tokens = self._vocabulary.split(standards.openings(MAX_TOKENS))
+        words = self._vocabulary.forms(tokens.rows) * self._count + tokens.spread(varieties)
+        return self._glossed(tokens.with_rows(words)).without_repeats().openings(MAX_TOKENS)
+
+    def spelt(self, words: Indices) -> tuple[Spelt, Hashes, Hashes]:
+        """The words, with the salts of their groups and of their varieties."""
+        forms, varieties = np.divmod(words, self._count)
+        spelt = Spelt.of(self._vocabulary.strings(forms))
+        return spelt, self._group_salts[varieties], self._variety_salts[varieties]
+
+    def roles(self, spelt: Spelt) -> NDArray[np.bool_]:
+        """Whether each word is a negator, and whether it ends a negation."""
+        return np.column_stack([among(spelt.words, marks) for marks in (self._negators, self._pauses)])
+
+    def features(self, batch: Batch) -> tuple[Features, NDArray[np.bool_], Hashes]:
+        """What training needs: the features, which tokens are negated, and each word's group."""
+        words, rows = np.unique(batch.rows, return_inverse=True)
+        spelt, salts, _ = self.spelt(words)
+        pairs, negated = context(batch, spelt.words[rows], self.roles(spelt)[rows])
+        return Features(batch.with_rows(rows), spelt, pairs), negated, salts
+
+    def _in_english(self, words: Indices) -> tuple[Indices, Indices]:
+        forms, varieties = np.divmod(words, self._count)
+        tables = map(self._glosses.__getitem__, varieties.tolist())
+        glosses = list(map(dict.get, tables, self._vocabulary.strings(forms)))
+        found = [
+            [form_of(token) for chunk in gloss.split()[:_LONGEST_GLOSS] for token in pieces(chunk)]
+            for gloss in filter(None, glosses)
+        ]
+        english = self._vocabulary.numbers([*chain.from_iterable(found)]) * self._count + self._english
+        return replaced(words, np.array(glosses, bool), english, [*map(len, found)])
+
+
+def context(batch: Batch, hashes: Hashes, roles: NDArray[Any]) -> tuple[Hashes, NDArray[np.bool_]]:
+    """Each token paired with what governs it, which is a negation or else the token before."""
+    places = np.arange(len(hashes))
+    negator, pause = (np.maximum.accumulate(places * (role != 0)) for role in roles.T)
+    negated = (negator > pause) & (places > negator) & (places <= negator + _NEGATION_REACH)
+    return paired(np.where(negated, _NEGATED, batch.before(hashes)), hashes), negated
+
+
+def with_groups(opinions: Floats, groups: Indices, count: int) -> Floats:
+    return np.hstack([opinions, np.eye(count, dtype=np.float32)[groups]])
+
+
+class SentimentModel:
+    def __init__(
+        self, part: Part, vocabulary: Vocabulary, varieties: Sequence[str], dictionary: Sequence[Entry] = ()
+    ) -> None:
+        self._groups = len(part.data["labelled"])
+        self._polarity = Polarity.load(part.arrays)
+        self._borrowed = Lookup.load(part.arrays, "borrowed")
+        self._judge = Judge.load(part.arrays)
+        self._lessons = Lessons.load(part)
+        self._taught = np.array([name in part.data.get("taught_varieties", ()) for name in varieties])
+        glosses = _with_dictionary(part.data["glosses"], dictionary)
+        self.wording = Wording(vocabulary, varieties, part.data, glosses)
+        self._scores = vocabulary.cached(self._of_words)
+
+    def read(self, standards: Batch, varieties: Indices) -> Scores:
+        """Each message's chance of each label."""
+        batch = self.wording.batch(standards, varieties)
+        hashes, rows = untagged(self._scores(batch.rows))
+        roles, scores = rows[:, :2], rows[:, 2:]
+        pairs, negated = context(batch, hashes, roles)
+        opinions = self._polarity.opinions(batch, scores, pairs, negated)
+        chances = self._judge.chances(with_groups(opinions, self.wording.groups[varieties], self._groups))
+        if self._lessons:
+            taught = batch.sums(scores[:, _TAUGHT]) + self._lessons.linear.of_messages(batch, pairs)
+            applied = self._lessons.applied(chances, taught * length_weights(batch))
+            chances = np.where(self._taught[varieties, None], applied, chances)
+        chances[batch.lengths == 1] = np.equal(LABELS, "neutral")
+        return chances
+
+    def _of_words(self, words: Indices) -> Floats:
+        spelt, group_salts, variety_salts = self.wording.spelt(words)
+        scores = self._polarity.of_words(spelt, group_salts)
+        glossed, borrowed = self._borrowed.find(spelt.words * variety_salts)
+        scores[glossed] = borrowed[glossed]
+        taught = [self._lessons.linear.of_words(spelt)] if self._lessons else []
+        return tagged(spelt.words, [self.wording.roles(spelt), scores, *taught])
+
+
+def _with_dictionary(starter: Glosses, dictionary: Sequence[Entry]) -> Glosses:
+    glosses = {variety: dict(words) for variety, words in starter.items()}
+    glosses.setdefault("", {})
+    for entry in sorted(dictionary, key=lambda entry: bool(entry.variety)):
+        if gloss := _GLOSS_BY_PART_OF_SPEECH.get(entry.part_of_speech.lower(), entry.gloss.strip()):
+            for words in [glosses.setdefault(entry.variety, {})] if entry.variety else glosses.values():
+                words.update({form_of(word): gloss for word in (entry.word, entry.standard) if word})
+    return glosses

@@ -1,0 +1,1 @@
+"""Characters, tokens and SMS parts: text handling that needs no model."""

@@ -1,0 +1,1 @@
+"""Which variety a message, and a conversation, is written in."""

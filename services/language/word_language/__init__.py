@@ -1,0 +1,1 @@
+"""The language of each word in a mixed message."""

@@ -1,0 +1,1 @@
+"""Running a line: starting it, backups, alerts and its health."""

@@ -1,0 +1,74 @@
+"""Noticing that a database is a restored copy, and holding its sending until an admin has looked."""
+
+from sqlalchemy import func, select, text
+from sqlalchemy.orm import Session
+
+from models.database import Database
+from models.log import Message, Origin, Status
+from models.outbox import Reply
+from models.private import Preference
+from services.accounts.audit_log import audit
+from services.core.preferences import Preferences
+from services.outbox import pauses
+from services.outbox.statuses import settle
+
+_OBJECT_IDS = text("""SELECT oid || ' ' || 'preferences'::regclass::oid
+                      FROM pg_database WHERE datname = current_database()""")
+_MAY_ASK_THE_SERVER = text("SELECT has_function_privilege('pg_control_system()', 'EXECUTE')")
+_SERVER_ID = text("SELECT system_identifier FROM pg_control_system()")
+
+
+class Whereabouts(Preferences):
+    """Where these rows were last opened. A dump carries it along, but PostgreSQL numbers a copy afresh."""
+
+    key = "whereabouts"
+    place: str = ""  # empty on SQLite, except in a backup
+
+
+IN_A_BACKUP = Whereabouts(place="a backup")
+
+
+def hold_if_restored(database: Database) -> None:
+    with database.reading() as session:
+        here = _whereabouts(session)
+        if Whereabouts.load(session) == here:
+            return
+    database.transact(lambda session: _settle_in(session, here))
+
+
+def _whereabouts(session: Session) -> Whereabouts:
+    if session.get_bind().dialect.name == "sqlite":
+        return Whereabouts()
+    server = session.scalar(_SERVER_ID) if session.scalar(_MAY_ASK_THE_SERVER) else None
+    return Whereabouts(place=f"{server} {session.scalar(_OBJECT_IDS)}")
+
+
+def _settle_in(session: Session, here: Whereabouts) -> None:
+    session.get(Preference, Whereabouts.key, with_for_update=True)  # several processes may start at once
+    if Whereabouts.load(session).place not in ("", here.place):
+        hold_after_restore(session)
+    here.save(session)
+
+
+def hold_after_restore(session: Session, *, consent_reapplied: bool = False) -> str:
+    """Return what an admin must know before sending resumes."""
+    unsent = session.scalars(select(Reply).where(Reply.due_at.is_not(None))).all()
+    doubt = "The line was restored from a backup. It may have been sent since."
+    for reply in unsent:
+        settle(session, reply, Status.UNKNOWN, doubt)
+    latest = session.scalar(select(func.max(Message.created_at)).where(Message.origin != Origin.IMPORTED))
+    end = f"whose last message is from {latest:%Y-%m-%d %H:%M} UTC" if latest else "with no live messages"
+    consent = (
+        "Later opt-outs and erasures were applied again."
+        if consent_reapplied
+        else "Later opt-outs and erasures may be missing: if a newer copy of the line can still be read, run "
+        "`oletalk backup reapply` with it."
+    )
+    warning = (
+        f"The line was restored from a backup {end}. {consent} Later replies, account changes and Telegram "
+        "messages are not in it. SMS and WhatsApp messages are recovered from the providers' lists. "
+        f"Unsent replies marked as unknown: {len(unsent)}."
+    )
+    pauses.pause(session, pauses.EVERY_CHANNEL, warning, retry=False)
+    audit(session, None, "restored a backup", end)
+    return warning

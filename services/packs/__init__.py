@@ -1,0 +1,1 @@
+"""The packs that a line has stored, and the models that are live."""

@@ -1,0 +1,136 @@
+"""The pack and dictionary that the line is running."""
+
+import gc
+import secrets
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from models.learning import StoredPack, Word, WordState
+from services.core.preferences import Preferences, Profile
+from services.language.dictionary import Entry
+from services.packs.files import read_file
+
+if TYPE_CHECKING:
+    from services.language.pack import Pack
+
+
+class LivePack(Preferences):
+    key = "live_pack"
+    id: int | None = None  # None for the starter pack
+
+
+class DictionaryEdition(Preferences):
+    key = "dictionary_edition"
+    token: str = ""
+
+
+def edition(session: Session) -> str:
+    """Cheap to ask often. It changes whenever `live_pack` or `team_dictionary` would."""
+    return f"{LivePack.load(session).id} {DictionaryEdition.load(session).token}"
+
+
+def note_dictionary_change(session: Session) -> None:
+    DictionaryEdition(token=secrets.token_hex(8)).save(session)
+
+
+def live_pack(session: Session) -> "Pack":
+    from services.language.pack import STARTER_FOLDER, Pack
+
+    starter = Pack.starter()
+    if (number := LivePack.load(session).id) is None:
+        return starter
+    entries, bind = session.get_one(StoredPack, number).entries, session.get_bind()
+
+    def read(file: str) -> bytes:
+        entry = entries.get(file.removesuffix(".npz"))
+        return read_file(bind, entry["sha256"]) if entry else (STARTER_FOLDER / file).read_bytes()
+
+    return Pack({**starter.entries, **entries}, read)
+
+
+def team_dictionary(session: Session) -> list[Entry]:
+    fields = (getattr(Word, field) for field in Entry._fields)
+    rows = session.execute(select(*fields).where(Word.state == WordState.ACCEPTED).order_by(Word.id))
+    return [Entry(*row) for row in rows]
+
+
+if TYPE_CHECKING:
+    from services.language.analyser import Analyser
+    from services.language.danger.model import DangerModel
+    from services.language.diacritics import Restorer
+    from services.language.meaning.lexicon import Lexicon
+    from services.language.pack import Pack
+    from services.language.prediction import Predictor
+    from services.language.spelling import Speller
+
+Model = TypeVar("Model")
+
+
+class LiveModels:
+    """Imports wait too, so that the line takes messages before NumPy has loaded."""
+
+    def __init__(self, remembered_words: int = 10_000) -> None:
+        self._remembered_words = remembered_words
+        self._lock = threading.RLock()
+        self._edition: object = None
+        self._loaded: dict[str, Any] = {}
+
+    def pack(self, session: Session) -> "Pack":
+
+        return self._cached(session, "pack", lambda: live_pack(session))
+
+    def analyser(self, session: Session) -> "Analyser":
+        from services.language.analyser import Analyser
+
+        expected = Profile.load(session).varieties
+        return self._cached(
+            session,
+            "analyser",
+            lambda: Analyser(self.pack(session), expected, team_dictionary(session), self._remembered_words),
+        )
+
+    def danger(self, session: Session) -> "DangerModel":
+        from services.language.danger.model import PART, DangerModel
+
+        return self._cached(session, "danger", lambda: DangerModel(self.pack(session).part(PART)))
+
+    def lexicon(self, session: Session) -> "Lexicon":
+        from services.language.meaning.lexicon import Lexicon
+
+        return self._cached(session, "lexicon", lambda: Lexicon(self.pack(session), team_dictionary(session)))
+
+    def speller(self, session: Session) -> "Speller":
+        from services.language.spelling import Speller
+
+        return self._cached(session, "speller", lambda: Speller(self.pack(session), team_dictionary(session)))
+
+    def predictor(self, session: Session) -> "Predictor":
+        from services.language.prediction import Predictor
+
+        return self._cached(session, "predictor", lambda: Predictor(self.pack(session)))
+
+    def restorer(self, session: Session) -> "Restorer":
+        from services.language.diacritics import Restorer
+
+        return self._cached(session, "restorer", lambda: Restorer(self.pack(session)))
+
+    def _cached(self, session: Session, name: str, load: Callable[[], Model]) -> Model:
+
+        current = (edition(session), Profile.load(session).varieties)
+        with self._lock:
+            if current != self._edition:
+                outdated, self._edition, self._loaded = bool(self._loaded), current, {}
+                if outdated:
+                    gc.collect()  # a model and its caches refer to one another, and would linger for hours
+            if name not in self._loaded:
+                self._loaded[name] = load()
+            return cast(Model, self._loaded[name])
+
+
+def live_row(session: Session) -> StoredPack | None:
+    number = LivePack.load(session).id
+    return session.get_one(StoredPack, number) if number else None

@@ -1,0 +1,1 @@
+"""What can be asked about a message, and which messages it may be asked about."""

@@ -1,0 +1,1 @@
+"""The team's saved replies: which to suggest, and which word to type next."""

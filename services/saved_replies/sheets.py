@@ -1,0 +1,106 @@
+"""Saved replies as a spreadsheet: a row for each example, or each wording, of each reply."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import cycle, zip_longest
+from typing import Any, NamedTuple
+
+from services.contacts.wordings import FOR_ANYONE, variety_to_write_in, wording_for
+from services.language.analyser import Analyser
+from services.language.danger import starter_matcher
+from services.language.dictionary import Entry
+from services.language.errors import Refusal
+from services.language.meaning.lexicon import Lexicon
+from services.language.meaning.matcher import Matcher
+from services.language.pack import Pack
+from services.language.text.characters import folded, storable
+from services.language.varieties import STARTER_VARIETIES
+from services.saved_replies.catalogue import Content, questions_of, title_for
+from services.tables import BadRow, read_rows, unified
+
+COLUMNS = ("title", "reply", "variety", "example", "purpose", "cheerful")
+_CODES = {folded(variety.name): code for code, variety in STARTER_VARIETIES.items()} | {"": FOR_ANYONE}
+
+
+def read_sheet(source: str, columns: Mapping[str, str] = {}) -> list[Content]:
+    """Rows are one reply when they share a title or, with no title, a wording."""
+    replies: dict[str, dict[str, Any]] = {}
+    first_rows: dict[str, int] = {}
+    rows = list(read_rows(source, ["reply"], [name for name in COLUMNS if name != "reply"], columns))
+    for row, given in zip(rows, unified([storable(row["title"]) for row in rows]), strict=True):
+        wording, example = storable(row["reply"]).strip(), storable(row["example"]).strip()
+        if not (title := given.strip() or title_for(wording)):
+            raise BadRow(source, row.number, "it has no reply. Fill the reply in on every row.")
+        first_rows.setdefault(title, row.number)
+        reply = replies.setdefault(title, {"title": title, "examples": [], "wordings": {}})
+        name = folded(storable(row["variety"]).strip())
+        variety = _CODES.get(name, name)
+        if wording and reply["wordings"].setdefault(variety, wording) != wording:
+            raise BadRow(source, row.number, "this title already has another wording in the same variety.")
+        reply["examples"] += [example] if example else []
+        reply |= {name: value for name in ("purpose", "cheerful") if (value := row[name].strip().lower())}
+
+    def checked(title: str) -> Content:
+        try:
+            return Content.checked(replies[title])
+        except Refusal as refusal:
+            raise BadRow(source, first_rows[title], str(refusal)) from None
+
+    return list(map(checked, replies))
+
+
+def sheet_rows(replies: Iterable[Content]) -> Iterator[tuple[str, ...]]:
+    for reply in replies:
+        rows = zip_longest(reply.wordings, reply.examples, fillvalue="")
+        for (_, example), (variety, wording) in zip(rows, cycle(reply.wordings.items())):
+            yield reply.title, wording, variety, example, reply.purpose, "yes" if reply.cheerful else "no"
+
+
+_KEPT_MATCHERS = 32
+
+
+class Offer(NamedTuple):
+    text: str
+    score: float
+
+
+class SheetAdviser:
+    def __init__(self, replies: Sequence[Content], pack: Pack, dictionary: Sequence[Entry] = ()) -> None:
+        self._replies, self._pack, self._dictionary = replies, pack, dictionary
+        self._lexicon = Lexicon(pack, dictionary)
+        worded_in = {variety for reply in replies for variety in reply.wordings}
+        self.varieties = sorted({*STARTER_VARIETIES, *worded_in})
+        self._by_variety = worded_in != {FOR_ANYONE}
+        self._any_cheerful = any(reply.cheerful for reply in replies)
+        self._matcher_among = lru_cache(_KEPT_MATCHERS)(self._new_matcher)
+        self._choices_for = lru_cache(_KEPT_MATCHERS)(self._choices)
+
+    def advise(self, text: str, variety: str | None, limit: int) -> list[Offer]:
+        """With no variety given, it is judged from the text."""
+        distressed = False
+        if self._any_cheerful or (self._by_variety and not variety):
+            [analysis] = self._analyser.analyse([text])
+            variety = variety or variety_to_write_in(analysis.evidence)
+            distressed = self._any_cheerful and bool(
+                analysis.sentiment == "negative" or starter_matcher().match(text)
+            )
+        wordings, matcher = self._choices_for(variety or FOR_ANYONE, distressed)
+        ranked = sorted(matcher.rank(text, 2 * limit), key=lambda it: (-it[1], wordings[it[0]][0] != variety))
+        return [Offer(wordings[number][1], score) for number, score in ranked[:limit]]
+
+    def _choices(self, variety: str, distressed: bool) -> tuple[dict[int, tuple[str, str]], Matcher]:
+        """Replies that this person may not be sent take no part, so they crowd out none that they may."""
+        wordings = {
+            number: wording
+            for number, reply in enumerate(self._replies)
+            if (wording := wording_for(reply.wordings, variety)) and not (distressed and reply.cheerful)
+        }
+        return wordings, self._matcher_among(tuple(wordings))
+
+    def _new_matcher(self, numbers: tuple[int, ...]) -> Matcher:
+        replies = ((n, self._replies[n].title, self._replies[n].examples) for n in numbers)
+        return Matcher(questions_of(replies), self._lexicon)
+
+    @cached_property
+    def _analyser(self) -> Analyser:
+        return Analyser(self._pack, dictionary=self._dictionary)

@@ -1,1 +1,0 @@
-"""What to reply, and which word to type next."""

@@ -1,0 +1,101 @@
+"""What there is to learn from: what people wrote and how people labelled it. Never a model's answers."""
+
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from models.learning import Task, VarietyExample
+from models.log import Conversation, Message, Origin
+from services.language.text.characters import folded
+from services.language.varieties import UNDETERMINED
+from services.questions.catalogue import VARIETY, Question
+from services.questions.samples import (
+    HELD_OUT,
+    HELD_OUT_SHARE,
+    VARIETY_OF_MESSAGE,
+    consenting,
+    for_testing,
+    for_training,
+    usable,
+)
+
+MOST_LABELS = 100_000
+RECENT_MESSAGES = 50_000
+_STOCK_PHRASE_WORDS = 3
+
+
+class Labelled(NamedTuple):
+    text: str
+    label: str
+    variety: str
+
+
+class Said(NamedTuple):
+    text: str
+    variety: str
+    contact: str
+
+
+@dataclass(frozen=True)
+class Lessons:
+    training: list[Labelled]
+    audit: list[Labelled]
+
+
+def lessons_for(session: Session, question: Question) -> Lessons:
+    variety = Task.label if question.key == VARIETY else func.coalesce(VARIETY_OF_MESSAGE, UNDETERMINED)
+    queries = (
+        source(question.key, Message.text, Task.label, variety).where(Task.label.in_(question.options))
+        for source in (for_training, for_testing)
+    )
+    training, audit = (
+        [Labelled(*row) for row in session.execute(query.order_by(Task.id.desc()).limit(MOST_LABELS))]
+        for query in queries
+    )
+    if question.key == VARIETY:
+        for text, code in _examples(session):
+            (audit if _is_held_out(text) else training).append(Labelled(text, code, code))
+    # A text that was forwarded by many would otherwise test only the model's memory.
+    learned = {folded(one.text) for one in training if len(one.text.split()) > _STOCK_PHRASE_WORDS}
+    return Lessons(training, [one for one in audit if folded(one.text) not in learned])
+
+
+def _examples(session: Session) -> list[tuple[str, str]]:
+    examples = select(VarietyExample.text, VarietyExample.variety).order_by(VarietyExample.id)
+    return [(text, code) for text, code in session.execute(examples)]
+
+
+def _is_held_out(text: str) -> bool:
+    """A variety's examples have no contacts, so each is held out or not by its own text."""
+    return zlib.crc32(text.encode()) < HELD_OUT_SHARE * 2**32
+
+
+def recent_traffic(session: Session, *, held_out: bool = False) -> list[Said]:
+    """`held_out` takes in the audited contacts too, which no model may learn from."""
+    query = usable(Message.text, VARIETY_OF_MESSAGE, Conversation.contact_id)
+    query = query.where(Message.variety.is_not(None), *(() if held_out else (~HELD_OUT,)))
+    rows = session.execute(query.order_by(Message.id.desc()).limit(RECENT_MESSAGES))
+    return [Said(text, variety, str(contact)) for text, variety, contact in rows]
+
+
+def recent_replies(session: Session) -> list[Said]:
+    query = consenting(Message.text, Conversation.variety, Conversation.contact_id)
+    query = query.where(Message.origin == Origin.PERSON, ~HELD_OUT)
+    rows = session.execute(query.order_by(Message.id.desc()).limit(RECENT_MESSAGES))
+    return [Said(text, variety, str(contact)) for text, variety, contact in rows]
+
+
+def said_in_examples(session: Session) -> list[Said]:
+    """Each example counts as a person of its own."""
+    return [Said(text, code, text) for text, code in _examples(session) if not _is_held_out(text)]
+
+
+def by_variety(said: list[Said]) -> dict[str, list[tuple[str, str | None]]]:
+    grouped: dict[str, list[tuple[str, str | None]]] = defaultdict(list)
+    for text, variety, contact in said:
+        grouped[variety].append((text, contact))
+    return grouped

@@ -1,0 +1,1 @@
+"""Messages in from files and from YouTube, and out to files."""

@@ -1,0 +1,107 @@
+"""The log as a file. The server runs this module as a child, and passes on what it writes."""
+
+import asyncio
+import os
+import sys
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, Literal
+
+from sqlalchemy import case, select
+from sqlalchemy.orm import Session
+
+from models.database import Database
+from models.learning import Answer
+from services.accounts.audit_log import audit
+from services.accounts.credentials import Actor
+from services.core.errors import Unavailable
+from services.core.processes import parents_database
+from services.insights.episodes import episode_named
+from services.insights.selection import MessageSelection, answer_to, log, selected
+from services.questions.catalogue import custom_questions
+from services.tables import WRITERS
+
+MAX_RUNNING = 2
+NICENESS = 10
+_ROWS_AT_ONCE = 5000
+_CHUNK_BYTES = 2**16
+
+_running = 0
+
+
+class Export(MessageSelection):
+    format: Literal["csv", "xlsx", "jsonl"] = "csv"
+
+
+def note_export(session: Session, export: Export, actor: Actor | None) -> None:
+    """Refuses an episode that does not exist, since a slip of the keys would give an empty file."""
+    if export.episode:
+        episode_named(session, export.episode)
+    filters = export.model_dump(mode="json", exclude_defaults=True, exclude={"word"})
+    audit(session, actor, "exported the log", ", ".join(f"{name} {value}" for name, value in filters.items()))
+
+
+def log_table(database: Database, selection: MessageSelection) -> tuple[list[str], Iterator[Sequence[Any]]]:
+    """The columns of message_log, then each custom question's answer and who gave it. Oldest first."""
+    columns: list[Any] = list(log)
+    with database.reading() as session:
+        for question in custom_questions(session):
+            source = case((Answer.corrected.is_not(None), "person"), (Answer.predicted.is_not(None), "model"))
+            of_message = select(source).where(Answer.message_id == log.id, Answer.question == question.key)
+            columns += [
+                answer_to(question.key).label(question.key),
+                of_message.scalar_subquery().label(f"{question.key}_source"),
+            ]
+        query = selected(session, selection, *columns).order_by(log.id).limit(_ROWS_AT_ONCE)
+
+    def rows() -> Iterator[Sequence[Any]]:
+        last = 0
+        while True:
+            # A transaction for each batch, so that a slow reader does not keep SQLite's log from emptying.
+            with database.reading() as session:
+                batch = session.connection().execute(query.where(log.id > last)).all()
+            yield from batch
+            if len(batch) < _ROWS_AT_ONCE:
+                return
+            last = batch[-1].id
+
+    return [column.name for column in columns], rows()
+
+
+async def streamed(database: Database, export: Export) -> AsyncGenerator[bytes]:
+    """The file, in pieces. It ends with an error, and never quietly, if it is not whole."""
+    global _running
+    if _running >= MAX_RUNNING:
+        raise Unavailable("Two exports are already running. Try again when one has finished.")
+    _running += 1
+    try:
+        pipe = asyncio.subprocess.PIPE
+        child = await asyncio.create_subprocess_exec(
+            sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe
+        )
+        assert child.stdin
+        assert child.stdout
+        try:
+            child.stdin.write(f"{database.url}\n{export.model_dump_json()}\n".encode())
+            yield b""  # it has started, though a narrow selection may be slow to find its first row
+            while chunk := await child.stdout.read(_CHUNK_BYTES):
+                yield chunk
+            if await child.wait():
+                raise Unavailable("The export failed. Try again, or run `oletalk export` to see why.")
+        finally:
+            with suppress(ProcessLookupError):
+                child.terminate()
+            await child.communicate()
+    finally:
+        _running -= 1
+
+
+def main() -> None:
+    os.nice(NICENESS)
+    database = parents_database()
+    export = Export.model_validate_json(sys.stdin.readline())
+    WRITERS[export.format](sys.stdout.buffer, *log_table(database, export))
+
+
+if __name__ == "__main__":
+    main()

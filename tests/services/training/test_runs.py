@@ -1,0 +1,275 @@
+import asyncio
+import random
+
+import pytest
+from aiohttp import FormData
+from sqlalchemy import text as sql
+
+from models.base import now
+from models.learning import Job, StoredPack
+from services.language.probes import probes
+from services.packs.live import LivePack
+from services.privacy.erasure import erase
+from services.questions.catalogue import find_question
+from services.training import gate, runs, versions
+from services.training.data import Labelled, Lessons, lessons_for, recent_traffic
+from services.training.evaluation import BUILT_IN, Exam
+from tests.commands import oletalk, shown
+from tests.harness import eventually
+from tests.players import SLANG, Player, hear, hear_labelled, held_out, run_jobs, slang_messages
+
+TRAINING = "/learning/training"
+
+
+@pytest.fixture
+def line(calm_line):
+    return calm_line
+
+
+async def train(line):
+    analyst = await line.console("analyst")
+    await analyst.post(TRAINING)
+    await run_jobs(line)
+    return await (await analyst.get(TRAINING)).text()
+
+
+async def test_players_label_and_a_pack_passes_changes_a_live_answer_and_is_rolled_back(
+    start_line, monkeypatch
+):
+    """With the line's own analysis and training processes, and no restart."""
+    monkeypatch.setattr("services.labelling.game.ROUND", 1000)  # so that only sentiment is asked
+    line = await start_line(analysing=True)
+    unseen = [f"the party was really {word}" for word in SLANG.values()]
+
+    async def live_answers():
+        last = line.value("SELECT max(id) FROM messages")
+        for text in unseen:
+            await line.sms(text)
+        answers = "SELECT sentiment FROM message_log WHERE id > :last AND text LIKE 'the party%' ORDER BY id"
+        await eventually(lambda: all(line.column(answers, last=last or 0)))
+        return line.column(answers, last=last or 0)
+
+    before = await live_answers()
+    assert before != list(SLANG)
+    truth = slang_messages(115)
+    await asyncio.gather(*(line.sms(text, f"+2547220{n:05}") for n, text in enumerate(truth)))
+    await eventually(lambda: not line.value("SELECT count(*) FROM messages WHERE pending IS NOT NULL"))
+    players = [await Player.joined(line, name) for name in ("ama", "ben", "cai")]
+    assert "asleep" in players[0].page
+    for player, cards in zip(players, (118, 60, 58), strict=True):
+        await player.play(lambda card: truth.get(card.text), cards)
+    await players[0].look()
+    assert all(player.points for player in players)
+
+    analyst = await line.console("analyst")
+    await analyst.post(TRAINING)
+    while not line.value("SELECT finished_at FROM training_runs"):  # noqa: ASYNC110
+        await asyncio.sleep(0.2)
+    assert "passed the gate, and is live" in await (await analyst.get(TRAINING)).text()
+    assert await live_answers() == list(SLANG)
+    await players[0].look()
+    assert "fewer mistakes" in players[0].page
+
+    await analyst.post(f"{TRAINING}/history")
+    await eventually(lambda: line.column("SELECT sentiment FROM messages ORDER BY id")[:3] == list(SLANG))
+
+    leaving = {"leaving": line.value("SELECT id FROM packs")}
+    assert (
+        "The starter pack is live" in await (await analyst.post(f"{TRAINING}/rollback", data=leaving)).text()
+    )
+    assert await live_answers() == before
+
+
+@pytest.mark.sqlite_only
+async def test_a_pack_trained_on_bad_labels_is_refused(line):
+    feelings = {"wonderful": "positive", "terrible": "negative", "closed": "neutral"}
+    swapped = {"positive": "negative", "negative": "neutral", "neutral": "positive"}
+    truth = {
+        text.replace(f"really {SLANG[sentiment]}", word): sentiment
+        for text, sentiment in slang_messages(250).items()
+        for word in feelings
+        if feelings[word] == sentiment
+    }
+    await hear_labelled(line, "sentiment", truth)
+    audited = held_out(line)
+    with line.database.writing() as session:
+        for number, text in line.rows("SELECT id, text FROM messages"):
+            if number not in audited:
+                change = sql("UPDATE tasks SET label = :label WHERE message_id = :number")
+                session.execute(change, {"label": swapped[truth[text]], "number": number})
+
+    refused = await asyncio.to_thread(oletalk, "train")
+    assert refused.exit_code == 1
+    assert "Learning sentiment" in refused.output
+    assert "refused, and the live one stays. It is worse at sentiment on the audit sample" in refused.output
+    assert not line.rows("SELECT 1 FROM packs UNION SELECT 1 FROM model_chunks")
+    assert await shown("rollback") == "The starter pack is live, so there is nothing to roll back."
+
+
+def test_an_audit_sample_that_is_as_spoiled_as_the_labels_does_not_let_a_pack_through():
+    def objections(key, labels, answers, spoiled_probes=0, starters_answers=None):
+        audit, training = (
+            [Labelled("text", label, "eng") for label in some] for some in (labels, labels * 4)
+        )
+        live = {(gate.PROBES, each): [getattr(one, each) for one in probes()] for each in BUILT_IN}
+        live[gate.AUDIT, key] = ["wrong"] * len(audit)
+        live[gate.LESSONS, key] = (starters_answers or live[gate.AUDIT, key]) * 4
+        probed = ["wrong"] * spoiled_probes + live[gate.PROBES, key][spoiled_probes:]
+        candidate = live | {(gate.AUDIT, key): answers, (gate.PROBES, key): probed}
+        return " ".join(Exam({key: Lessons(training, audit)}).marked(live, live, candidate).objections)
+
+    moods = ["positive", "negative"] * 20
+    lucky = moods[:26] + moods[:25:-1]
+    assert "better than chance" in objections("sentiment", moods, lucky)
+    assert not objections("sentiment", moods, lucky, starters_answers=lucky)
+    assert not objections("variety", ["hau"] * 40, ["hau"] * 40)
+    assert "variety in English on the probe set" in objections("variety", ["hau"] * 40, ["hau"] * 40, 3)
+    assert "better than chance" in objections("variety", ["hau", "yor"] * 20, ["hau"] * 20 + ["yor"] * 20)
+    assert "better than chance" in objections("sentiment", ["neutral"] * 40, ["neutral"] * 40)
+
+
+@pytest.mark.sqlite_only
+async def test_with_too_little_data_it_says_so(line):
+    await hear_labelled(line, "sentiment", slang_messages(30))
+    page = await train(line)
+    assert "too few labels" in page
+    audited = len(held_out(line))
+    assert f"{30 - audited} labels to learn from and {audited} in the audit sample" in page
+
+
+async def test_nothing_is_learned_from_the_model_or_from_audited_contacts(line):
+    ids = await hear_labelled(line, "sentiment", slang_messages(30))
+    await hear(line, ["nobody has labelled this wonderful message"])
+    audited = {text for text, number in ids.items() if number in held_out(line)}
+    with line.database.reading() as session:
+        found = lessons_for(session, find_question(session, "sentiment"))
+        traffic = {said.text for said in recent_traffic(session)}
+    assert {one.text for one in found.audit} == audited
+    assert {one.text for one in found.training} == ids.keys() - audited
+    assert traffic >= ids.keys() - audited
+    assert not traffic & audited
+
+
+@pytest.mark.sqlite_only
+async def test_a_variety_is_added_from_a_file(line):
+    chance = random.Random(2)
+    words = ["".join(chance.choices(["zhu", "vrek", "qo", "xil", "uum", "tza"], k=2)) for _ in range(60)]
+    examples = [" ".join(chance.sample(words, 6)) for _ in range(201)]
+    assert "needs 150" in await shown("variety add Zhuvrek -", typed="\n".join(examples[:149]))
+    assert "Latin letters" in await shown("variety add ../x -", typed="\n".join(examples))
+
+    english = "I have been watching this channel for years and it never gets old"
+    upload = FormData({"name": "Zhuvrek"})
+    upload.add_field(
+        "file",
+        "\n".join([*examples[1:], f"{examples[1]} 0712 345 678", english]).encode(),
+        filename="examples.txt",
+    )
+    analyst = await line.console("analyst")
+    await analyst.post("/learning/varieties", data=upload)
+    await hear(line, [examples[0]])  # before any pack knows the variety
+    again = await shown("variety add zhuvrek -", typed=f"{examples[1]}\n{english}")
+    assert "0 of them new. Left out as plain English:" in again
+    assert f"{examples[1]} <phone>" in line.column("SELECT text FROM variety_examples")
+    assert "passed the gate" in await train(line)
+
+    swahili = "habari za asubuhi, ninahitaji msaada wa daktari leo"
+    await hear(line, [swahili])
+    await analyst.post(f"{TRAINING}/history")
+    await run_jobs(line)
+    await line.analyse()
+    assert dict(line.rows("SELECT text, variety FROM message_log")) == {
+        examples[0]: "zhuvrek",
+        swahili: "swa",
+    }
+    assert line.column("SELECT variety FROM conversations ORDER BY id") == ["zhuvrek", "swa"]
+    assert "zhuvrek" in (await Player.joined(line, "ama", varieties=["zhuvrek"])).page.lower()
+    assert "are gone" in await shown("variety remove Zhuvrek")
+    assert not line.rows("SELECT * FROM variety_examples")
+
+
+def make_live(line, version):
+    with line.database.writing() as session:
+        replaced = LivePack.load(session).id
+        pack = StoredPack(version=version, entries={}, data_read_at=now(), labels=0, gain=0)
+        pack.replaced_id = replaced
+        versions.go_live(session, pack)
+
+
+async def erase_someone_and_let_the_line_work(line):
+    await erase(line.database, line.value("SELECT contact FROM message_log"), None)
+    await runs.queue_what_is_due(line.database)
+    await run_jobs(line)
+    await runs.queue_what_is_due(line.database)
+    assert not await line.database.read(runs.unfinished)
+    return await line.database.read(versions.live_row)
+
+
+async def test_an_erasure_sets_off_retraining_by_itself(line):
+    await hear_labelled(line, "sentiment", slang_messages(160))
+    make_live(line, "first")
+    await runs.queue_what_is_due(line.database)
+    assert not await line.database.read(runs.unfinished)
+
+    live = await erase_someone_and_let_the_line_work(line)
+
+    assert live.labels
+    assert line.column("SELECT version FROM packs WHERE retired") == ["first"]
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("labels", ["too few", "refused"])
+async def test_a_pack_that_knows_someone_erased_goes_even_if_none_can_replace_it(line, labels, monkeypatch):
+    monkeypatch.setattr(Exam, "marked", lambda *answers, strict: ([], ["It is worse."]))
+    await hear_labelled(line, "sentiment", slang_messages(3 if labels == "too few" else 160))
+    make_live(line, "first")
+
+    assert await erase_someone_and_let_the_line_work(line) is None
+    assert line.column("SELECT version FROM packs WHERE retired") == ["first"]
+    assert "starter pack has taken its place" in await (await (await line.console()).get(TRAINING)).text()
+
+
+async def test_packs_from_before_an_erasure_are_retired_once_a_newer_one_is_live(line):
+    await line.sms("hello")
+    make_live(line, "first")
+    await erase(line.database, line.value("SELECT contact FROM message_log"), None)
+    analyst = await line.console("analyst")
+    assert "Someone was erased" in await (await analyst.get(TRAINING)).text()
+    make_live(line, "second")
+    make_live(line, "third")
+    assert line.column("SELECT version FROM packs WHERE retired") == ["first"]
+
+    leaving = {"leaving": line.value("SELECT max(id) FROM packs")}
+    assert "Pack second is live" in await (await analyst.post(f"{TRAINING}/rollback", data=leaving)).text()
+    assert (await analyst.post(f"{TRAINING}/rollback", data=leaving)).status == 409
+    assert await shown("rollback") == "Rolled back to the starter pack.\n"
+
+
+async def test_a_run_that_is_cut_off_is_tried_once_more(line):
+    line.database.transact(lambda session: runs.request(session, Job.PACK, None))
+    assert [bool(line.database.transact(runs.claim)) for _ in range(3)] == [True, True, False]
+    assert "cut off twice" in await (await (await line.console("analyst")).get(TRAINING)).text()
+
+
+@pytest.mark.parametrize(
+    ("basis", "variety", "fixed", "broken", "worse"),
+    [
+        (gate.AUDIT, gate.ALL, 5, 5, False),
+        (gate.AUDIT, gate.ALL, 5, 6, False),
+        (gate.AUDIT, gate.ALL, 4, 8, True),
+        (gate.AUDIT, "trf", 0, 2, False),
+        (gate.AUDIT, "trf", 0, 3, True),
+        (gate.PROBES, gate.ALL, 4, 8, False),
+        (gate.PROBES, gate.ALL, 2, 9, True),
+    ],
+)
+def test_the_gate(basis, variety, fixed, broken, worse):
+    [verdict] = gate.judged([gate.Comparison(basis, "sentiment", variety, 100, 50, fixed, broken)])
+    assert verdict.worse == worse
+
+
+def test_one_unlucky_answer_does_not_outweigh_a_gain_on_another_question():
+    slip = gate.Comparison(gate.AUDIT, "sentiment", gate.ALL, 289, 190, fixed=2, broken=3)
+    gain = gate.Comparison(gate.AUDIT, "variety", gate.ALL, 67, 1, fixed=64, broken=0)
+    assert not [one for one in gate.judged([slip, gain]) if one.worse]
+    assert gate.judged([slip._replace(broken=12), gain])[0].worse

@@ -14,12 +14,9 @@ from sqlalchemy.orm import Session, aliased
 
 from models.accounts import User
 from models.learning import Label, Player, Task, TaskState
-from services.accounts.credentials import Actor
-from services.labelling.progress import Robot, robot
 from services.labelling.verdicts import USUAL_SKILL
 
 POINTS_FOR_A_MATCH = 10
-LEADERS = 10
 GUESSING = 0.35
 """Nobody's answers are checked against those of a player who is less reliable than this."""
 _LUCK = 2  # standard deviations
@@ -121,29 +118,3 @@ def standings(session: Session) -> list[Standing]:
     playing = select(User.name, Player).join(Player).where(User.removed_at.is_(None), Player.answers > 0)
     best_first = playing.order_by(Player.points.desc(), Player.matched.desc(), Player.user_id)
     return [Standing(*row) for row in session.execute(best_first)]
-
-
-class Leader(NamedTuple):
-    place: int
-    name: str
-    points: int
-    you: bool
-
-
-class Scoreboard(NamedTuple):
-    player: Player
-    score: Score
-    leaders: list[Leader]
-    robot: Robot
-
-
-def scoreboard(session: Session, actor: Actor) -> Scoreboard:
-    """The player's own points are worked out afresh. The others' are at most a minute old."""
-    score = own_score(session, actor.id)
-    others = [
-        (player.points, name, False) for name, player in standings(session) if player.user_id != actor.id
-    ]
-    ranked = sorted([*others, (score.points, actor.name, True)], key=lambda row: -row[0])
-    leaders = [Leader(place, name, points, you) for place, (points, name, you) in enumerate(ranked, 1)]
-    shown = [leader for leader in leaders if leader.place <= LEADERS or leader.you]
-    return Scoreboard(session.get_one(Player, actor.id), score, shown, robot(session))

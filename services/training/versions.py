@@ -2,19 +2,15 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import func, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from models.database import Database
-from models.learning import RunState, StoredPack
-from models.log import Message, Pending
+from models.learning import StoredPack
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.core.erasures import latest_erasure
 from services.core.errors import Conflict
 from services.packs.live import LivePack, live_row
-from services.questions.samples import id_range
-from services.training.runs import Progress, Report
 
 PACKS_KEPT = 5
 
@@ -81,25 +77,3 @@ def roll_back(session: Session, actor: Actor | None, leaving: int | None = None)
 def predates_an_erasure(session: Session, pack: StoredPack | None) -> bool:
     erased = latest_erasure(session)
     return bool(pack and erased and pack.data_read_at < erased)
-
-
-_IDS_AT_ONCE = 1000
-
-
-def queue_history(database: Database, progress: Progress) -> Report:
-    with database.reading() as session:
-        ids = id_range(session)
-    queued = 0
-    for start in ids[::_IDS_AT_ONCE]:
-        progress("Queueing history", (start - ids.start) / len(ids))
-        among = update(Message).where(Message.id >= start, Message.id < start + _IDS_AT_ONCE)
-        analysed = among.where(Message.pending.is_(None), Message.variety.is_not(None))
-        with database.writing() as session:
-            queued += session.connection().execute(analysed.values(pending=Pending.BACKLOG)).rowcount
-    summary = f"{queued:,} messages were queued to be analysed again."
-    return Report(state=RunState.PASSED, summary=summary)
-
-
-def history_left(session: Session) -> int:
-    waiting = select(func.count()).where(Message.pending.is_not(None), Message.pending == Pending.BACKLOG)
-    return session.scalar(waiting) or 0

@@ -19,8 +19,8 @@ from services.packs.live import live_pack, team_dictionary
 from services.training import data, runs
 from services.training.candidates import train_pack
 from services.training.classifiers import train_questions
+from services.training.reanalysis import queue_history
 from services.training.runs import Progress, Report
-from services.training.versions import queue_history
 
 log = logging.getLogger(__name__)
 

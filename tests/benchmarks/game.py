@@ -19,7 +19,7 @@ from services.accounts.users import add_user
 from services.labelling import game
 from services.labelling.progress import question_standings
 from services.labelling.reliability import weigh
-from services.labelling.scores import scoreboard
+from services.labelling.scoreboard import scoreboard
 from services.operations.startup import open_database
 
 

@@ -21,6 +21,7 @@ from sqlalchemy import select, update
 
 from models.log import Contact, Conversation, Message, Pending
 from models.private import Original
+from services.core.erasures import note_traces
 from services.operations.backups import back_up
 from services.operations.health import vitals
 from services.operations.startup import open_database
@@ -104,7 +105,7 @@ async def measure(file):
         await under_load(server, f"erase {PEOPLE}", erase_all())
         await under_load(server, "until scrubbed", traces.scrub(database))
         print(f"words left in the file and its log: {found(words, *files)}")
-        await database.write(traces.note_traces)
+        await database.write(note_traces)
         await under_load(server, "one more scrub", traces.scrub(database))
         await under_load(server, "back up", asyncio.to_thread(back_up, database.url, backup))
         print(f"words left in the backup: {found(words, backup)}")

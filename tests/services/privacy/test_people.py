@@ -15,7 +15,7 @@ from models.log import ConsentChange, Message, Origin
 from models.suggestions import Lesson
 from services.accounts import users
 from services.channels import Inbound
-from services.core.erasures import latest_erasure
+from services.core.erasures import Traces, latest_erasure
 from services.inbox import actions
 from services.intake.storage import store, store_opt_out
 from services.labelling.corrections import correct
@@ -88,7 +88,7 @@ def secrets_on_disk(line):
 
 async def scrubbed(line):
     await traces.scrub(line.database)
-    return not (await line.database.read(traces.Traces.load)).remain
+    return not (await line.database.read(Traces.load)).remain
 
 
 async def test_erasure_leaves_nothing_in_any_table_or_file(line):

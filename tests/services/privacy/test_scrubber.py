@@ -13,6 +13,7 @@ import pytest
 
 from models.private import Preference
 from services.channels import Inbound
+from services.core.erasures import Traces, note_traces
 from services.intake.storage import store
 from services.language.errors import Refusal
 from services.privacy import erasure, index_merge, scrubber, traces
@@ -158,15 +159,15 @@ def test_every_checkpoint_of_a_scrub_is_made_in_the_writers_turn(database, monke
         return connection
 
     monkeypatch.setattr(sqlite3, "connect", traced)
-    database.transact(traces.note_traces)
+    database.transact(note_traces)
     scrubber.scrub_files(database)
     assert set(turns) == {"taken"}
 
 
 async def test_what_the_first_release_left_behind_is_scrubbed_after_an_upgrade(line):
-    assert not (await line.database.read(traces.Traces.load)).remain
+    assert not (await line.database.read(Traces.load)).remain
     await line.database.write(lambda session: session.add(Preference(name="traces", value='{"left_by": ""}')))
-    assert (await line.database.read(traces.Traces.load)).remain
+    assert (await line.database.read(Traces.load)).remain
 
 
 def test_a_file_whose_pages_cannot_be_told_apart_is_left_alone(tmp_path):

@@ -8,7 +8,7 @@ from sqlalchemy import text as sql
 from models.base import now
 from models.learning import Job, StoredPack
 from services.language.probes import probes
-from services.packs.live import LivePack
+from services.packs.live import LivePack, live_row
 from services.privacy.erasure import erase
 from services.questions.catalogue import find_question
 from services.training import gate, runs, versions
@@ -202,7 +202,7 @@ async def erase_someone_and_let_the_line_work(line):
     await run_jobs(line)
     await runs.queue_what_is_due(line.database)
     assert not await line.database.read(runs.unfinished)
-    return await line.database.read(versions.live_row)
+    return await line.database.read(live_row)
 
 
 async def test_an_erasure_sets_off_retraining_by_itself(line):

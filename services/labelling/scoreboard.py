@@ -7,7 +7,9 @@ from sqlalchemy.orm import Session
 from models.learning import Player
 from services.accounts.credentials import Actor
 from services.labelling.progress import Robot, robot
-from services.labelling.scores import LEADERS, Score, own_score, standings
+from services.labelling.scores import Score, own_score, standings
+
+LEADERS = 10
 
 
 class Leader(NamedTuple):

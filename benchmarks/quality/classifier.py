@@ -1,0 +1,138 @@
+"""The classifier beside a linear SVM: five attitude topics, and a learning curve on Sheng sentiment.
+
+python -m benchmarks classifier CORPORA [attitude] [curve] [speed]
+"""
+
+import random
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import f1_score
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
+
+from services.language.dictionary import Entry
+from services.language.meaning.classifier import Classifier, train
+from services.language.meaning.lexicon import Lexicon, Meanings
+from services.language.pack import Pack
+from services.language.recipes.corpora import Corpora
+
+SIZES = (100, 200, 400, 800, 1300)
+DRAWS = 5
+
+
+class WithoutMoods(Lexicon):
+    """The pack's sentiment model was trained on the Sheng rows, so the learning curve may not use it."""
+
+    def moods(self, texts):
+        return np.zeros((len(texts), 2), np.float32)
+
+
+class AsTyped(WithoutMoods):
+    def standard(self, form):
+        return [form]
+
+
+class WithoutVectors(WithoutMoods):
+    def meanings(self, bags):
+        return Meanings(*(0 * part for part in super().meanings(bags)))
+
+
+def with_tfidf(model):
+    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2)
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\w+|[^\w\s]")
+    return make_pipeline(make_union(letters, words), model)
+
+
+def answers(lexicon, examples, rows):
+    """Labels and confidences. With no lexicon, the SVM's."""
+    texts, labels = ([row[field] for row in examples] for field in ("text", "label"))
+    asked = [row["text"] for row in rows]
+    if lexicon:
+        return Classifier(train(texts, labels, lexicon), lexicon).classify(asked)
+    model = with_tfidf(LinearSVC(C=0.3, class_weight="balanced")).fit(texts, labels)
+    return [(label, np.nan) for label in model.predict(asked)]
+
+
+def attitude():
+    """Cross-validation on the training rows, which are nine times as many as the dev rows."""
+    rows = corpora.rows("attitude/train")
+    systems = {"Oletalk": Lexicon(pack), "no moods": WithoutMoods(pack), "nor vectors": WithoutVectors(pack)}
+    for name, lexicon in (systems | {"SVM": None}).items():
+        scores, judged = [], []
+        for topic in sorted({row["source"] for row in rows}):
+            part, truth, found = [row for row in rows if row["source"] == topic], [], []
+            for fold in range(DRAWS):
+                truth += [row["label"] for row in part[fold::DRAWS]]
+                found += answers(
+                    lexicon, [r for n, r in enumerate(part) if n % DRAWS != fold], part[fold::DRAWS]
+                )
+            given = [label for label, _ in found]
+            scores.append(100 * f1_score(truth, given, labels=["favor", "against"], average="macro"))
+            judged += [
+                (confidence, label == right) for (label, confidence), right in zip(found, truth, strict=True)
+            ]
+        fifths = [
+            fifth.mean(axis=0) for fifth in np.array_split(np.array(sorted(judged, key=lambda j: j[0])), 5)
+        ]
+        print(f"{name:11} mean F1 {np.mean(scores):.1f}  by topic:", *np.round(scores), flush=True)
+        if lexicon:
+            print("  confidence/right, by fifths:", *(f"{sure:.0%}/{right:.0%}" for sure, right in fifths))
+
+
+def curve():
+    labelled, rows = (
+        [
+            {"text": row["text"], "label": row["sentiment"]}
+            for row in corpora.rows(f"sentiment/{split}")
+            if row["variety"] == "sheng" and row["sentiment"] != "neutral"
+        ]
+        for split in ("train", "dev")
+    )
+    dictionary = [
+        Entry(row["text"], "sheng", gloss=row["english"])
+        for row in corpora.rows("variety/lexicon")
+        if row["variety"] == "sheng"
+    ]
+    systems = {
+        "SVM": None,
+        "as typed": AsTyped(pack),
+        "standard spellings": WithoutMoods(pack),
+        "and a dictionary": WithoutMoods(pack, dictionary),
+        "no vectors": WithoutVectors(pack),
+    }
+    truth = np.array([row["label"] for row in rows])
+    print(
+        f"{len(labelled)} labelled; {len(rows)} asked, {np.mean(truth == 'negative'):.1%} of them negative."
+    )
+    print(f"{len(dictionary)} entries. Accuracy/mean F1 at", *SIZES)
+    for name, lexicon in systems.items():
+        figures = []
+        for size in SIZES:
+            samples = (random.Random(draw).sample(labelled, size) for draw in range(DRAWS))
+            given = [[label for label, _ in answers(lexicon, some, rows)] for some in samples]
+            f1 = np.mean([f1_score(truth, labels, average="macro") for labels in given])
+            figures.append(f"{100 * np.mean(truth == given):.1f}/{100 * f1:.1f}")
+        print(f"{name:20}", *figures, flush=True)
+
+
+def speed():
+    rows, lexicon = random.Random(0).sample(corpora.rows("sentiment/train"), 30_000), Lexicon(pack)
+    texts, labels = ([row[field] for row in rows] for field in ("text", "sentiment"))
+    for size in (500, 20_000):
+        started = time.process_time()
+        classifier = Classifier(train(texts[:size], labels[:size], lexicon), lexicon)
+        trained = time.process_time()
+        classifier.classify(texts[-10_000:])
+        rate = 10_000 / (time.process_time() - trained)
+        print(f"{size:,} labels: trained in {trained - started:.1f} CPU s; {rate:,.0f} messages per CPU s")
+
+
+if __name__ == "__main__":
+    corpora, pack = Corpora(Path(sys.argv[1])), Pack.starter()
+    for benchmark in (attitude, curve, speed):
+        if benchmark.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            benchmark()

@@ -1,0 +1,74 @@
+"""How often the gate passes packs trained on sound labels, and on spoiled ones.
+
+    python -m benchmarks gate CORPORA [--labels 400] [--seeds 5]
+
+Each variety's dev rows of sentiment stand for a line's labels, with a fifth as its audit sample. Spoiling
+reaches the audit sample too, which is the hardest case for the gate.
+"""
+
+import argparse
+import json
+import random
+from collections import Counter, defaultdict
+from itertools import product
+from pathlib import Path
+from statistics import mean
+
+from services.language.analyser import Analyser
+from services.language.examples import Example
+from services.language.learning import retrained
+from services.language.pack import Pack
+from services.training import evaluation
+from services.training.data import Labelled, Lessons
+
+SWAPPED = {"positive": "negative", "negative": "positive", "neutral": "neutral"}
+SPOILERS = {
+    "sound": lambda label, chance: label,
+    "swapped": lambda label, chance: SWAPPED[label],
+    "random": lambda label, chance: chance.choice([*SWAPPED]),
+    "all neutral": lambda label, chance: "neutral",
+}
+
+
+def accuracy(pack, rows):
+    answers = Analyser(pack).analyse([row["text"] for row in rows])
+    return 100 * mean(one.sentiment == row["sentiment"] for one, row in zip(answers, rows, strict=True))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("--labels", type=int, default=400)
+    parser.add_argument("--seeds", type=int, default=5)
+    options = parser.parse_args()
+    by_variety = defaultdict(list)
+    for line in (options.corpora / "sentiment/dev.jsonl").read_text(encoding="utf-8").splitlines():
+        row = json.loads(line)
+        by_variety[row["variety"]].append(row)
+    starter, cut = Pack.from_bytes(Pack.starter().to_bytes()), options.labels // 5
+    passed, gains = Counter(), defaultdict(list)
+    for (variety, rows), seed in product(sorted(by_variety.items()), range(options.seeds)):
+        chance = random.Random(seed)
+        rows = chance.sample(rows, len(rows))
+        rows, rest = rows[: options.labels], rows[options.labels :]
+        for name, spoil in SPOILERS.items():
+            labelled = [Labelled(row["text"], spoil(row["sentiment"], chance), variety) for row in rows]
+            candidate = retrained(starter, [Example(one.text, sentiment=one.label) for one in labelled[cut:]])
+            exam = evaluation.Exam({"sentiment": Lessons(labelled[cut:], labelled[:cut])})
+            first = exam.sat_by(starter)
+            _, objections = exam.marked(first, first, exam.sat_by(candidate))
+            passed[name] += not objections
+            if name == "sound" and len(rest) > options.labels:
+                gains[not objections].append(accuracy(candidate, rest) - accuracy(starter, rest))
+            print(f"{variety:9}{name:12}", objections[0] if objections else "Passed.", flush=True)
+    for name in SPOILERS:
+        print(f"{name}: {passed[name]} of {len(by_variety) * options.seeds} passed")
+    for verdict, found in gains.items():
+        print(
+            f"On the other dev rows, {len(found)} sound packs that {'passed' if verdict else 'failed'} gain",
+            f"{mean(found):+.1f} points, from {min(found):+.1f} to {max(found):+.1f}",
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""Error reduction on English tweets:  python -m benchmarks spelling CORPORA [PACK]
+
+0 is leaving the text alone, and 100 is correcting every word that the annotators did and no other. Words
+whose answer is a slur are not scored. The baseline gives each word its commonest answer in training.
+"""
+
+import re
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from benchmarks.tagged import by_word
+from services.language.analyser import Analyser
+from services.language.pack import Pack
+from services.language.recipes.corpora import Corpora
+
+UNSCORED = re.compile(r"\bnig+[ae]", re.IGNORECASE)
+
+
+def pairs(rows):
+    return [
+        (typed.lower(), right.lower())
+        for row in rows
+        for typed, right in zip(row["tokens"], row["normalised"], strict=True)
+    ]
+
+
+def error_reduction(truth, answers):
+    scored = [(*pair, answer) for pair, answer in zip(truth, answers, strict=True)]
+    scored = [(typed, right, answer) for typed, right, answer in scored if not UNSCORED.search(right)]
+    before = sum(typed != right for typed, right, _ in scored)
+    after = sum(answer != right for _, right, answer in scored)
+    return f"{100 * (1 - after / before):.1f}  ({before} errors before, {after} after)"
+
+
+def main(corpora, pack):
+    dev = corpora.rows("spelling/dev")
+    truth, seen = pairs(dev), defaultdict(Counter)
+    for typed, right in pairs(corpora.rows("spelling/train")):
+        seen[typed][right] += 1
+    commonest = [max(seen[typed], key=seen[typed].get, default=typed) for typed, _ in truth]
+    ours = ["".join(t.normalised for t in tokens).lower() for tokens in by_word(Analyser(pack), dev)]
+    print("Commonest replacement", error_reduction(truth, commonest))
+    print("Oletalk              ", error_reduction(truth, ours))
+
+
+if __name__ == "__main__":
+    main(Corpora(Path(sys.argv[1])), Pack.from_folder(Path(sys.argv[2])) if sys.argv[2:] else Pack.starter())

@@ -1,0 +1,192 @@
+"""Time and memory of the dashboard, export and import, and how promptly webhooks are answered meanwhile.
+
+    python -m benchmarks analysts TEXTS.jsonl [--count 1100000] [--postgres] [--only dashboard import]
+
+Everything runs on loopback, on lines of its own. It reads /proc, so it needs Linux. The audit sample's labels
+are made up. On PostgreSQL, CPU time leaves out the database's own.
+"""
+
+import argparse
+import asyncio
+import csv
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import AsyncExitStack, suppress
+from datetime import timedelta
+from itertools import cycle, takewhile
+from pathlib import Path
+from statistics import median, quantiles
+
+from aiohttp import ClientSession
+from aiohttp.test_utils import TestServer
+from sqlalchemy import case, insert, literal
+
+from benchmarks.speed.big_line import texts_in
+from benchmarks.speed.webhooks import PUBLIC_URL, deliver, megabytes, webhooks
+from bot.access import SESSION_COOKIE
+from models.accounts import CredentialKind, Role
+from models.base import now
+from models.learning import Task
+from models.log import Message
+from services.accounts import credentials, users
+from services.insights import blocks
+from services.insights.episodes import add_episode
+from services.operations.startup import open_database
+from services.questions.samples import HELD_OUT, usable
+from tests.fakes.providers import FakeProviders
+from tests.postgres import Postgres
+from tests.processes import OLETALK, Server
+
+PARTS = ("dashboard", "csv", "jsonl", "xlsx", "import", "webhooks")
+PAGES = (
+    "/insights", "/insights?by=episode&question=topic", "/insights?by=tag", "/insights?by=period",
+    "/insights?episode=Week+3", "/insights/messages?episode=Week+3&answer=negative",
+    "/insights/messages?word=zzz",
+)  # fmt: skip
+REPEATS = 7
+WEBHOOKS_PER_SECOND = 100
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def memory(pid, figure):
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{figure}:")[2].split()[0]) * 1024 / 1e6
+
+
+def command(url, *arguments):
+    environment = os.environ | {"OLETALK_DATABASE_URL": url}
+    began, peak = time.perf_counter(), 0
+    child = subprocess.Popen([OLETALK, *arguments], env=environment, stdout=subprocess.DEVNULL)
+    while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+        with suppress(OSError):
+            peak = max(peak, megabytes(child.pid))
+        time.sleep(0.05)
+    _, child.returncode, usage = ended
+    assert not child.returncode, f"oletalk {' '.join(arguments)} failed"
+    return (
+        f"{time.perf_counter() - began:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU), {peak:.0f} MB"
+    )
+
+
+def add_episodes_and_audit(session, count):
+    for week in range(52):
+        start = now() - timedelta(days=7 * week + 3)
+        add_episode(session, f"Week {week}", start, start + timedelta(days=2), None if week % 4 else "na")
+    label = case((Message.id % 7 < 2, "neutral"), else_=Message.sentiment)
+    sample = usable(Message.id, label, literal("sentiment"), literal("audit"), literal("agreed"))
+    sample = sample.where(HELD_OUT, Message.id % max(1, count // 2000) == 0)
+    session.execute(insert(Task).from_select(["message_id", "label", "question", "reason", "state"], sample))
+    user = users.add_user(session, "analyst", Role.ANALYST, None)
+    return credentials.issue(session, user.id, CredentialKind.SESSION)
+
+
+async def dashboard(server, cookie, texts):
+    pid = server.process.pid
+    async with ClientSession(server.url, headers={"Cookie": f"{SESSION_COOKIE}={cookie}"}) as http:
+
+        async def load(page):
+            await deliver(
+                [server], webhooks(texts, 1)
+            )  # so that nothing can be answered from the time before
+            await asyncio.sleep(0.3)
+            began, used = time.perf_counter(), cpu_seconds(pid)
+            async with http.get(page, raise_for_status=True) as response:
+                await response.read()
+            return 1000 * (time.perf_counter() - began), 1000 * (cpu_seconds(pid) - used)
+
+        await deliver([server], webhooks(texts, 1))
+        at_start = memory(pid, "VmRSS")
+        await asyncio.sleep(20)  # for the models to load, and the dashboard to be readied
+        Path(f"/proc/{pid}/clear_refs").write_text("5")  # noqa: ASYNC240
+        before = memory(pid, "VmRSS")
+        print("first visit: {:.0f} ms ({:.0f} ms of CPU)".format(*await load(PAGES[0])))
+        for page in PAGES:
+            times = zip(*[await load(page) for _ in range(REPEATS)], strict=True)
+            print("{}: {:.0f} ms ({:.0f} ms of CPU)".format(page, *map(median, times)))
+    print(
+        f"the server: {at_start:.0f} MB at its start, {before:.0f} before the first visit, "
+        f"{memory(pid, 'VmHWM'):.0f} at most, {memory(pid, 'VmRSS'):.0f} after; "
+        f"{megabytes(pid):.0f} with its children"
+    )
+
+
+def write_history(path, texts, count):
+    chance, start = random.Random(0), now() - timedelta(days=365)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["from", "date", "text"])
+        for number in range(count):
+            at = start + timedelta(days=364) * number / count
+            writer.writerow([f"+2541{chance.randrange(count // 5):08}", f"{at:%d/%m/%Y %H:%M}", next(texts)])
+
+
+async def webhooks_during_import(server, url, file, texts):
+    async def acknowledged(requests):
+        latencies = await deliver([server], requests, WEBHOOKS_PER_SECOND)
+        percentiles = quantiles(latencies, n=100)
+        usual, worst = 1000 * percentiles[49], 1000 * percentiles[98]
+        return f"{len(latencies):,} acknowledged in {usual:.1f} ms (p99 {worst:.1f})"
+
+    await acknowledged(webhooks(texts, 500))
+    print(f"webhooks at {WEBHOOKS_PER_SECOND}/s, with no import: {await acknowledged(webhooks(texts, 1000))}")
+    importing = asyncio.create_task(asyncio.to_thread(command, url, "import", str(file)))
+    meanwhile = takewhile(lambda _: not importing.done(), webhooks(texts, 10**6))
+    print(f"during an import: {await acknowledged(meanwhile)}; the import took {await importing}")
+
+
+async def measure(options):
+    texts, parts = cycle(filter(str.strip, texts_in(options.texts))), set(options.only)
+    async with AsyncExitStack() as cleanup:
+        home = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+        if options.postgres:
+            postgres = Postgres()
+            cleanup.callback(postgres.remove)
+        fakes = FakeProviders()
+        fakes.url = f"http://127.0.0.1:{(await cleanup.enter_async_context(TestServer(fakes.app()))).port}"
+
+        def new_line(name):
+            return postgres.new_database() if options.postgres else f"sqlite:///{home}/{name}.db"
+
+        async def serve(url):
+            server = Server(fakes.settings() | {"home": home, "database_url": url, "public_url": PUBLIC_URL})
+            cleanup.push_async_callback(server.kill)
+            return await server.start()
+
+        if parts - {"import", "webhooks"}:
+            url = new_line("year")
+            fill = ["-m", "benchmarks", "big_line", options.texts, url, "--count", str(options.count)]
+            await asyncio.to_thread(subprocess.run, [sys.executable, *fill], check=True)
+            database = open_database(url)
+            cleanup.callback(database.close)
+            cookie = database.transact(lambda session: add_episodes_and_audit(session, options.count))
+            for format in sorted(parts & {"csv", "jsonl", "xlsx"}):
+                print(f"export to {format}: {command(url, 'export', f'{home}/log.{format}')}")
+        if "dashboard" in parts:
+            began, used = time.perf_counter(), time.process_time()
+            blocks.refresh(database)
+            print(f"packing: {time.perf_counter() - began:.1f} s ({time.process_time() - used:.1f} s of CPU)")
+            await dashboard(server := await serve(url), cookie, texts)
+            await server.kill()
+        write_history(history := home / "history.csv", texts, options.count)
+        if "import" in parts:
+            url = new_line("imported")
+            for name in ("import", "the same import again"):
+                print(f"{name}, not analysed: {command(url, 'import', str(history), '--no-analyse')}")
+        if "webhooks" in parts:
+            await webhooks_during_import(await serve(url := new_line("live")), url, history, texts)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("texts", type=Path)
+    parser.add_argument("--count", type=int, default=110_000)
+    parser.add_argument("--postgres", action="store_true")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    asyncio.run(measure(parser.parse_args()))

@@ -14,7 +14,7 @@ from sklearn.metrics import f1_score
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.meaning.classifier import Classifier, train
 from services.language.meaning.lexicon import Lexicon, Meanings
 from services.language.pack import Pack
@@ -52,7 +52,7 @@ def answers(lexicon, examples, rows):
     texts, labels = ([row[field] for row in examples] for field in ("text", "label"))
     asked = [row["text"] for row in rows]
     if lexicon:
-        return Classifier(train(texts, labels, lexicon), lexicon).classify(asked)
+        return Classifier(train(texts, labels, lexicon), lexicon).predict(asked)
     model = with_tfidf(LinearSVC(C=0.3, class_weight="balanced")).fit(texts, labels)
     return [(label, np.nan) for label in model.predict(asked)]
 
@@ -93,7 +93,7 @@ def curve():
         for split in ("train", "dev")
     )
     dictionary = [
-        Entry(row["text"], "sheng", gloss=row["english"])
+        DictionaryEntry(row["text"], "sheng", gloss=row["english"])
         for row in corpora.rows("variety/lexicon")
         if row["variety"] == "sheng"
     ]
@@ -126,7 +126,7 @@ def speed():
         started = time.process_time()
         classifier = Classifier(train(texts[:size], labels[:size], lexicon), lexicon)
         trained = time.process_time()
-        classifier.classify(texts[-10_000:])
+        classifier.predict(texts[-10_000:])
         rate = 10_000 / (time.process_time() - trained)
         print(f"{size:,} labels: trained in {trained - started:.1f} CPU s; {rate:,.0f} messages per CPU s")
 

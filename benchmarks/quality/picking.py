@@ -56,10 +56,10 @@ def curve(messages, dev, lexicon, seed, picking):
         model = Classifier(
             train([texts[n] for n in labelled], [labels[n] for n in labelled], lexicon), lexicon
         )
-        answers = [label for label, _ in model.classify([text for text, _ in dev])]
+        answers = [label for label, _ in model.predict([text for text, _ in dev])]
         scores.append(100 * f1_score([label for _, label in dev], answers, average="macro"))
         if picking:
-            confidences = [confidence for _, confidence in model.classify(texts)]
+            confidences = [confidence for _, confidence in model.predict(texts)]
     return scores
 
 

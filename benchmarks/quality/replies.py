@@ -33,7 +33,7 @@ def grouped(rows, field):
 
 def ours(examples, texts):
     matcher = Matcher(examples, lexicon)
-    return [[reply for reply, _ in matcher.rank(text)] for text in texts]
+    return [[reply for reply, _ in matcher.predict(text)] for text in texts]
 
 
 def svm(examples, texts):
@@ -90,7 +90,7 @@ def speed(texts):
             started = time.process_time()
             if number % 5 == 0:
                 matcher.learn(number % replies, features(texts[-1 - number]))
-            matcher.rank(text)
+            matcher.predict(text)
             times.append(1000 * (time.process_time() - started))
         cuts, peak = quantiles(times, n=100), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         print(

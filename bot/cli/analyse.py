@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bot.cli.common import ColumnOption, FileArgument, Format, FormatOption, print_rows, texts_in
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.varieties import check_varieties
 
 if TYPE_CHECKING:
@@ -58,13 +58,13 @@ def analyse(
     print_rows(rows, format, fields + ["tokens"] * tokens)
 
 
-def dictionary_entries(file: Path | None) -> list[Entry]:
+def dictionary_entries(file: Path | None) -> list[DictionaryEntry]:
     from services.tables import read_rows
     from services.tables.labels import tidied
 
-    word, *others = Entry._fields
+    word, *others = DictionaryEntry._fields
     rows = read_rows(str(file), [word], others) if file else ()
-    entries = (Entry(*(row[field].strip() for field in Entry._fields)) for row in rows)
+    entries = (DictionaryEntry(*(row[field].strip() for field in DictionaryEntry._fields)) for row in rows)
     return [entry._replace(variety=tidied(entry.variety).lower()) for entry in entries]
 
 

@@ -12,7 +12,7 @@ from bot.cli.progress import progress
 from services.language.errors import Refusal
 
 if TYPE_CHECKING:
-    from services.language.experiments.evaluation import Score
+    from services.language.experiments.evaluation import Evaluation
 
 app = typer.Typer()
 
@@ -134,16 +134,16 @@ def _labelled(file: str, column: Sequence[str] | None) -> tuple[list[str], list[
     return texts, unified(labels)
 
 
-def _summary(model: str, without: str, score: "Score") -> dict[str, Any]:
+def _summary(model: str, without: str, score: "Evaluation") -> dict[str, Any]:
     figures = {name: getattr(score, name) for name in ("accuracy", "precision", "recall", "f1")}
     return {"model": model, "without": without, **figures}
 
 
-def _details(score: "Score") -> dict[str, Any]:
+def _details(score: "Evaluation") -> dict[str, Any]:
     return {"labels": list(_by_label(score)), "confusion": score.confusion}
 
 
-def _by_label(score: "Score") -> Iterator[dict[str, Any]]:
+def _by_label(score: "Evaluation") -> Iterator[dict[str, Any]]:
     return ({"label": label, **figures._asdict()} for label, figures in score.labels.items())
 
 

@@ -87,7 +87,7 @@ def classify(
 
     def answers(texts: Iterator[str]) -> Iterator[dict[str, Any]]:
         while batch := list(islice(texts, _ROWS_AT_ONCE)):
-            for text, (label, confidence) in zip(batch, classifier.classify(batch), strict=True):
+            for text, (label, confidence) in zip(batch, classifier.predict(batch), strict=True):
                 yield {"text": text, "label": label, "confidence": confidence}
 
     texts = (row["text"] for row in read_rows(file, ["text"], columns=columns))

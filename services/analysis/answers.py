@@ -125,7 +125,7 @@ class Answerer:
                 *_unanswered(session, question, down_to, above),
             }
         if rows or (down_to, up_to) != (above, to):
-            answers = self._classifiers[question.key].classify([row.text for row in rows]) if rows else []
+            answers = self._classifiers[question.key].predict([row.text for row in rows]) if rows else []
             found = dict(zip(rows, answers, strict=True))
             self._database.transact(lambda session: _store(session, question, found, down_to, up_to))
         return up_to < last or down_to > 0

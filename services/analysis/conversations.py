@@ -59,7 +59,7 @@ def judge(session: Session, clues: Sequence[Clue], doubted: Collection[int]) -> 
     run_batch(
         session,
         _WRITE,
-        [(n, total, evidence.judged(total), sentiments.get(n)) for n, total in totals.items()],
+        [(n, total, evidence.likeliest(total), sentiments.get(n)) for n, total in totals.items()],
     )
 
 

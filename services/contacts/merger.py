@@ -57,7 +57,7 @@ def _merge_conversation(session: Session, kept: Conversation, other: Conversatio
     kept.urgent, kept.muted = kept.urgent or other.urgent, kept.muted and other.muted
     kept.assignee_id = kept.assignee_id or other.assignee_id
     kept.evidence = evidence.added(kept.evidence or {}, other.evidence or {})
-    kept.variety = evidence.judged(kept.evidence)
+    kept.variety = evidence.likeliest(kept.evidence)
     _hand_over(session, "conversation_id", other.id, kept.id)
     session.delete(other)
     session.flush()

@@ -29,7 +29,7 @@ def variety_to_write_in(weights: dict[str, float]) -> str:
     """Where the evidence is thin or split, the standard language that it leans to."""
     leaning = max(weights, key=weights.__getitem__, default=UNDETERMINED)
     standards = describe(leaning).standards
-    if evidence.judged(weights) == UNDETERMINED:
+    if evidence.likeliest(weights) == UNDETERMINED:
         return SWAHILI if SWAHILI in (leaning, *standards) else UNDETERMINED
     rival = max((weights[variety] for variety in weights.keys() - {leaning, *standards}), default=0)
     return standards[0] if leaning != SWAHILI and rival > _CLOSE_RIVAL * weights[leaning] else leaning

@@ -81,7 +81,7 @@ def _carry_to_conversation(session: Session, message: Message, question: str, la
     conversation = session.get_one(Conversation, message.conversation_id)
     if question == VARIETY and label != UNDETERMINED:
         conversation.evidence = evidence.corrected(conversation.evidence or {}, label)
-        conversation.variety = evidence.judged(conversation.evidence)
+        conversation.variety = evidence.likeliest(conversation.evidence)
     elif question == SENTIMENT:
         theirs = (Message.conversation_id == conversation.id, WRITTEN_BY_THE_AUDIENCE)
         if message.id == session.scalar(select(func.max(Message.id)).where(*theirs)):

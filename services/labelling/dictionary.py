@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from models.database import Database
 from models.learning import Reason, Task, TaskState, Word, WordState
 from services.core.errors import Conflict, NotFound
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
 from services.language.masking.rules import masked
 from services.packs.live import note_dictionary_change
@@ -96,11 +96,12 @@ def count_words(session: Session, state: WordState) -> int:
     return session.scalar(select(func.count()).where(Word.state == state)) or 0
 
 
-def dismissed_words(session: Session) -> list[Entry]:
+def dismissed_words(session: Session) -> list[DictionaryEntry]:
     """Retraining must not make these into spellings of something else."""
     alone = or_(Word.state == WordState.DISMISSED, (Word.state == WordState.PROPOSED) & (Word.standard == ""))
     return [
-        Entry(*row) for row in session.execute(select(Word.word, Word.variety).where(alone).order_by(Word.id))
+        DictionaryEntry(*row)
+        for row in session.execute(select(Word.word, Word.variety).where(alone).order_by(Word.id))
     ]
 
 
@@ -110,13 +111,13 @@ def decide_group(session: Session, offered: Collection[int], kept: Collection[in
         select(Word).where(Word.id.in_(offered), Word.state == WordState.PROPOSED)
     ).all():
         if word.id in kept:
-            accept(session, Entry(word.word, word.variety, standard or word.standard))
+            accept(session, DictionaryEntry(word.word, word.variety, standard or word.standard))
         else:
             word.standard = ""
             session.execute(delete(Task).where(Task.word_id == word.id))
 
 
-def accept(session: Session, entry: Entry) -> None:
+def accept(session: Session, entry: DictionaryEntry) -> None:
     """Add a word, or change it."""
     entry = _checked(session, entry)
     word = session.scalar(select(Word).filter_by(word=entry.word, variety=entry.variety)) or Word()
@@ -138,7 +139,7 @@ def dismiss(session: Session, word_id: int) -> None:
     word.state = WordState.DISMISSED
 
 
-def _checked(session: Session, entry: Entry) -> Entry:
+def _checked(session: Session, entry: DictionaryEntry) -> DictionaryEntry:
     word, standard = (" ".join(text.lower().split()) for text in (entry.word, entry.standard))
     if len(word.split()) != 1 or max(len(word), len(standard)) > LONGEST_WORD:
         raise Refusal(f"Give one word, with no spaces, in at most {LONGEST_WORD} characters.")
@@ -149,4 +150,4 @@ def _checked(session: Session, entry: Entry) -> Entry:
     if masked(standard) != standard:
         raise Refusal("A standard spelling cannot be a number, link or address.")
     variety = entry.variety and find_question(session, VARIETY).option(entry.variety)
-    return Entry(word, variety, "" if standard == word else standard, gloss, entry.part_of_speech)
+    return DictionaryEntry(word, variety, "" if standard == word else standard, gloss, entry.part_of_speech)

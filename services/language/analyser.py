@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.ml.features import MAX_TOKENS, Batch
 from services.language.ml.linear import Scores
 from services.language.pack import Pack
@@ -72,7 +72,7 @@ class Analyser:
         self,
         pack: Pack,
         expected: Collection[str] = (),
-        dictionary: Sequence[Entry] = (),
+        dictionary: Sequence[DictionaryEntry] = (),
         remembered: int = _REMEMBERED_WORDS,
     ) -> None:
         self._most_words = remembered

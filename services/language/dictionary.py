@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Entry(NamedTuple):
+class DictionaryEntry(NamedTuple):
     """One row of a team's dictionary. Any field but the word may be empty."""
 
     word: str

@@ -9,12 +9,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from services.language.analyser import batches
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
 from services.language.examples import Example, written_examples
 from services.language.ml.features import MAX_TOKENS, Batch, Floats, Indices
 from services.language.ml.linear import Features, Lessons, Linear, Scores, head_start
-from services.language.ml.optimisation import Design, fit_weights
+from services.language.ml.optimisation import DesignMatrix, fit_weights
 from services.language.pack import Pack, Part
 from services.language.reader import Reader
 from services.language.sentiment import model as sentiment_model
@@ -39,7 +39,7 @@ _TAUGHT_SHARE = 0.02
 def retrained(
     pack: Pack,
     examples: Sequence[Example],
-    dictionary: Sequence[Entry] = (),
+    dictionary: Sequence[DictionaryEntry] = (),
     progress: Callable[[str, float], None] = lambda step, done: None,
 ) -> Pack:
     """A pack that has learned from these labels, in place of any that it learned from before.
@@ -57,7 +57,7 @@ def retrained(
     return pack
 
 
-def _variety_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[Entry]) -> Part:
+def _variety_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[DictionaryEntry]) -> Part:
     starter = Lessons.removed(pack.part(variety_model.PART))
     reader = Reader(pack, dictionary=dictionary, model=starter)
     labels = [*reader.labels, *sorted({example.variety for example in examples} - {*reader.labels})]
@@ -128,7 +128,7 @@ def _thinned(chances: Scores, truth: Indices) -> Floats:
     return importance
 
 
-def _sentiment_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[Entry]) -> Part:
+def _sentiment_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[DictionaryEntry]) -> Part:
     """Lessons apply only to the varieties that they were drawn from, so the others answer as before."""
     starter = Lessons.removed(pack.part(sentiment_model.PART))
     reader = Reader(pack, dictionary=dictionary)
@@ -155,7 +155,7 @@ def _fitted(
     features: Features, targets: Scores, importance: Scores, offsets: Scores, shrinkage: float
 ) -> Linear:
     weights = fit_weights(
-        Design.of(*features, _BUCKETS),
+        DesignMatrix.of(*features, _BUCKETS),
         targets.astype(np.float32),
         importance.astype(np.float32),
         shrinkage=shrinkage,

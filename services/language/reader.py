@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.ml.features import MAX_TOKENS, Batch, Floats, Indices, runs
 from services.language.ml.linear import Scores
 from services.language.ml.vocabulary import Vocabulary
@@ -37,7 +37,7 @@ class Reader:
         self,
         pack: Pack,
         expected: Collection[str] = (),
-        dictionary: Sequence[Entry] = (),
+        dictionary: Sequence[DictionaryEntry] = (),
         model: Part | None = None,
     ) -> None:
         self.vocabulary = Vocabulary()

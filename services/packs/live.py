@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from models.learning import StoredPack, Word, WordState
 from services.core.preferences import Preferences, Profile
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.packs.files import read_file
 
 if TYPE_CHECKING:
@@ -52,10 +52,10 @@ def live_pack(session: Session) -> "Pack":
     return Pack({**starter.entries, **entries}, read)
 
 
-def team_dictionary(session: Session) -> list[Entry]:
-    fields = (getattr(Word, field) for field in Entry._fields)
+def team_dictionary(session: Session) -> list[DictionaryEntry]:
+    fields = (getattr(Word, field) for field in DictionaryEntry._fields)
     rows = session.execute(select(*fields).where(Word.state == WordState.ACCEPTED).order_by(Word.id))
-    return [Entry(*row) for row in rows]
+    return [DictionaryEntry(*row) for row in rows]
 
 
 if TYPE_CHECKING:

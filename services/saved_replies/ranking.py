@@ -76,7 +76,7 @@ class Ranking:
         self._catch_up(session)
         scores: dict[int, float] = {}
         for text in dict.fromkeys([" ".join(texts), *texts]):
-            for number, score in self._matcher.rank(text, limit):
+            for number, score in self._matcher.predict(text, limit):
                 scores[number] = max(score, scores.get(number, 0))
         return dict(sorted(scores.items(), key=lambda item: -item[1]))
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from services.contacts.wordings import FOR_ANYONE, variety_to_write_in, wording_for
 from services.language.analyser import Analyser
 from services.language.danger import starter_matcher
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
 from services.language.meaning.lexicon import Lexicon
 from services.language.meaning.matcher import Matcher
@@ -65,7 +65,9 @@ class Offer(NamedTuple):
 
 
 class SheetAdviser:
-    def __init__(self, replies: Sequence[Content], pack: Pack, dictionary: Sequence[Entry] = ()) -> None:
+    def __init__(
+        self, replies: Sequence[Content], pack: Pack, dictionary: Sequence[DictionaryEntry] = ()
+    ) -> None:
         self._replies, self._pack, self._dictionary = replies, pack, dictionary
         self._lexicon = Lexicon(pack, dictionary)
         worded_in = {variety for reply in replies for variety in reply.wordings}
@@ -85,7 +87,9 @@ class SheetAdviser:
                 analysis.sentiment == "negative" or starter_matcher().match(text)
             )
         wordings, matcher = self._choices_for(variety or FOR_ANYONE, distressed)
-        ranked = sorted(matcher.rank(text, 2 * limit), key=lambda it: (-it[1], wordings[it[0]][0] != variety))
+        ranked = sorted(
+            matcher.predict(text, 2 * limit), key=lambda it: (-it[1], wordings[it[0]][0] != variety)
+        )
         return [Offer(wordings[number][1], score) for number, score in ranked[:limit]]
 
     def _choices(self, variety: str, distressed: bool) -> tuple[dict[int, tuple[str, str]], Matcher]:

@@ -96,7 +96,7 @@ def _judged(
     """The comparisons with the live model if there is one, and the gain over the commonest answer."""
     texts, truths = [one.text for one in found.audit], [one.label for one in found.audit]
     commonest = [Counter(one.label for one in found.training).most_common(1)[0][0]] * len(texts)
-    before = [label for label, _ in live.classify(texts)] if live else []
-    after = [label for label, _ in candidate.classify(texts)]
+    before = [label for label, _ in live.predict(texts)] if live else []
+    after = [label for label, _ in candidate.predict(texts)]
     trials = map(gate.Trial, [one.variety for one in found.audit], truths, before, after)
     return gate.judged(gate.compared(gate.AUDIT, key, trials)), gate.share_avoided(truths, commonest, after)

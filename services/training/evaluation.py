@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from services.labelling.scores import Agreement
 from services.language.analyser import Analyser
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.pack import Pack
 from services.language.probes import probes
 from services.questions.catalogue import SENTIMENT, VARIETY
@@ -36,7 +36,7 @@ class Marks(NamedTuple):
 class Exam:
     lessons: Mapping[str, Lessons]
     expected: Collection[str] = ()
-    dictionary: Sequence[Entry] = ()
+    dictionary: Sequence[DictionaryEntry] = ()
 
     def sat_by(self, pack: Pack) -> Answers:
         on_the_line = Analyser(pack, self.expected, self.dictionary)

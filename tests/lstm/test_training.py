@@ -7,7 +7,7 @@ import pytest
 
 from services.language.diacritics import Restorer
 from services.language.ml.lstm import Network, quantised
-from services.language.ml.lstm_trainer import Plan, Trainer
+from services.language.ml.lstm_trainer import Hyperparameters, Trainer
 from services.language.pack import Pack
 from services.language.prediction.drafts import MESSAGE, START, typed_message
 from services.language.prediction.letter_lstm import LetterLstm
@@ -19,10 +19,10 @@ from services.language.recipes.prediction_texts import Collection
 @pytest.fixture(autouse=True)
 def small_networks(monkeypatch):
     def small(rows, classes, both_ways=False, **_):
-        return Plan(rows, classes, 16, 24, both_ways, learning_rate=0.03, batch=8, window=8)
+        return Hyperparameters(rows, classes, 16, 24, both_ways, learning_rate=0.03, batch=8, window=8)
 
-    monkeypatch.setattr(lstm, "Plan", small)
-    monkeypatch.setattr("services.language.ml.lstm_trainer.Plan", small)
+    monkeypatch.setattr(lstm, "Hyperparameters", small)
+    monkeypatch.setattr("services.language.ml.lstm_trainer.Hyperparameters", small)
 
 
 def collection(variety, text):
@@ -33,13 +33,13 @@ def collection(variety, text):
 @pytest.mark.parametrize("both_ways", [False, True])
 def test_numpy_answers_as_tensorflow_does(both_ways):
     counting = np.arange(4000) % 5
-    trainer = Trainer(Plan(5, 5, 8, 8, both_ways, learning_rate=0.05, batch=8, window=6))
+    trainer = Trainer(Hyperparameters(5, 5, 8, 8, both_ways, learning_rate=0.05, batch=8, window=6))
     trainer.fit([np.column_stack([counting[:-1], counting[1:]])])
     window = counting[:6, np.newaxis]
-    expected = trainer.chances(window)
+    expected = trainer.predict(window)
     assert expected.argmax(1).tolist() == counting[1:7].tolist()
-    assert Network(trainer.weights()).label(window) == pytest.approx(expected, abs=1e-5)
-    assert Network(quantised(trainer.weights())).label(window) == pytest.approx(expected, abs=0.02)
+    assert Network(trainer.weights()).predict(window) == pytest.approx(expected, abs=1e-5)
+    assert Network(quantised(trainer.weights())).predict(window) == pytest.approx(expected, abs=0.02)
 
 
 def test_the_character_lstm_finishes_a_word_by_variety():

@@ -16,7 +16,7 @@ from models.accounts import Role
 from models.learning import Job, WordState
 from services.inbox.conversation_list import RowNumber
 from services.labelling import dictionary, varieties
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.questions.catalogue import variety_codes
 from services.tables import read_rows
 from services.training import runs
@@ -98,7 +98,7 @@ async def decide_group(request: web.Request) -> web.Response:
 @allow(Role.ANALYST)
 async def accept(request: web.Request) -> web.Response:
     form = await posted(request, WordForm)
-    await request.app[LINE].database.write(dictionary.accept, Entry(**form.model_dump()))
+    await request.app[LINE].database.write(dictionary.accept, DictionaryEntry(**form.model_dump()))
     return redirect(_DICTIONARY, "It is in the dictionary, and applies from the next message.")
 
 

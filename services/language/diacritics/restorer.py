@@ -90,7 +90,7 @@ class Restorer:
         steps = [
             self._features.steps(word, token[0].isupper()) for word, token in zip(bare, tokens, strict=True)
         ]
-        scores = np.log(self._network.label(np.concatenate(steps)) + np.finfo(np.float32).tiny)
+        scores = np.log(self._network.predict(np.concatenate(steps)) + np.finfo(np.float32).tiny)
         by_word = np.split(scores, np.cumsum([len(word) for word in steps[:-1]], dtype=np.int64))
         toned = sum(map(_has_tone, tokens)) >= _TONED_SHARE * sum(word[0].isalpha() for word in bare)
         choices = [self._choices(*word, toned) for word in zip(tokens, bare, by_word, strict=True)]

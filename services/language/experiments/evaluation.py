@@ -9,7 +9,7 @@ import numpy as np
 from services.language.analyser import Analyser
 from services.language.errors import Refusal
 from services.language.ml.features import MAX_TOKENS, Indices
-from services.language.ml.optimisation import Design, fit_weights, one_hot
+from services.language.ml.optimisation import DesignMatrix, fit_weights, one_hot
 from services.language.ml.vocabulary import Vocabulary
 from services.language.pack import Pack
 from services.language.sentiment import model as sentiment_model
@@ -23,21 +23,21 @@ _CONTRAST = 0.3
 _STEPS = 30
 
 
-class LabelScore(NamedTuple):
+class LabelEvaluation(NamedTuple):
     precision: float
     recall: float
     f1: float
     messages: int
 
 
-class Score(NamedTuple):
+class Evaluation(NamedTuple):
     """Percentages. Precision, recall and F1 are means over the labels."""
 
     accuracy: float
     precision: float
     recall: float
     f1: float
-    labels: dict[str, LabelScore]
+    labels: dict[str, LabelEvaluation]
     confusion: dict[str, dict[str, int]]
     """For each true label, how often each answer was given."""
 
@@ -78,7 +78,7 @@ def _linear(texts: Sequence[str], labels: Sequence[str], folds: Indices) -> Answ
     """The variety model's features: words, their letter n-grams, and pairs of words."""
     vocabulary = Vocabulary()
     tokens = vocabulary.split(vocabulary.batch(map(str.split, texts))).openings(MAX_TOKENS)
-    design = Design.of(*variety_model.features(vocabulary, tokens)[0], _BUCKETS)
+    design = DesignMatrix.of(*variety_model.features(vocabulary, tokens)[0], _BUCKETS)
     names = sorted(set(labels))
     targets = one_hot(labels, names)
     importance = targets @ (len(labels) / len(names) / targets.sum(axis=0))
@@ -122,7 +122,7 @@ MODELS: dict[str, Callable[[Sequence[str], Sequence[str], Indices], Answers]] = 
 }
 
 
-def cross_validated(model: str, texts: Sequence[str], labels: Sequence[str], folds: Indices) -> Score:
+def cross_validated(model: str, texts: Sequence[str], labels: Sequence[str], folds: Indices) -> Evaluation:
     outcomes = Counter(
         (labels[n], answer)
         for rows, answers in MODELS[model](texts, labels, folds)
@@ -134,8 +134,8 @@ def cross_validated(model: str, texts: Sequence[str], labels: Sequence[str], fol
     right, true, given = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)[: len(names)]
     figures = 100 * np.column_stack([right / given.clip(1), right / true, 2 * right / (true + given)])
     precision, recall, f1 = figures.mean(axis=0).round(1).tolist()
-    by_label = map(LabelScore, *figures.round(1).T.tolist(), true.tolist())
-    return Score(
+    by_label = map(LabelEvaluation, *figures.round(1).T.tolist(), true.tolist())
+    return Evaluation(
         round(100 * int(right.sum()) / len(labels), 1),
         precision,
         recall,

@@ -71,13 +71,13 @@ class Classifier:
         self._gist = part.arrays["gist"] if part.data["lexicon"] == lexicon.edition else None
         self._lexicon = lexicon
 
-    def chances(self, texts: Sequence[str]) -> NDArray[np.float64]:
+    def probabilities(self, texts: Sequence[str]) -> NDArray[np.float64]:
         """A row for each text, and a column for each of `labels`."""
         return softmax(np.vstack([*map(self._scores, in_batches(texts))]))
 
-    def classify(self, texts: Sequence[str]) -> list[tuple[str, float]]:
+    def predict(self, texts: Sequence[str]) -> list[tuple[str, float]]:
         """Each text's label, and the chance that it is right."""
-        chances = self.chances(texts)
+        chances = self.probabilities(texts)
         best = (chances / self._counts**_FAIRNESS).argmax(axis=1)
         confidences = chances[np.arange(len(best)), best].clip(max=_MOST_SURE).round(3).tolist()
         return list(zip(map(self.labels.__getitem__, best.tolist()), confidences, strict=True))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from services.language.analyser import Analyser
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.ml.features import Floats, Lookup
 from services.language.ml.terms import (
     BREAK,
@@ -57,7 +57,7 @@ class Lexicon:
     """
 
     def __init__(
-        self, pack: Pack, dictionary: Sequence[Entry] = (), analyser: Analyser | None = None
+        self, pack: Pack, dictionary: Sequence[DictionaryEntry] = (), analyser: Analyser | None = None
     ) -> None:
         self._analyser = cache(lambda: analyser or Analyser(pack, dictionary=dictionary))
         part = pack.part(PART)

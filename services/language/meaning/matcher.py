@@ -75,7 +75,7 @@ class Matcher:
             if len(self._unindexed) == TEXTS_AT_ONCE:
                 self._index_lessons()
 
-    def rank(self, text: str, limit: int = 3) -> list[tuple[int, float]]:
+    def predict(self, text: str, limit: int = 3) -> list[tuple[int, float]]:
         """Replies and their scores, from 0 to 1 and best first. Empty when nothing fits."""
         ranked = sorted(self._scores(text).items(), key=lambda pair: -pair[1])
         if not ranked or ranked[0][1] < self._bar(ranked[0][0]):

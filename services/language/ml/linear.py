@@ -78,7 +78,7 @@ class Linear(NamedTuple):
         return self.table.take(buckets(hashes, len(self.table)), axis=0)
 
 
-class Judge(NamedTuple):
+class Stacker(NamedTuple):
     """One hidden layer that weighs the linear models' opinions of a message, and calibrates them."""
 
     hidden: Floats
@@ -93,7 +93,7 @@ class Judge(NamedTuple):
     def saved(self) -> Arrays:
         return {f"judge_{name}": array for name, array in zip(self._fields, self, strict=True)}
 
-    def chances(self, opinions: Floats) -> Scores:
+    def predict(self, opinions: Floats) -> Scores:
         # In single precision, the last digit of a confidence would depend on the size of the batch.
         hidden = np.maximum(opinions.astype(np.float64) @ self.hidden + self.hidden_bias, 0)
         return softmax(hidden @ self.output + self.output_bias)

@@ -17,7 +17,7 @@ Arrays = Mapping[str, NDArray[Any]]
 _LARGEST_BYTE = 127
 
 
-class State(NamedTuple):
+class CellState(NamedTuple):
     output: Floats
     memory: Floats
 
@@ -34,16 +34,16 @@ class Cell:
             weights[f"{direction}_{name}"] * self._scale for name in ("kernel", "recurrent", "bias")
         )
         self._gates = [slice(gate * size, (gate + 1) * size) for gate in range(4)]
-        self.at_rest = State(np.zeros(size, np.float32), np.zeros(size, np.float32))
+        self.at_rest = CellState(np.zeros(size, np.float32), np.zeros(size, np.float32))
 
-    def run(self, inputs: Floats, state: State) -> list[State]:
+    def run(self, inputs: Floats, state: CellState) -> list[CellState]:
         """The state after each step. Inputs are steps by width, or steps by batch by width."""
         states = []
         for driven in inputs @ self._kernel + self._bias:
             gates = np.tanh(driven + state.output @ self._recurrent) * self._scale + self._shift
             admit, keep, new, show = (gates[..., gate] for gate in self._gates)
             memory = keep * state.memory + admit * new
-            state = State(show * np.tanh(memory), memory)
+            state = CellState(show * np.tanh(memory), memory)
             states.append(state)
         return states
 
@@ -58,23 +58,25 @@ class Network:
         self._backward = Cell(weights, "backward") if "backward_kernel" in weights else None
         self.at_rest = self._forward.at_rest
 
-    def states(self, features: Ids, state: State) -> list[State]:
+    def states(self, features: Ids, state: CellState) -> list[CellState]:
         """The state after each step, reading left to right."""
         return self._forward.run(self._embedding[features].sum(-2), state)
 
-    def chances(self, output: Floats) -> Floats:
+    def probabilities(self, output: Floats) -> Floats:
         scores = output @ self._projection @ self._embedding[: len(self._class_bias)].T + self._class_bias
         odds: Floats = np.exp(scores - scores.max(-1, keepdims=True))
         odds /= odds.sum(-1, keepdims=True)
         return odds
 
-    def label(self, features: Ids) -> Floats:
+    def predict(self, features: Ids) -> Floats:
         """Each class's chance at every step of a whole sequence."""
         inputs = self._embedding[features].sum(-2)
         passes = [self._forward.run(inputs, self.at_rest)]
         if self._backward:
             passes.append(self._backward.run(inputs[::-1], self.at_rest)[::-1])
-        return self.chances(np.concatenate([[state.output for state in states] for states in passes], -1))
+        return self.probabilities(
+            np.concatenate([[state.output for state in states] for states in passes], -1)
+        )
 
 
 def quantised(weights: Mapping[str, Floats]) -> dict[str, NDArray[Any]]:

@@ -20,7 +20,7 @@ _WARM_UP_STEPS = 40
 _STEPS_PER_REPORT = 200
 
 
-class Plan(NamedTuple):
+class Hyperparameters(NamedTuple):
     rows: int
     """How many ids there are. The first `classes` of them can be answers."""
     classes: int
@@ -36,7 +36,7 @@ class Plan(NamedTuple):
 class Trainer:
     """An example is an array with a row for each step: the ids that it reads, then the right class."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Hyperparameters) -> None:
         keras.utils.set_random_seed(0)
         self._plan = plan
         self._embedding = keras.Variable(keras.random.normal((plan.rows, plan.width), stddev=0.1))
@@ -79,7 +79,7 @@ class Trainer:
             losses = [compiled(batch) for batch in batches[start : start + _STEPS_PER_REPORT]]
             log.info("Step %d of %d: loss %.3f", start + len(losses), len(batches), np.mean(losses))
 
-    def chances(self, features: Ids) -> Floats:
+    def predict(self, features: Ids) -> Floats:
         """What TensorFlow itself answers at each step of one window."""
         classes = np.arange(self._plan.classes)
         return np.asarray(tf.nn.softmax(self._scores(features[np.newaxis], classes, training=False)))
@@ -104,7 +104,7 @@ class Trainer:
         return tf.nn.bias_add(scores, tf.gather(self._class_bias.value, classes))
 
 
-def _batches(examples: Sequence[Ids], plan: Plan) -> Iterator[Ids]:
+def _batches(examples: Sequence[Ids], plan: Hyperparameters) -> Iterator[Ids]:
     """Examples laid end to end and cut into windows, so that no time is spent on padding."""
     random = np.random.default_rng(0)
     steps = np.concatenate([examples[n] for n in random.permutation(len(examples))], dtype=np.int32)

@@ -31,7 +31,7 @@ def one_hot(labels: Sequence[str], names: Sequence[str]) -> Floats:
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignMatrix:
     """Messages by buckets, kept as two factors so that each word's n-grams are summed only once."""
 
     uses: Any
@@ -54,8 +54,8 @@ class Design:
             matrix(weights, message, buckets(pairs, size), (messages, size)),
         )
 
-    def only(self, messages: NDArray[Any]) -> "Design":
-        return Design(self.uses[messages], self.spellings, self.pairs[messages])
+    def only(self, messages: NDArray[Any]) -> "DesignMatrix":
+        return DesignMatrix(self.uses[messages], self.spellings, self.pairs[messages])
 
     def scores(self, weights: Floats) -> Floats:
         scores: Floats = self.uses @ (self.spellings @ weights) + self.pairs @ weights
@@ -80,7 +80,7 @@ def telling(counts: Floats, contrast: float) -> Floats:
 
 
 def fit_weights(
-    design: Design,
+    design: DesignMatrix,
     targets: Floats,
     importance: Floats,
     *,
@@ -94,7 +94,7 @@ def fit_weights(
     used = np.flatnonzero(freedom)
     scale = sparse.diags_array(freedom[used])
     spellings, pairs = (factor[:, used] @ scale for factor in (design.spellings, design.pairs))
-    scaled = Design(design.uses, spellings, pairs)
+    scaled = DesignMatrix(design.uses, spellings, pairs)
     importance = importance.astype(np.float32)[:, None]
 
     def loss(weights: Floats) -> tuple[float, Floats]:

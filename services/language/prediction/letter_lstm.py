@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from services.language.ml.lstm import Floats, Ids, Network, State
+from services.language.ml.lstm import CellState, Floats, Ids, Network
 from services.language.pack import Part
 from services.language.prediction.drafts import END, MESSAGE, NUMBER, START, UNKNOWN
 
@@ -42,7 +42,7 @@ class LetterLstm:
         words, so_far = [prefix], np.ones(1, np.float32)
         finished: dict[str, float] = {}
         for _ in range(_MOST_LETTERS_ADDED + 1):
-            chances = self._network.chances(state.output) * so_far[:, np.newaxis]
+            chances = self._network.probabilities(state.output) * so_far[:, np.newaxis]
             finished.update(zip(words, chances[:, _SPACE].tolist(), strict=True))
             chances[:, : _SPACE + 1] = 0
             best = (-chances.ravel()).argsort()[:_BEAM]
@@ -52,7 +52,7 @@ class LetterLstm:
             added = "".join(ALPHABET[letter] for letter in letters)
             words = [words[parent] + letter for parent, letter in zip(parents, added, strict=True)]
             so_far = chances[parents, letters]
-            state = State(state.output[parents], state.memory[parents])
+            state = CellState(state.output[parents], state.memory[parents])
             state = self._network.states(letter_steps(added, number)[np.newaxis], state)[-1]
         return {word: chance for word, chance in finished.items() if chance >= _LEAST_CHANCE}
 
@@ -66,5 +66,7 @@ class LetterLstm:
         steps = np.stack([letter_steps(ending.ljust(longest), number) for ending in endings], 1)
         later = self._network.states(steps, state)[:-1]
         outputs = [np.tile(state.output, (len(words), 1)), *(after.output for after in later)]
-        chances = np.take_along_axis(self._network.chances(np.array(outputs)), steps[..., :1], -1)[..., 0]
+        chances = np.take_along_axis(self._network.probabilities(np.array(outputs)), steps[..., :1], -1)[
+            ..., 0
+        ]
         return np.array([chances[: len(ending), n].prod() for n, ending in enumerate(endings)])

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from services.language.ml.lstm import Floats, Ids, Network, State
+from services.language.ml.lstm import CellState, Floats, Ids, Network
 from services.language.pack import Part
 from services.language.prediction.drafts import END, MARKERS, START
 from services.language.prediction.vocabulary import Vocabulary
@@ -42,9 +42,9 @@ class WordLstm:
 
     def next_word(self, stream: Sequence[str], variety: str) -> Floats:
         steps = tuple(map(tuple, self.features.steps(stream, variety).tolist()))
-        return self._network.chances(self._state_after(steps).output)
+        return self._network.probabilities(self._state_after(steps).output)
 
-    def _read(self, steps: tuple[tuple[int, ...], ...]) -> State:
+    def _read(self, steps: tuple[tuple[int, ...], ...]) -> CellState:
         """Typing adds one word at a time, so all but the last step is usually remembered."""
         before = self._state_after(steps[:-1]) if len(steps) > 1 else self._network.at_rest
         return self._network.states(np.array(steps[-1:]), before)[-1]

@@ -12,7 +12,7 @@ import numpy as np
 from services.language.danger import starter_matcher
 from services.language.danger.model import PART, passages, scores
 from services.language.ml.linear import Linear
-from services.language.ml.optimisation import Design, fit_weights
+from services.language.ml.optimisation import DesignMatrix, fit_weights
 from services.language.pack import Pack, Part
 from services.language.recipes.corpora import Corpora, Row, sources_of
 
@@ -70,7 +70,7 @@ def _fitted(groups: list[Group]) -> Linear:
     group_of = np.repeat(np.arange(len(groups)), [*map(len, texts)])
     group_of = np.repeat(group_of, np.diff(firsts, append=len(features.batch.starts)))
     fitted = fit_weights(
-        Design.of(*features, _BUCKETS),
+        DesignMatrix.of(*features, _BUCKETS),
         np.array([[label, not label] for label in labels], np.float32)[group_of],
         np.array(weights)[group_of],
         shrinkage=0.1,

@@ -83,7 +83,7 @@ def _english_lookalikes(texts: Texts) -> list[str]:
 
 
 def train_lstm(texts: Texts) -> Part:
-    from services.language.ml.lstm_trainer import Plan, Trainer
+    from services.language.ml.lstm_trainer import Hyperparameters, Trainer
 
     uses = Counter(token for tokens in texts.modern * _MODERN_PASSES + texts.scripture for token in tokens)
     bare_uses: Counter[str] = Counter()
@@ -96,7 +96,9 @@ def train_lstm(texts: Texts) -> Part:
     def examples(group: Sequence[list[str]]) -> list[Ids]:
         return [np.concatenate([steps[token] for token in tokens]) for tokens in group]
 
-    trainer = Trainer(Plan(features.rows, len(MARKINGS), width=80, hidden=176, both_ways=True, dropout=0.2))
+    trainer = Trainer(
+        Hyperparameters(features.rows, len(MARKINGS), width=80, hidden=176, both_ways=True, dropout=0.2)
+    )
     trainer.fit(examples(texts.modern) * _MODERN_PASSES + examples(texts.scripture))
     return Part(quantised(trainer.weights()), {"words": common}, texts.sources)
 

@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 
 from services.language.ml.lstm import Ids, quantised
-from services.language.ml.lstm_trainer import Plan, Trainer
+from services.language.ml.lstm_trainer import Hyperparameters, Trainer
 from services.language.pack import Pack, Part
 from services.language.prediction.drafts import END
 from services.language.prediction.letter_lstm import ALPHABET, letter_steps, spelled
@@ -41,7 +41,9 @@ def train_words(texts: Sequence[Collection]) -> Part:
             unpunctuated = random.random() < _SHARE_WITHOUT_FULL_STOPS
             steps = features.steps([key for key in keys if key != END] if unpunctuated else keys, variety)
             examples.append(_each_predicting_the_next(steps))
-    trainer = Trainer(Plan(features.rows, len(features.vocabulary), width=96, hidden=192, dropout=0.15))
+    trainer = Trainer(
+        Hyperparameters(features.rows, len(features.vocabulary), width=96, hidden=192, dropout=0.15)
+    )
     trainer.fit(examples)
     data = {"words": features.vocabulary.words, "varieties": list(features.varieties)}
     return Part(quantised(trainer.weights()), data, sorted({text.source for text in texts}))
@@ -56,7 +58,7 @@ def train_letters(texts: Sequence[Collection]) -> Part:
         passes = min(_LETTERS_PER_SOURCE[text.source in CONVERSATIONAL] / letters, _MOST_LETTER_PASSES)
         for keys, variety in _lessons(text, passes, random):
             examples.append(_each_predicting_the_next(letter_steps(spelled(keys), varieties.index(variety))))
-    trainer = Trainer(Plan(len(ALPHABET) + len(varieties), len(ALPHABET), width=48, hidden=160))
+    trainer = Trainer(Hyperparameters(len(ALPHABET) + len(varieties), len(ALPHABET), width=48, hidden=160))
     trainer.fit(examples)
     return Part(
         quantised(trainer.weights()), {"varieties": varieties}, sorted({text.source for text in texts})

@@ -13,11 +13,11 @@ import numpy as np
 
 from services.language.ml.features import Floats, Indices, Lookup, Spelt, form_of, salts_of
 from services.language.ml.linear import Linear
-from services.language.ml.optimisation import Design, fit_weights, one_hot
+from services.language.ml.optimisation import DesignMatrix, fit_weights, one_hot
 from services.language.pack import Pack, Part
 from services.language.reader import Reader
 from services.language.recipes.corpora import Corpora, Row, sources_of
-from services.language.recipes.stacker import FOLDS, WRITTEN, fit_judge, panel, written_rows
+from services.language.recipes.stacker import FOLDS, WRITTEN, fit_stacker, panel, written_rows
 from services.language.sentiment.model import LABELS, PART, Polarity, Wording, with_groups
 from services.language.text.tokens import words
 from services.language.varieties import ENGLISH, UNDETERMINED
@@ -68,7 +68,7 @@ def train(labelled: Sequence[Row], corpora: Corpora, pack: Pack) -> Part:
     importance = _importance(messages, groups) * _balance(groups, labels)
     seen = with_groups(held_out, groups, len(data["labelled"]))
     judge = panel(
-        [fit_judge(seen, labels, importance, width=32, epochs=15, seed=seed) for seed in range(_JUDGES)]
+        [fit_stacker(seen, labels, importance, width=32, epochs=15, seed=seed) for seed in range(_JUDGES)]
     )
 
     lexicon = corpora.rows("variety/lexicon")
@@ -84,8 +84,8 @@ def gather(rows: Sequence[Row], word_lists: Sequence[Row], data: Mapping[str, An
     wording = Wording(reader.vocabulary, reader.labels, data, data["glosses"])
     (batch, spelt, pairs), negated, salts = wording.features(wording.batch(read.standards, read.likeliest))
     groups = wording.groups[read.likeliest]
-    shared = Design.of(batch, spelt, pairs, _BUCKETS)
-    own = Design.of(batch, spelt.salted(salts), np.zeros_like(pairs), _BUCKETS)
+    shared = DesignMatrix.of(batch, spelt, pairs, _BUCKETS)
+    own = DesignMatrix.of(batch, spelt.salted(salts), np.zeros_like(pairs), _BUCKETS)
     targets, importance = one_hot([row["sentiment"] for row in rows], LABELS), _importance(rows, groups)
     priors = np.array([targets[groups == group].mean(axis=0) for group in range(groups.max() + 1)])[groups]
     folds = np.array([zlib.crc32(" ".join(words(row["text"])[:8]).encode()) % FOLDS for row in rows])
@@ -179,7 +179,7 @@ def _balance(groups: Indices, labels: Indices) -> Floats:
     return balance
 
 
-def _naive_bayes(design: Design, targets: Floats, priors: Floats) -> Floats:
+def _naive_bayes(design: DesignMatrix, targets: Floats, priors: Floats) -> Floats:
     """The log of how much more often each bucket has each label than its variety at large does."""
     expected = design.counts(priors) + 1e-9
     expected /= expected.sum(axis=1, keepdims=True)

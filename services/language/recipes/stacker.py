@@ -9,7 +9,7 @@ from sklearn.neural_network import MLPClassifier
 
 from services.language.examples import written_examples
 from services.language.ml.features import Floats, Indices
-from services.language.ml.linear import Judge
+from services.language.ml.linear import Stacker
 from services.language.recipes.corpora import Row
 
 WRITTEN = "model-written"
@@ -22,9 +22,9 @@ def written_rows() -> list[Row]:
     return [{**example._asdict(), "source": WRITTEN} for example in written_examples()]
 
 
-def fit_judge(
+def fit_stacker(
     opinions: Floats, labels: Indices, importance: Floats, width: int, epochs: int, seed: int = 0
-) -> Judge:
+) -> Stacker:
     """Ends with slow steps on large batches, so that the last few examples leave no mark."""
     network = MLPClassifier((width,), random_state=seed, warm_start=True, n_iter_no_change=epochs)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -33,13 +33,13 @@ def fit_judge(
             network.set_params(alpha=_SHRINKAGE * batch_size)
             network.fit(opinions, labels, sample_weight=(importance / importance.mean()).astype(np.float32))
     (hidden, output), (hidden_bias, output_bias) = network.coefs_, network.intercepts_
-    return Judge(hidden, hidden_bias, output, output_bias)
+    return Stacker(hidden, hidden_bias, output, output_bias)
 
 
-def panel(judges: Sequence[Judge]) -> Judge:
+def panel(judges: Sequence[Stacker]) -> Stacker:
     """One wide judge that averages the scores of several, and so depends less on how each one started."""
     hidden, hidden_bias, output, output_bias = zip(*judges, strict=True)
-    return Judge(
+    return Stacker(
         np.hstack(hidden),
         np.hstack(hidden_bias),
         np.vstack(output) / len(judges),

@@ -10,11 +10,11 @@ import numpy as np
 
 from services.language.ml.features import Batch, Floats, Indices, form_of
 from services.language.ml.linear import Linear, length_weights
-from services.language.ml.optimisation import Design, fit_weights, one_hot
+from services.language.ml.optimisation import DesignMatrix, fit_weights, one_hot
 from services.language.ml.vocabulary import Vocabulary
 from services.language.pack import Pack, Part
 from services.language.recipes.corpora import Corpora, Row, sources_of
-from services.language.recipes.stacker import FOLDS, WRITTEN, fit_judge, written_rows
+from services.language.recipes.stacker import FOLDS, WRITTEN, fit_stacker, written_rows
 from services.language.recipes.variety_grammar import REWRITTEN, rewritten_rows
 from services.language.recipes.variety_usage import common_words, fit_usage
 from services.language.text.memo import Memo
@@ -73,7 +73,7 @@ def train(messages: Sequence[Row], extra: Sequence[Row]) -> Part:
     linear, usage, held_out, samples = gather(messages, extra)
     labels = np.array([LABELS.index(sample.label) for sample in samples])
     importance = _importance(samples) * np.where(labels == LABELS.index(ENGLISH), _ENGLISH_IMPORTANCE, 1)
-    judge = fit_judge(held_out, labels, importance, width=64, epochs=18)
+    judge = fit_stacker(held_out, labels, importance, width=64, epochs=18)
     rows = [*messages, *extra]
     return Part(
         {**linear.saved("linear"), **usage.saved(), **judge.saved()},
@@ -95,7 +95,7 @@ def gather(messages: Sequence[Row], extra: Sequence[Row]) -> Evidence:
     )
     batch, text_batch = everything.only(slice(len(samples))), everything.only(slice(len(samples), None))
     pairs = pairs[: len(batch.rows)]
-    design = Design.of(batch, spelt, pairs, _BUCKETS)
+    design = DesignMatrix.of(batch, spelt, pairs, _BUCKETS)
     targets, importance = one_hot([sample.label for sample in real], LABELS), _importance(real)
     folds, text_folds = (np.array([sample.fold for sample in both]) for both in (samples, texts))
     text_labels = np.array([LABELS.index(text.label) for text in texts])

@@ -16,12 +16,12 @@ from scipy.special import expit, logit
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from services.language.ml.features import Batch, Floats, Indices, Lookup, Spelt
-from services.language.ml.linear import Judge, Linear
-from services.language.ml.optimisation import Design, fit_weights
+from services.language.ml.linear import Linear, Stacker
+from services.language.ml.optimisation import DesignMatrix, fit_weights
 from services.language.pack import Pack, Part
 from services.language.recipes.corpora import Corpora, sources_of
 from services.language.recipes.spelling_texts import WORD_LIST_SOURCE, rows_by_language
-from services.language.recipes.stacker import fit_judge
+from services.language.recipes.stacker import fit_stacker
 from services.language.recipes.word_language_texts import Flags, Tagged, Texts, numbered
 from services.language.spelling.sounds import CREOLES, HINDI
 from services.language.varieties import ENGLISH
@@ -67,7 +67,7 @@ class Letters:
         nothing = np.zeros(1, np.uint64)
         no_messages = Batch.sized(np.zeros(1, np.intp), np.ones(1, np.intp))
         without_words = replace(self.spelt, words=self.spelt.words * nothing)
-        self.grams = Design.of(no_messages, without_words, nothing, _BUCKETS).spellings
+        self.grams = DesignMatrix.of(no_messages, without_words, nothing, _BUCKETS).spellings
 
     def fitted(self, votes: Floats, offsets: Floats | None = None, **settings: Any) -> Floats:
         """Weights for the odds of each column of `votes` against the last. Words with votes have offsets."""
@@ -75,7 +75,7 @@ class Letters:
         importance = votes[used].sum(axis=1, dtype=np.float32)
         targets = (votes[used] / importance[:, None]).astype(np.float32)
         uses = sparse.eye_array(len(votes), dtype=np.float32, format="csr")[used]
-        design = Design(uses, self.grams, sparse.csr_array((len(used), _BUCKETS), dtype=np.float32))
+        design = DesignMatrix(uses, self.grams, sparse.csr_array((len(used), _BUCKETS), dtype=np.float32))
         start = 0 if offsets is None else np.pad(offsets[:, None], ((0, 0), (0, 1)))
         weights = fit_weights(design, targets, importance, offsets=start, **settings)
         return weights[:, :-1] - weights[:, -1:]
@@ -164,14 +164,14 @@ def _trusted(texts: Texts, tagged: Tagged) -> Flags:
     return trusted
 
 
-def _judge(texts: Texts, tagged: Tagged, trusted: Flags, taught: Callable[[Flags], Teacher]) -> Judge:
+def _judge(texts: Texts, tagged: Tagged, trusted: Flags, taught: Callable[[Flags], Teacher]) -> Stacker:
     odds = np.zeros(len(tagged.rows), np.float32)
     for fold in range(_FOLDS):  # the judge must see each word as it would in a new message
         held_out = tagged.words.messages % _FOLDS == fold
         odds[held_out] = taught(trusted & ~held_out).hindi_odds(tagged.rows[held_out])
     ratings = Ratings(odds, texts.commonness(HINDI)[tagged.rows], texts.commonness(ENGLISH)[tagged.rows])
     seen, answers = opinions(tagged.words, ratings)[trusted], tagged.is_hindi[trusted].astype(np.intp)
-    judge = fit_judge(seen, answers, np.ones(len(seen), np.float32), width=32, epochs=60)
+    judge = fit_stacker(seen, answers, np.ones(len(seen), np.float32), width=32, epochs=60)
     # For two labels the network has a single output, which is the odds against the first.
     return judge._replace(
         output=np.pad(judge.output, ((0, 0), (1, 0))), output_bias=np.pad(judge.output_bias, (1, 0))

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.ml.features import (
     MAX_TOKENS,
     Arrays,
@@ -30,7 +30,7 @@ from services.language.ml.features import (
     tagged,
     untagged,
 )
-from services.language.ml.linear import Features, Judge, Lessons, Linear, Scores, length_weights
+from services.language.ml.linear import Features, Lessons, Linear, Scores, Stacker, length_weights
 from services.language.ml.vocabulary import Expansion, Vocabulary, replaced
 from services.language.pack import Part
 from services.language.text.tokens import pieces
@@ -151,12 +151,16 @@ def with_groups(opinions: Floats, groups: Indices, count: int) -> Floats:
 
 class SentimentModel:
     def __init__(
-        self, part: Part, vocabulary: Vocabulary, varieties: Sequence[str], dictionary: Sequence[Entry] = ()
+        self,
+        part: Part,
+        vocabulary: Vocabulary,
+        varieties: Sequence[str],
+        dictionary: Sequence[DictionaryEntry] = (),
     ) -> None:
         self._groups = len(part.data["labelled"])
         self._polarity = Polarity.load(part.arrays)
         self._borrowed = Lookup.load(part.arrays, "borrowed")
-        self._judge = Judge.load(part.arrays)
+        self._judge = Stacker.load(part.arrays)
         self._lessons = Lessons.load(part)
         self._taught = np.array([name in part.data.get("taught_varieties", ()) for name in varieties])
         glosses = _with_dictionary(part.data["glosses"], dictionary)
@@ -170,7 +174,7 @@ class SentimentModel:
         roles, scores = rows[:, :2], rows[:, 2:]
         pairs, negated = context(batch, hashes, roles)
         opinions = self._polarity.opinions(batch, scores, pairs, negated)
-        chances = self._judge.chances(with_groups(opinions, self.wording.groups[varieties], self._groups))
+        chances = self._judge.predict(with_groups(opinions, self.wording.groups[varieties], self._groups))
         if self._lessons:
             taught = batch.sums(scores[:, _TAUGHT]) + self._lessons.linear.of_messages(batch, pairs)
             applied = self._lessons.applied(chances, taught * length_weights(batch))
@@ -187,7 +191,7 @@ class SentimentModel:
         return tagged(spelt.words, [self.wording.roles(spelt), scores, *taught])
 
 
-def _with_dictionary(starter: Glosses, dictionary: Sequence[Entry]) -> Glosses:
+def _with_dictionary(starter: Glosses, dictionary: Sequence[DictionaryEntry]) -> Glosses:
     glosses = {variety: dict(words) for variety, words in starter.items()}
     glosses.setdefault("", {})
     for entry in sorted(dictionary, key=lambda entry: bool(entry.variety)):

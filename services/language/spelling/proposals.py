@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.pack import Pack
 from services.language.spelling.groups import spelling_groups
 from services.language.spelling.sounds import is_cry
@@ -24,7 +24,7 @@ class Proposal(NamedTuple):
     people: int
 
 
-def proposals(traffic: Traffic, pack: Pack, dictionary: Sequence[Entry] = ()) -> list[Proposal]:
+def proposals(traffic: Traffic, pack: Pack, dictionary: Sequence[DictionaryEntry] = ()) -> list[Proposal]:
     """New words and new spellings that at least five people wrote, the most widely used first."""
     speller = Speller(pack, dictionary)
     found = (one for variety, usage in usages(traffic) for one in _proposals(usage, variety, speller))

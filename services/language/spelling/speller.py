@@ -7,7 +7,7 @@ from itertools import compress
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.pack import Pack, Part
 from services.language.spelling.context import PAUSE, UNITS, Chooser, is_label, is_name
 from services.language.spelling.repairs import FAMILIAR, Repairer
@@ -49,7 +49,7 @@ _in_use = WeakValueDictionary[str, _Knowledge]()
 class Speller:
     """A team's `dictionary` overrides the pack, and its words are never corrected."""
 
-    def __init__(self, pack: Pack, dictionary: Sequence[Entry] = ()) -> None:
+    def __init__(self, pack: Pack, dictionary: Sequence[DictionaryEntry] = ()) -> None:
         digest = pack.entries[PART]["sha256"]
         self._knowledge = _in_use[digest] = _in_use.get(digest) or _Knowledge(pack.part(PART))
         self._data, self._chooser = self._knowledge.data, self._knowledge.chooser

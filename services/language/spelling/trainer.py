@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.pack import Pack, Part
 from services.language.spelling.groups import spelling_groups
 from services.language.spelling.sounds import host_of
@@ -24,7 +24,7 @@ def usages(traffic: Traffic) -> Iterator[tuple[str, Usage]]:
     return ((variety, Usage(messages)) for variety, messages in traffic.items() if variety != UNDETERMINED)
 
 
-def updated_part(pack: Pack, traffic: Traffic, dictionary: Sequence[Entry] = ()) -> Part:
+def updated_part(pack: Pack, traffic: Traffic, dictionary: Sequence[DictionaryEntry] = ()) -> Part:
     """The pack's spelling part, plus the sure variants that at least five people wrote."""
     part, speller = pack.part(PART), Speller(pack, dictionary)
     tables = {language: dict(table) for language, table in part.data["variants"].items()}

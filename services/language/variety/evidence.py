@@ -38,6 +38,6 @@ def corrected(total: Mapping[str, float], variety: str) -> dict[str, float]:
     return added(total, {} if variety == UNDETERMINED else {variety: 1 + max(total.values(), default=0)})
 
 
-def judged(total: Mapping[str, float]) -> str:
+def likeliest(total: Mapping[str, float]) -> str:
     best = max(sorted(total), key=total.__getitem__, default=UNDETERMINED)
     return best if total.get(best, 0) >= ENOUGH else UNDETERMINED

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.ml.features import (
     Arrays,
     Batch,
@@ -28,10 +28,10 @@ from services.language.ml.features import (
 from services.language.ml.linear import (
     LEAST_DOUBT,
     Features,
-    Judge,
     Lessons,
     Linear,
     Scores,
+    Stacker,
     length_weights,
     softmax,
 )
@@ -110,10 +110,12 @@ def opinions(linear: Floats, usage: Floats) -> Floats:
 
 
 class VarietyModel:
-    def __init__(self, part: Part, vocabulary: Vocabulary, dictionary: Sequence[Entry] = ()) -> None:
+    def __init__(
+        self, part: Part, vocabulary: Vocabulary, dictionary: Sequence[DictionaryEntry] = ()
+    ) -> None:
         self._linear = Linear.load(part.arrays, "linear")
         self._usage = Usage.load(part.arrays)
-        self._judge = Judge.load(part.arrays)
+        self._judge = Stacker.load(part.arrays)
         self._lessons = Lessons.load(part)
         self._starters: list[str] = part.data["labels"]
         self.labels = self._lessons.labels if self._lessons else self._starters
@@ -137,7 +139,7 @@ class VarietyModel:
         telling, latin = sums[:, :2].T
         linear, usage, taught = np.hsplit(sums[:, 2:], [width, 3 * width + _TALLIES])
         linear += self._linear.of_messages(batch, pairs)
-        chances = self._judge.chances(opinions(linear * weights, usage))
+        chances = self._judge.predict(opinions(linear * weights, usage))
         chances[latin < usage[:, _WORD] / 2] = np.equal(self._starters, UNDETERMINED)
         if self._lessons:
             taught += self._lessons.linear.of_messages(batch, pairs)

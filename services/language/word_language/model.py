@@ -13,7 +13,7 @@ import regex
 from numpy.typing import NDArray
 
 from services.language.ml.features import Arrays, Floats, Hashes, Indices, Lookup, Spelt, form_of, salt_of
-from services.language.ml.linear import Judge, Linear, gram_weights
+from services.language.ml.linear import Linear, Stacker, gram_weights
 from services.language.pack import Pack
 from services.language.spelling.sounds import CREOLES, host_of
 from services.language.text.tokens import is_word
@@ -110,7 +110,7 @@ class WordLanguages:
     def __init__(self, pack: Pack) -> None:
         part = pack.part(PART)
         self._lexicon = Lexicon.load(part.data["hosts"], part.arrays)
-        self._judge = Judge.load(part.arrays)
+        self._judge = Stacker.load(part.arrays)
         self.hosts = self._lexicon.hosts
         self._hosts = np.array(self.hosts, object)
         self._is_creole = np.array([host in CREOLES for host in self._hosts])
@@ -145,7 +145,7 @@ class WordLanguages:
         is_teams_own = ~is_expected.any(axis=1) & (expected != ENGLISH) & (expected != UNDETERMINED)
         fallback = np.where(expected == UNDETERMINED, OTHER, expected)
         names = np.where((evidence.max(axis=1) > 0) & ~is_teams_own, self._hosts[columns], fallback)
-        chances = self._judge.chances(opinions(words, ratings.at((rows, columns[words.messages]))))
+        chances = self._judge.predict(opinions(words, ratings.at((rows, columns[words.messages]))))
         return np.where(chances[:, 1] > chances[:, 0], names[words.messages], ENGLISH)
 
     def _evidence(self, words: Words, rows: Indices, ratings: Ratings, messages: int) -> NDArray[Any]:

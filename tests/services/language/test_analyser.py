@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from services.language.analyser import Analyser
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.pack import STARTER_FOLDER, DamagedPack, Pack
 from services.language.probes import probes
 from services.language.variety import evidence
@@ -151,13 +151,18 @@ def test_a_line_reports_only_the_varieties_that_it_expects():
 
 def test_a_dictionary_lends_a_word_its_variety_and_the_sentiment_of_its_gloss(analyser):
     text = "the clinic was zorbly"
-    taught = answer(Analyser(Pack.starter(), dictionary=[Entry("zorbly", "trf", gloss="terrible")]), text)
+    taught = answer(
+        Analyser(Pack.starter(), dictionary=[DictionaryEntry("zorbly", "trf", gloss="terrible")]), text
+    )
     assert (taught.variety, taught.sentiment) == ("trf", "negative")
     assert answer(analyser, text).variety != "trf"
 
 
 def test_a_dictionary_word_that_is_everyday_english_leaves_english_alone():
-    analyser = Analyser(Pack.starter(), dictionary=[Entry("yard", "jam", gloss="home"), Entry("lime", "trf")])
+    analyser = Analyser(
+        Pack.starter(),
+        dictionary=[DictionaryEntry("yard", "jam", gloss="home"), DictionaryEntry("lime", "trf")],
+    )
     answers = analyser.analyse(["he is out in the yard", "can i drink lime juice"])
     assert [analysis.variety for analysis in answers] == ["eng", "eng"]
 
@@ -166,7 +171,7 @@ def test_a_contact_keeps_their_variety_through_oks_and_a_little_english(analyser
     total = {}
     for analysis in analyser.analyse(["Wah gwaan, mi need likkle help", *["ok"] * 20, "what time is it"]):
         total = evidence.added(total, analysis.evidence)
-        assert evidence.judged(total) == "jam"
+        assert evidence.likeliest(total) == "jam"
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.pack import Pack
 from services.language.spelling import Speller
 from services.language.spelling.proposals import Proposal, proposals
@@ -106,7 +106,7 @@ def test_a_search_for_a_british_or_an_american_spelling_finds_both():
 
 
 def test_spellers_share_the_packs_tables():
-    assert Speller(Pack.starter(), [Entry("mresh", "sheng")]).english is SPELLER.english
+    assert Speller(Pack.starter(), [DictionaryEntry("mresh", "sheng")]).english is SPELLER.english
 
 
 def test_birth_control_is_not_because():
@@ -126,7 +126,9 @@ def test_no_rule_spells_out_a_slur(typed):
 
 
 def test_a_teams_dictionary_overrides_the_pack_within_its_variety():
-    speller = Speller(PACK, [Entry("mresh", "sheng", standard="mrembo"), Entry("pls", "sheng")])
+    speller = Speller(
+        PACK, [DictionaryEntry("mresh", "sheng", standard="mrembo"), DictionaryEntry("pls", "sheng")]
+    )
     assert normalised("Mresh pls", "sheng", speller) == "Mrembo pls"
     assert normalised("mresh pls", "jam", speller) == "mresh please"
     assert speller.spellings("MREMBO") >= {"mresh", "mrembo"}
@@ -172,7 +174,7 @@ def test_nothing_is_proposed_or_learned_from_four_people_however_often_they_writ
 
 
 def test_names_and_words_in_the_dictionary_are_not_proposed():
-    assert proposals(sheng_traffic("Wanjikuli", 9), PACK, [Entry("zombolesha", "sheng")]) == []
+    assert proposals(sheng_traffic("Wanjikuli", 9), PACK, [DictionaryEntry("zombolesha", "sheng")]) == []
 
 
 def test_a_spelling_learned_from_traffic_applies_in_its_variety_unless_it_was_dismissed():
@@ -180,7 +182,10 @@ def test_a_spelling_learned_from_traffic_applies_in_its_variety_unless_it_was_di
     learned = Speller(PACK.with_parts({"spelling": updated_part(PACK, traffic)}))
     assert SPELLER.standard("zombolexha", "sheng") == learned.standard("zombolexha", "jam") == "zombolexha"
     assert normalised("xaxa zombolexha", "sheng", learned) == "sasa zombolesha"
-    assert updated_part(PACK, traffic, [Entry("zombolexha", "sheng")]).data == PACK.part("spelling").data
+    assert (
+        updated_part(PACK, traffic, [DictionaryEntry("zombolexha", "sheng")]).data
+        == PACK.part("spelling").data
+    )
 
 
 @pytest.mark.parametrize(

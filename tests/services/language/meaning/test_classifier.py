@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
 from services.language.meaning.classifier import MAX_LABELS, Classifier, train
 from services.language.meaning.lexicon import Lexicon
@@ -40,7 +40,7 @@ def part(lexicon):
 
 
 def labels_of(part, lexicon, texts):
-    return [label for label, _ in Classifier(part, lexicon).classify(texts)]
+    return [label for label, _ in Classifier(part, lexicon).predict(texts)]
 
 
 def test_it_knows_words_and_languages_that_no_example_had(part, lexicon):
@@ -56,9 +56,9 @@ def test_it_knows_words_and_languages_that_no_example_had(part, lexicon):
 
 def test_it_uses_a_teams_dictionary(part):
     entries = [
-        Entry("zogo", gloss="loan"),
-        Entry("tichaa", standard="teacher"),
-        Entry("vumbe", gloss="fever"),
+        DictionaryEntry("zogo", gloss="loan"),
+        DictionaryEntry("tichaa", standard="teacher"),
+        DictionaryEntry("vumbe", gloss="fever"),
     ]
     taught = Lexicon(Pack.starter(), entries)
     assert labels_of(part, taught, ["zogo", "tichaa", "vumbe"]) == ["money", "school", "health"]
@@ -74,14 +74,14 @@ def test_an_emoji_is_heard_in_a_long_message(lexicon):
 @pytest.mark.parametrize("wrong", [0, 0.4, 1])
 def test_confidence_is_about_the_share_that_is_right(lexicon, wrong):
     texts, truths = messages(600, seed=1, wrong=wrong)
-    answers = Classifier(train(*messages(300, wrong=wrong), lexicon), lexicon).classify(texts)
+    answers = Classifier(train(*messages(300, wrong=wrong), lexicon), lexicon).predict(texts)
     right = np.mean([label == truth for (label, _), truth in zip(answers, truths, strict=True)])
     assert np.mean([confidence for _, confidence in answers]) == pytest.approx(right, abs=0.08)
 
 
 def test_one_example_of_each_label_is_enough_but_gives_little_confidence(lexicon):
     part = train(["i need a doctor", "lend me some money"], ["health", "money"], lexicon)
-    [(label, confidence)] = Classifier(part, lexicon).classify(["doctor please"])
+    [(label, confidence)] = Classifier(part, lexicon).predict(["doctor please"])
     assert label == "health"
     assert 0.5 < confidence < 0.9
 
@@ -99,11 +99,11 @@ def test_a_stored_classifier_answers_alike_without_scikit_learn(part, lexicon, t
         import sys
         from services.language import classifier, lexicon, matching, pack
         part = pack.Pack.from_bytes(open(sys.argv[1], "rb").read()).part("topic")
-        print(classifier.Classifier(part, lexicon.Lexicon(pack.Pack.starter())).classify(["bank", "my pain"]))
+        print(classifier.Classifier(part, lexicon.Lexicon(pack.Pack.starter())).predict(["bank", "my pain"]))
         assert not {"sklearn", "scipy", "spacy"} & sys.modules.keys()
     """
     printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "pack"], text=True)
-    assert printed.strip() == str(Classifier(part, lexicon).classify(["bank", "my pain"]))
+    assert printed.strip() == str(Classifier(part, lexicon).predict(["bank", "my pain"]))
 
 
 def test_it_falls_back_on_spelling_when_the_word_vectors_have_changed(part, lexicon):
@@ -122,10 +122,10 @@ def test_any_texts_train_and_get_the_same_answer_alone_as_in_a_batch(lexicon, se
     ]
     labels = ["a", "b", *chance.choices("abc", k=seed)]
     classifier = Classifier(train(texts, labels, lexicon), lexicon)
-    chances = classifier.chances(texts)
+    chances = classifier.probabilities(texts)
     assert chances.sum(axis=1) == pytest.approx(1)
-    assert chances == pytest.approx(np.vstack([classifier.chances([text]) for text in texts]), abs=1e-4)
-    assert classifier.classify([]) == []
+    assert chances == pytest.approx(np.vstack([classifier.probabilities([text]) for text in texts]), abs=1e-4)
+    assert classifier.predict([]) == []
 
 
 @pytest.mark.parametrize(
@@ -146,5 +146,5 @@ def test_examples_that_teach_nothing_are_refused(lexicon, texts, labels, reason)
 def test_a_large_set_is_calibrated_on_one_fold_and_is_as_sure_as_it_is_right(lexicon):
     classifier = Classifier(train(*messages(5000, wrong=0.3), lexicon), lexicon)
     texts, truths = messages(1000, seed=1, wrong=0.3)
-    labels, confidences = zip(*classifier.classify(texts), strict=True)
+    labels, confidences = zip(*classifier.predict(texts), strict=True)
     assert np.mean(confidences) == pytest.approx(np.mean(np.array(labels) == truths), abs=0.04)

@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from services.language.dictionary import Entry
+from services.language.dictionary import DictionaryEntry
 from services.language.meaning import neighbours
 from services.language.meaning.lexicon import Lexicon
 from services.language.meaning.matcher import Matcher, features
@@ -50,7 +50,7 @@ def matcher(lexicon):
 
 
 def best(matcher, text):
-    return next((reply for reply, _ in matcher.rank(text)), None)
+    return next((reply for reply, _ in matcher.predict(text)), None)
 
 
 @pytest.mark.parametrize(
@@ -80,13 +80,16 @@ def test_one_saved_reply_is_not_offered_for_everything(lexicon):
 
 
 def test_replies_that_share_an_example_each_get_its_whole_score(lexicon):
-    alone = Matcher([(0, "my period is late")], lexicon).rank("period late")
-    shared = Matcher([(n, "my period is late") for n in range(8)], lexicon).rank("period late", limit=8)
+    alone = Matcher([(0, "my period is late")], lexicon).predict("period late")
+    shared = Matcher([(n, "my period is late") for n in range(8)], lexicon).predict("period late", limit=8)
     assert shared == [(n, alone[0][1]) for n in range(8)]
 
 
 def test_a_teams_dictionary_gives_spellings_and_meanings():
-    entries = [Entry("zibwenge", "sheng", gloss="condoms"), Entry("kliz", "sheng", standard="clinic")]
+    entries = [
+        DictionaryEntry("zibwenge", "sheng", gloss="condoms"),
+        DictionaryEntry("kliz", "sheng", standard="clinic"),
+    ]
     plain, taught = (Matcher(EXAMPLES, Lexicon(Pack.starter(), some)) for some in ([], entries))
     assert [best(plain, "zibwenge"), best(plain, "kliz")] == [None, None]
     assert [best(taught, "zibwenge"), best(taught, "kliz")] == [CONDOMS, HOURS]
@@ -101,13 +104,13 @@ def test_a_lesson_counts_at_once_and_for_messages_like_it(matcher):
 def test_the_reply_that_is_chosen_more_often_comes_first(matcher):
     for reply in (TESTING, PERIODS, PERIODS):
         matcher.learn(reply, features("am worried after last weekend"))
-    assert [reply for reply, _ in matcher.rank("am worried after last weekend")][:2] == [PERIODS, TESTING]
+    assert [reply for reply, _ in matcher.predict("am worried after last weekend")][:2] == [PERIODS, TESTING]
 
 
 def test_a_matcher_with_no_examples_is_silent_until_it_learns(lexicon):
     matcher = Matcher([(1, " ")], lexicon)
     matcher.learn(1, features(""))
-    assert matcher.rank("hello") == []
+    assert matcher.predict("hello") == []
     matcher.learn(1, features("hello"))
     assert best(matcher, "hello") == 1
 
@@ -152,7 +155,7 @@ def test_any_text_can_be_saved_learned_and_ranked(lexicon, seed):
     matcher = Matcher(enumerate(texts[:4]), lexicon)
     matcher.learn(4, features(texts[4]))
     for text in texts:
-        scores = [score for _, score in matcher.rank(text, limit=2)]
+        scores = [score for _, score in matcher.predict(text, limit=2)]
         assert len(scores) <= 2
         assert scores == sorted(scores, reverse=True)
         assert all(0 < score <= 1 for score in scores)

@@ -3,14 +3,15 @@
 import ast
 import runpy
 import sys
-from pathlib import Path
 
-BENCHMARKS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*/[a-z]*.py"))}
+from benchmarks import BENCHMARKS
 
-if sys.argv[1:] and (path := BENCHMARKS.get(sys.argv[1])):
-    del sys.argv[1]
-    runpy.run_module(f"benchmarks.{path.parent.name}.{path.stem}", run_name="__main__", alter_sys=True)
+name = sys.argv.pop(1) if sys.argv[1:] else "--help"
+if path := BENCHMARKS.get(name):
+    sys.argv[0] = f"python -m benchmarks {name}"
+    runpy.run_module(f"benchmarks.{path.parent.name}.{name}", run_name="__main__")
 else:
-    for name, path in BENCHMARKS.items():
+    for path in BENCHMARKS.values():
         summary = ast.get_docstring(ast.parse(path.read_text("utf-8"))).partition("\n")[0]
-        print(f"{path.parent.name:8} {name:20} {summary}")
+        print(f"{path.parent.name:8} {path.stem:20} {summary}")
+    sys.exit(None if name in ("--help", "-h") else f"There is no benchmark named {name}.")

@@ -1,4 +1,4 @@
-"""Borrowing's time, memory and agreement with a survey:  python -m benchmarks borrowing CORPORA
+"""Borrowing's time, memory and agreement with a survey.
 
 The large files repeat the corpus's messages in a shuffled order, under 50,000 made-up users.
 """
@@ -13,10 +13,10 @@ from pathlib import Path
 
 from scipy.stats import spearmanr
 
+from benchmarks.options import parsed
 from services.language.borrowing import Borrowing, Method
 from services.language.borrowing.census import take_census
 from services.language.pack import Pack
-from services.language.recipes.corpora import Corpora
 
 SIZES = (110_000, 1_100_000)
 USERS = 50_000
@@ -59,4 +59,4 @@ def main(corpora):
 
 
 if __name__ == "__main__":
-    main(Corpora(Path(sys.argv[1])))
+    main(parsed(__doc__, "corpora").corpora)

@@ -1,24 +1,17 @@
-"""The classifier beside a linear SVM: five attitude topics, and a learning curve on Sheng sentiment.
-
-python -m benchmarks classifier CORPORA [attitude] [curve] [speed]
-"""
+"""The classifier beside a linear SVM: five attitude topics, and a learning curve on Sheng sentiment."""
 
 import random
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
-from sklearn.pipeline import make_pipeline, make_union
-from sklearn.svm import LinearSVC
 
+from benchmarks.classifiers import svm
+from benchmarks.options import parsed
 from services.language.dictionary import DictionaryEntry
 from services.language.meaning.classifier import Classifier, train
 from services.language.meaning.lexicon import Lexicon, Meanings
 from services.language.pack import Pack
-from services.language.recipes.corpora import Corpora
 
 SIZES = (100, 200, 400, 800, 1300)
 DRAWS = 5
@@ -41,20 +34,13 @@ class WithoutVectors(WithoutMoods):
         return Meanings(*(0 * part for part in super().meanings(bags)))
 
 
-def with_tfidf(model):
-    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2)
-    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\w+|[^\w\s]")
-    return make_pipeline(make_union(letters, words), model)
-
-
 def answers(lexicon, examples, rows):
     """Labels and confidences. With no lexicon, the SVM's."""
     texts, labels = ([row[field] for row in examples] for field in ("text", "label"))
     asked = [row["text"] for row in rows]
     if lexicon:
         return Classifier(train(texts, labels, lexicon), lexicon).predict(asked)
-    model = with_tfidf(LinearSVC(C=0.3, class_weight="balanced")).fit(texts, labels)
-    return [(label, np.nan) for label in model.predict(asked)]
+    return [(label, np.nan) for label in svm(texts, labels)(asked)]
 
 
 def attitude():
@@ -132,7 +118,8 @@ def speed():
 
 
 if __name__ == "__main__":
-    corpora, pack = Corpora(Path(sys.argv[1])), Pack.starter()
+    options = parsed(__doc__, "corpora", only=("attitude", "curve", "speed"))
+    corpora, pack = options.corpora, Pack.starter()
     for benchmark in (attitude, curve, speed):
-        if benchmark.__name__ in sys.argv[2:] or not sys.argv[2:]:
+        if benchmark.__name__ in options.only:
             benchmark()

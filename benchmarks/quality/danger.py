@@ -1,6 +1,8 @@
-"""Recall and false alarms per variety: the starter phrases alone, and with the model's second look."""
+"""Recall and false alarms per variety: the starter phrases alone, and with the model's second look.
 
-import argparse
+The file is ordinary traffic: JSON Lines with text and variety.
+"""
+
 import json
 import tomllib
 from collections import defaultdict
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.options import parsed
 from services.danger.flags import Urgency
 from services.language.danger.model import PART, DangerModel
 from services.language.masking.rules import masked
@@ -16,14 +19,11 @@ from services.language.recipes.danger import is_kept_for_measuring
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("traffic", type=Path, help="JSON Lines with text and variety")
-    parser.add_argument("--messages", type=Path, default=Path(__file__).with_name("danger_messages.toml"))
-    arguments = parser.parse_args()
+    arguments = parsed(__doc__, "file", messages=Path(__file__).with_name("danger_messages.toml"))
 
     phrases, model = Urgency().matcher, DangerModel(Pack.starter().part(PART))
     texts = tomllib.loads(arguments.messages.read_text("utf-8"))
-    for line in arguments.traffic.read_bytes().splitlines():
+    for line in arguments.file.read_bytes().splitlines():
         row = json.loads(line)
         if is_kept_for_measuring(row["text"]):
             texts[row["variety"]].setdefault("traffic", []).append(row["text"])

@@ -1,19 +1,15 @@
 """How often the gate passes packs trained on sound labels, and on spoiled ones.
 
-    python -m benchmarks gate CORPORA [--labels 400] [--seeds 5]
-
 Each variety's dev rows of sentiment stand for a line's labels, with a fifth as its audit sample. Spoiling
 reaches the audit sample too, which is the hardest case for the gate.
 """
 
-import argparse
-import json
 import random
 from collections import Counter, defaultdict
 from itertools import product
-from pathlib import Path
 from statistics import mean
 
+from benchmarks.options import parsed
 from services.language.analyser import Analyser
 from services.language.examples import Example
 from services.language.learning import retrained
@@ -36,14 +32,9 @@ def accuracy(pack, rows):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path)
-    parser.add_argument("--labels", type=int, default=400)
-    parser.add_argument("--seeds", type=int, default=5)
-    options = parser.parse_args()
+    options = parsed(__doc__, "corpora", labels=400, seeds=5)
     by_variety = defaultdict(list)
-    for line in (options.corpora / "sentiment/dev.jsonl").read_text(encoding="utf-8").splitlines():
-        row = json.loads(line)
+    for row in options.corpora.rows("sentiment/dev"):
         by_variety[row["variety"]].append(row)
     starter, cut = Pack.from_bytes(Pack.starter().to_bytes()), options.labels // 5
     passed, gains = Counter(), defaultdict(list)

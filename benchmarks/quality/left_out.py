@@ -1,22 +1,18 @@
 """How the variety model does on what it was never trained on.
 
-    python -m benchmarks left_out CORPORA FOLDER [ROUND...]
-
 Each round trains a model into FOLDER (two minutes, once) without the linguists' sentences of APiCS and
 without some of the other languages. It scores both, and the gain from teaching it 500 of those sentences.
 """
 
 import random
-import sys
-from pathlib import Path
 from statistics import mean
 
+from benchmarks.options import parsed
 from services.language.analyser import Analyser
 from services.language.examples import Example
 from services.language.learning import retrained
 from services.language.pack import Pack
 from services.language.recipes import variety
-from services.language.recipes.corpora import Corpora
 
 SOURCE = "apics"
 ROUNDS = {"1": ("ary", "arq", "ind", "kin"), "2": ("orm", "por", "tir")}
@@ -46,7 +42,7 @@ def main(corpora, folder, rounds):
     sentences = [row for row in corpora.rows("variety/train") if row["source"] == SOURCE]
     random.Random(0).shuffle(sentences)
     taught, unseen = sentences[:LABELS], sentences[LABELS:]
-    for name in rounds or ROUNDS:
+    for name in rounds:
         strangers = [row for row in corpora.rows("variety/other-languages") if row["variety"] in ROUNDS[name]]
         pack = trained(corpora, folder / name, strangers)
         show("und on other languages", pack, strangers, "und")
@@ -60,4 +56,5 @@ def main(corpora, folder, rounds):
 
 
 if __name__ == "__main__":
-    main(Corpora(Path(sys.argv[1])), Path(sys.argv[2]), sys.argv[3:])
+    options = parsed(__doc__, "corpora", "folder", rounds=tuple(ROUNDS))
+    main(options.corpora, options.folder, options.rounds)

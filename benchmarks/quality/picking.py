@@ -1,21 +1,17 @@
 """How many labels the game's picking saves against random order.
 
-    python -m benchmarks picking CORPORA [--seeds 5]
-
 A custom question is learned from nothing, with the training file's labels standing in for players. Picks go
 through the game's own `most_doubtful`, and the model is trained again each time its labels grow by a third.
 Scores are mean F1 on the dev file, averaged over the seeds. The sentiment files will not serve, since the
 classifier reads the starter pack's sentiment, which was trained on them.
 """
 
-import argparse
-import json
 import random
-from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import f1_score
 
+from benchmarks.options import parsed
 from services.labelling.sampler import POOL, Candidate, most_doubtful
 from services.language.meaning.classifier import Classifier, train
 from services.language.meaning.lexicon import Lexicon
@@ -26,8 +22,7 @@ MOST_MESSAGES = 2500
 
 
 def tasks(corpora, split):
-    lines = (corpora / "attitude" / f"{split}.jsonl").read_text(encoding="utf-8").splitlines()
-    rows = [json.loads(line) for line in lines]
+    rows = corpora.rows(f"attitude/{split}")
     questions = {
         "Stance on abortion, where most messages are about something else": lambda row: (
             row["label"] if row["source"] == "stance-abortion" else "none"
@@ -64,10 +59,7 @@ def curve(messages, dev, lexicon, seed, picking):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path)
-    parser.add_argument("--seeds", type=int, default=5)
-    options = parser.parse_args()
+    options = parsed(__doc__, "corpora", seeds=5)
     lexicon, dev = Lexicon(Pack.starter()), tasks(options.corpora, "dev")
     for name, messages in tasks(options.corpora, "train").items():
         at_random, picked = (

@@ -1,24 +1,23 @@
 """Reply suggestions on six lines, with large and small sets of saved replies, beside a linear SVM.
 
-python -m benchmarks replies CORPORA [--speed] [--no-peer]
-
 Each figure is the mean of two shares: the right reply is in the top three where one fits, and nothing is
 offered where none does. With all the replies, a draw withholds a fifth of them: first just one fifth, and
 then each in turn.
 """
 
-import argparse
 import random
 import resource
 import time
 from collections import defaultdict
-from pathlib import Path
 from statistics import mean, quantiles
 
+from sklearn.svm import LinearSVC
+
+from benchmarks.classifiers import with_tfidf
+from benchmarks.options import parsed
 from services.language.meaning.lexicon import Lexicon
 from services.language.meaning.matcher import Matcher, features
 from services.language.pack import Pack
-from services.language.recipes.corpora import Corpora
 
 SETS = [(None, None), (None, 2), (None, 1), (8, 2), (3, 2), (3, 1)]  # replies, and examples of each
 DRAWS = 5
@@ -37,10 +36,6 @@ def ours(examples, texts):
 
 
 def svm(examples, texts):
-    from sklearn.svm import LinearSVC
-
-    from benchmarks.quality.classifier import with_tfidf
-
     model = with_tfidf(LinearSVC()).fit([text for _, text in examples], [reply for reply, _ in examples])
     return [
         model.classes_[(-m).argsort()[:3]].tolist() if m.max() > -0.2 else []
@@ -100,12 +95,8 @@ def speed(texts):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("corpora", type=Path)
-    parser.add_argument("--speed", action="store_true")
-    parser.add_argument("--no-peer", action="store_true")
-    options = parser.parse_args()
-    corpora, lexicon = Corpora(options.corpora), Lexicon(Pack.starter())
+    options = parsed(__doc__, "corpora", speed=False, no_peer=False)
+    corpora, lexicon = options.corpora, Lexicon(Pack.starter())
     saved, asked = (grouped(corpora.rows(f"replies/{split}"), "source") for split in ("train", "dev"))
     if options.speed:
         rows = corpora.rows("variety/train")

@@ -1,34 +1,26 @@
 """What retraining costs, and that it forgets nothing.
 
-    python -m benchmarks retraining CORPORA
-
 Times 100,000 labels with their sentiments shuffled, so that none is learned already. Then teaches only
 Sheng, and then a new variety, and scores every variety on the dev file after each.
 """
 
 import random
 import resource
-import sys
 import time
-from pathlib import Path
 
-from sklearn.metrics import f1_score
-
+from benchmarks.options import parsed
+from benchmarks.scores import show_f1
 from services.language.analyser import Analyser
 from services.language.examples import Example
 from services.language.learning import retrained
 from services.language.pack import Pack
-from services.language.recipes.corpora import Corpora
 
 NEW_VARIETY = "kin"
 
 
 def show(name, pack, rows):
-    truth = [row["variety"] for row in rows]
-    labels = sorted(set(truth))
     answers = [answer.variety for answer in Analyser(pack).analyse([row["text"] for row in rows])]
-    scores = 100 * f1_score(truth, answers, labels=labels, average=None)
-    print(f"{name}:", *(f"{label} {score:.1f}" for label, score in zip(labels, scores, strict=True)))
+    show_f1(name, [row["variety"] for row in rows], answers)
 
 
 def main(corpora):
@@ -51,4 +43,4 @@ def main(corpora):
 
 
 if __name__ == "__main__":
-    main(Corpora(Path(sys.argv[1])))
+    main(parsed(__doc__, "corpora").corpora)

@@ -1,18 +1,16 @@
-"""Error reduction on English tweets:  python -m benchmarks spelling CORPORA [PACK]
+"""Error reduction on English tweets.
 
 0 is leaving the text alone, and 100 is correcting every word that the annotators did and no other. Words
 whose answer is a slur are not scored. The baseline gives each word its commonest answer in training.
 """
 
 import re
-import sys
 from collections import Counter, defaultdict
-from pathlib import Path
 
+from benchmarks.options import parsed
 from benchmarks.tagged import by_word
 from services.language.analyser import Analyser
-from services.language.pack import Pack
-from services.language.recipes.corpora import Corpora
+from services.language.pack import STARTER_FOLDER, Pack
 
 UNSCORED = re.compile(r"\bnig+[ae]", re.IGNORECASE)
 
@@ -45,4 +43,5 @@ def main(corpora, pack):
 
 
 if __name__ == "__main__":
-    main(Corpora(Path(sys.argv[1])), Pack.from_folder(Path(sys.argv[2])) if sys.argv[2:] else Pack.starter())
+    options = parsed(__doc__, "corpora", pack=STARTER_FOLDER)
+    main(options.corpora, Pack.from_folder(options.pack))

@@ -1,4 +1,4 @@
-"""Pairwise precision and recall of spelling groups:  python -m benchmarks spelling_groups CORPORA
+"""Pairwise precision and recall of spelling groups.
 
 Scores the clusterer alone, without the pack's tables, on the half of the Hinglish groups and Swahili
 pairs that its weights were not trained on. Then times it on a vocabulary of 200,000 words.
@@ -6,14 +6,12 @@ pairs that its weights were not trained on. Then times it on a vocabulary of 200
 
 import random
 import resource
-import sys
 import time
 from collections import defaultdict
 from itertools import combinations
-from pathlib import Path
 
+from benchmarks.options import parsed
 from services.language.pack import Pack
-from services.language.recipes.corpora import Corpora
 from services.language.recipes.spelling_texts import rows_by_language
 from services.language.recipes.spelling_weights import hinglish_meanings, swahili_pairs, with_pairs
 from services.language.spelling import Speller
@@ -82,4 +80,4 @@ def main(corpora):
 
 
 if __name__ == "__main__":
-    main(Corpora(Path(sys.argv[1])))
+    main(parsed(__doc__, "corpora").corpora)

@@ -1,11 +1,8 @@
-"""Do word vectors help to group spellings?  python -m benchmarks spelling_neighbours CORPORA
+"""Do word vectors help to group spellings?
 
 Takes the pairs that the clusterer considers in Hinglish messages, where the held-out groups say whether
 they are one word. Its own score is compared with that score plus a cosine, by cross-validation.
 """
-
-import sys
-from pathlib import Path
 
 import numpy as np
 from scipy.special import logit
@@ -13,11 +10,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, f1_score
 from sklearn.model_selection import cross_val_predict
 
+from benchmarks.options import parsed
 from services.language.embeddings.corpus import Corpus, words_of
 from services.language.embeddings.options import Method, Options
 from services.language.embeddings.trainer import train
 from services.language.pack import Pack
-from services.language.recipes.corpora import Corpora
 from services.language.recipes.spelling_texts import rows_by_language
 from services.language.recipes.spelling_weights import hinglish_meanings
 from services.language.spelling import Speller
@@ -66,4 +63,4 @@ def main(corpora):
 
 
 if __name__ == "__main__":
-    main(Corpora(Path(sys.argv[1])))
+    main(parsed(__doc__, "corpora").corpora)

@@ -1,20 +1,18 @@
-"""What each part of the predictor adds:  python -m benchmarks typing_quality CORPORA
+"""What each part of the predictor adds.
 
 Types the first 250 dev messages of each variety, in lower case with no marks or punctuation. Three words
 are on offer, and taking one costs a key. Every figure is a mean over the varieties.
 """
 
 import heapq
-import sys
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from functools import cache
-from pathlib import Path
 from statistics import mean
 
+from benchmarks.options import parsed
 from services.language.pack import STARTER_FOLDER, Pack
 from services.language.prediction import Predictor
-from services.language.recipes.corpora import Corpora
 from services.language.text.characters import folded
 from services.language.text.tokens import words
 
@@ -28,31 +26,76 @@ def typed(row):
     return said[1:] if said[:1] == ["rt"] else said
 
 
-class StupidBackoff:
-    """Trigrams of each variety's own training messages. Each step back costs a factor of 0.4."""
+class Trigrams:
+    """What follows each context in each variety's training messages."""
 
     def __init__(self, rows):
         self.after = defaultdict(Counter)
         for row in rows:
             said = ["<s>", "<s>", *typed(row)]
             for n in range(2, len(said)):
-                for length in range(3):
-                    self.after[row["variety"], *said[n - length : n]][said[n]] += 1
-        self.listed = cache(lambda context: (sorted(self.after[context]), self.after[context].total()))
+                self.count(row["variety"], said[n - 2], said[n - 1], said[n])
+        self.listed = cache(lambda context: sorted(self.after[context]))
+        self.total = cache(lambda context: self.after[context].total())
         self.best = cache(self._best)
 
     def _best(self, context, prefix):
-        listed, total = self.listed(context)
+        listed = self.listed(context)
         fitting = listed[bisect_left(listed, prefix) : bisect_left(listed, prefix + "\uffff")]
-        counts, weight = self.after[context], 0.4 ** (3 - len(context))
-        return {word: weight * counts[word] / total for word in heapq.nlargest(10, fitting, counts.get)}
+        return heapq.nlargest(10, fitting, self.after[context].get)
 
     def complete(self, text, variety, limit=3):
         *_, first, second, prefix = ["<s>", "<s>", *text.split(" ")]
-        scores = {}
-        for context in ((), (second,), (first, second)):
-            scores |= self.best((variety, *context), prefix)
+        scores = self.scores(variety, ((), (second,), (first, second)), prefix)
         return heapq.nlargest(limit, scores, scores.get)
+
+
+class StupidBackoff(Trigrams):
+    """Each step back costs a factor of 0.4."""
+
+    def count(self, variety, first, second, word):
+        for context in ((variety,), (variety, second), (variety, first, second)):
+            self.after[context][word] += 1
+
+    def scores(self, variety, histories, prefix):
+        return {
+            word: 0.4 ** (3 - len(context)) * self.after[context][word] / self.total(context)
+            for context in ((variety, *history) for history in histories)
+            for word in self.best(context, prefix)
+        }
+
+
+class KneserNey(Trigrams):
+    """Interpolated, with the textbook discount. A variety's own table has 70% of the blend."""
+
+    DISCOUNT = 0.75
+
+    def count(self, variety, first, second, word):
+        for context in ((variety, first, second), (variety, second), (variety,)):
+            self.after[context][word] += 1
+            if self.after[context][word] > 1:  # shorter contexts count only the different longer ones
+                break
+
+    def probability(self, variety, histories, word):
+        probability = 0
+        for history in histories:
+            if total := self.total(context := (variety, *history)):
+                counts = self.after[context]
+                kept, spare = max(counts[word] - self.DISCOUNT, 0), self.DISCOUNT * len(counts)
+                probability = (kept + spare * probability) / total
+        return probability
+
+    def scores(self, variety, histories, prefix):
+        standards = ("eng", "swa") if variety == "sheng" else ("eng",)
+        blend = [(variety, 0.7), *((standard, 0.3 / len(standards)) for standard in standards)]
+        contexts = ((table, *history) for table, _ in blend for history in histories)
+        return {
+            word: sum(weight * self.probability(table, histories, word) for table, weight in blend)
+            for word in dict.fromkeys(word for context in contexts for word in self.best(context, prefix))
+        }
+
+
+PEERS = {"stupid-backoff": StupidBackoff, "kneser-ney": KneserNey}
 
 
 def without(*parts):
@@ -108,18 +151,22 @@ def report_grey_text(name, predictor, dev):
     print(f"{name}: grey text shown {100 * mean(shown):.1f}% of the time, and right {100 * mean(right):.1f}%")
 
 
-def main(corpora):
+def main(corpora, systems):
     dev = defaultdict(list)
     for row in corpora.rows("typing/dev"):
         if len(dev[row["variety"]]) < MESSAGES:
             dev[row["variety"]].append(typed(row))
     known = set(Pack.starter().part("prediction").arrays["starter_words"].tobytes().decode().split())
-    report("Stupid back-off", StupidBackoff(corpora.rows("typing/train")), dev, known)
-    report("N-grams", without("word_lstm", "letter_lstm"), dev, known)
-    for name, predictor in (("With the word LSTM", without("letter_lstm")), ("With both LSTMs", without())):
-        report(name, predictor, dev, known)
-        report_grey_text(name, predictor, dev)
+    for name, peer in PEERS.items():
+        if name in systems:
+            report(name, peer(corpora.rows("typing/train")), dev, known)
+    if "oletalk" in systems:
+        report("N-grams", without("word_lstm", "letter_lstm"), dev, known)
+        for name, absent in (("With the word LSTM", ["letter_lstm"]), ("With both LSTMs", [])):
+            report(name, predictor := without(*absent), dev, known)
+            report_grey_text(name, predictor, dev)
 
 
 if __name__ == "__main__":
-    main(Corpora(Path(sys.argv[1])))
+    options = parsed(__doc__, "corpora", only=(*PEERS, "oletalk"))
+    main(options.corpora, options.only)

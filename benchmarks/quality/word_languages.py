@@ -1,4 +1,4 @@
-"""The language of each word:  python -m benchmarks word_languages CORPORA
+"""The language of each word.
 
 Hindi is scored on the words that people tagged Hindi or English. Nobody has tagged the other hosts, so this
 splices one to three running words of an English dev message into a dev message from an edited,
@@ -7,15 +7,13 @@ the host's, so 100 is out of reach. The baseline calls a word English if a dicti
 """
 
 import random
-import sys
 from collections import Counter, defaultdict
-from pathlib import Path
 from statistics import mean
 
+from benchmarks.options import parsed
 from benchmarks.tagged import by_word
 from services.language.analyser import Analyser
 from services.language.pack import Pack
-from services.language.recipes.corpora import Corpora
 from services.language.recipes.spelling_texts import english_word_list
 from services.language.text.tokens import words
 
@@ -80,4 +78,4 @@ def main(corpora):
 
 
 if __name__ == "__main__":
-    main(Corpora(Path(sys.argv[1])))
+    main(parsed(__doc__, "corpora").corpora)

@@ -1,15 +1,14 @@
-"""Four Yorùbá embeddings, scored:  python -m benchmarks yoruba_embeddings CORPORA
+"""Four Yorùbá embeddings, scored.
 
 Trains word2vec and subword vectors, with and without marks, on the Yorùbá of the diacritics and typing
 corpora. Coverage differs with the marks, so the four are also compared on the items that all cover.
 """
 
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.options import parsed
 from services.language.embeddings.corpus import Corpus, words_of
 from services.language.embeddings.evaluation import (
     covers,
@@ -20,7 +19,6 @@ from services.language.embeddings.evaluation import (
 )
 from services.language.embeddings.options import Method, Options
 from services.language.embeddings.trainer import train
-from services.language.recipes.corpora import Corpora
 
 RESAMPLES = 200
 
@@ -73,4 +71,4 @@ def main(corpora):
 
 
 if __name__ == "__main__":
-    main(Corpora(Path(sys.argv[1])))
+    main(parsed(__doc__, "corpora").corpora)

@@ -1,17 +1,17 @@
 """Messages per CPU second: `oletalk analyse --no-tokens` beside fastText's variety and sentiment models.
 
-    python -m benchmarks analysis_speed CORPORA FOLDER
-
 Needs fasttext-wheel. Its models are trained into FOLDER (550 MB) on the first run. Every run is a new
 process, so no word is cached. The best of five runs is shown.
 """
 
-import json
 import os
 import resource
 import subprocess
 import sys
 from pathlib import Path
+
+from benchmarks.classifiers import fasttext_model, labelled
+from benchmarks.options import parsed
 
 TASKS = ("variety", "sentiment")
 RUNS = 5
@@ -38,14 +38,8 @@ sys.stdout.writelines(json.dumps(row) + "\\n" for row in zip(texts, *answers))
 
 
 def trained(corpora, folder, task):
-    import fasttext
-
-    model, lines = folder / f"{task}.bin", folder / f"{task}.txt"
-    if not model.exists():
-        rows = map(json.loads, (corpora / task / "train.jsonl").read_bytes().splitlines())
-        lines.write_text("".join(f"__label__{row[task]} {row['text'].lower()}\n" for row in rows), "utf-8")
-        options = {"minn": 2, "maxn": 5, "dim": 32, "lr": 0.5, "epoch": 10, "wordNgrams": 2, "thread": 1}
-        fasttext.train_supervised(str(lines), verbose=0, **options).save_model(str(model))
+    if not (model := folder / f"{task}.bin").exists():
+        fasttext_model(*labelled(corpora.rows(f"{task}/train"), task)).save_model(str(model))
     return model
 
 
@@ -61,7 +55,7 @@ def main(corpora, folder):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
     models = [trained(corpora, folder, task) for task in TASKS]
-    traffic = corpora / "traffic/messages.jsonl"
+    traffic = corpora.folder / "traffic/messages.jsonl"
     oletalk = Path(sys.executable).with_name("oletalk")
     runs = []
     for _ in range(RUNS):
@@ -80,4 +74,5 @@ def main(corpora, folder):
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    options = parsed(__doc__, "corpora", "folder")
+    main(options.corpora, options.folder)

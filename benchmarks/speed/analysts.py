@@ -1,32 +1,26 @@
 """Time and memory of the dashboard, export and import, and how promptly webhooks are answered meanwhile.
 
-    python -m benchmarks analysts TEXTS.jsonl [--count 1100000] [--postgres] [--only dashboard import]
-
 Everything runs on loopback, on lines of its own. It reads /proc, so it needs Linux. The audit sample's labels
 are made up. On PostgreSQL, CPU time leaves out the database's own.
 """
 
-import argparse
 import asyncio
-import csv
 import os
 import random
 import subprocess
-import sys
-import tempfile
 import time
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from datetime import timedelta
 from itertools import cycle, takewhile
 from pathlib import Path
 from statistics import median, quantiles
 
 from aiohttp import ClientSession
-from aiohttp.test_utils import TestServer
 from sqlalchemy import case, insert, literal
 
-from benchmarks.speed.big_line import texts_in
-from benchmarks.speed.webhooks import PUBLIC_URL, deliver, megabytes, webhooks
+from benchmarks.lines import Lines, deliver, megabytes, webhooks
+from benchmarks.options import parsed
+from benchmarks.speed.big_line import fill
 from bot.access import SESSION_COOKIE
 from models.accounts import CredentialKind, Role
 from models.base import now
@@ -37,9 +31,8 @@ from services.insights import blocks
 from services.insights.episodes import add_episode
 from services.operations.startup import open_database
 from services.questions.samples import HELD_OUT, usable
-from tests.fakes.providers import FakeProviders
-from tests.postgres import Postgres
-from tests.processes import OLETALK, Server
+from services.tables import WRITERS
+from tests.processes import OLETALK
 
 PARTS = ("dashboard", "csv", "jsonl", "xlsx", "import", "webhooks")
 PAGES = (
@@ -119,12 +112,10 @@ async def dashboard(server, cookie, texts):
 
 def write_history(path, texts, count):
     chance, start = random.Random(0), now() - timedelta(days=365)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["from", "date", "text"])
-        for number in range(count):
-            at = start + timedelta(days=364) * number / count
-            writer.writerow([f"+2541{chance.randrange(count // 5):08}", f"{at:%d/%m/%Y %H:%M}", next(texts)])
+    dates = (start + timedelta(days=364) * number / count for number in range(count))
+    rows = ((f"+2541{chance.randrange(count // 5):08}", f"{at:%d/%m/%Y %H:%M}", next(texts)) for at in dates)
+    with path.open("wb") as file:
+        WRITERS[path.suffix[1:]](file, ["from", "date", "text"], rows)
 
 
 async def webhooks_during_import(server, url, file, texts):
@@ -142,51 +133,36 @@ async def webhooks_during_import(server, url, file, texts):
 
 
 async def measure(options):
-    texts, parts = cycle(filter(str.strip, texts_in(options.texts))), set(options.only)
-    async with AsyncExitStack() as cleanup:
-        home = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        if options.postgres:
-            postgres = Postgres()
-            cleanup.callback(postgres.remove)
-        fakes = FakeProviders()
-        fakes.url = f"http://127.0.0.1:{(await cleanup.enter_async_context(TestServer(fakes.app()))).port}"
-
-        def new_line(name):
-            return postgres.new_database() if options.postgres else f"sqlite:///{home}/{name}.db"
-
-        async def serve(url):
-            server = Server(fakes.settings() | {"home": home, "database_url": url, "public_url": PUBLIC_URL})
-            cleanup.push_async_callback(server.kill)
-            return await server.start()
-
+    texts, parts = cycle(filter(str.strip, options.texts)), set(options.only)
+    async with Lines(options.postgres) as lines:
+        home = lines.home
         if parts - {"import", "webhooks"}:
-            url = new_line("year")
-            fill = ["-m", "benchmarks", "big_line", options.texts, url, "--count", str(options.count)]
-            await asyncio.to_thread(subprocess.run, [sys.executable, *fill], check=True)
+            url = lines.new_database("year")
             database = open_database(url)
-            cleanup.callback(database.close)
+            fill(database, options.texts, options.count)
+            lines.callback(database.close)
             cookie = database.transact(lambda session: add_episodes_and_audit(session, options.count))
             for format in sorted(parts & {"csv", "jsonl", "xlsx"}):
                 print(f"export to {format}: {command(url, 'export', f'{home}/log.{format}')}")
+            for format in sorted(parts & {"csv", "xlsx"}) if "import" in parts else ():
+                arguments = ("import", f"{home}/log.{format}", "--no-analyse")
+                print(f"import of that {format}: {command(lines.new_database(format), *arguments)}")
         if "dashboard" in parts:
             began, used = time.perf_counter(), time.process_time()
             blocks.refresh(database)
             print(f"packing: {time.perf_counter() - began:.1f} s ({time.process_time() - used:.1f} s of CPU)")
-            await dashboard(server := await serve(url), cookie, texts)
+            await dashboard(server := await lines.serve(url), cookie, texts)
             await server.kill()
         write_history(history := home / "history.csv", texts, options.count)
         if "import" in parts:
-            url = new_line("imported")
+            url = lines.new_database("imported")
             for name in ("import", "the same import again"):
                 print(f"{name}, not analysed: {command(url, 'import', str(history), '--no-analyse')}")
         if "webhooks" in parts:
-            await webhooks_during_import(await serve(url := new_line("live")), url, history, texts)
+            await webhooks_during_import(
+                await lines.serve(url := lines.new_database("live")), url, history, texts
+            )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("texts", type=Path)
-    parser.add_argument("--count", type=int, default=110_000)
-    parser.add_argument("--postgres", action="store_true")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    asyncio.run(measure(parser.parse_args()))
+    asyncio.run(measure(parsed(__doc__, "texts", count=110_000, postgres=False, only=PARTS)))

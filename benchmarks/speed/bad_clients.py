@@ -1,30 +1,26 @@
 """What crowds of bad clients do to a line that has a cap on its memory, while good messages keep coming.
 
-    python -m benchmarks bad_clients [--clients 500] [--megabytes 700] [--only WORDS]
-
 It starts its own line and fake providers on loopback, and needs Linux. Each crowd meets a fresh line.
 """
 
-import argparse
 import asyncio
 import gzip
 import re
 import resource
 import socket
-import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 from aiohttp import ClientError, ClientSession, ClientTimeout
-from aiohttp.test_utils import TestServer
 
+from benchmarks.lines import PUBLIC_URL, Lines
+from benchmarks.options import parsed
 from bot.access import STRANGERS_BODY_BYTES
 from bot.app import MAX_HEADERS
-from tests.fakes.providers import TELEGRAM_SECRET, FakeProviders
+from tests.fakes.providers import TELEGRAM_SECRET
 from tests.harness import twilio_form, twilio_signature
-from tests.processes import Server
 
 PATIENCE_SECONDS = 90
 FORM = "Content-Type: application/x-www-form-urlencoded\r\nX-Twilio-Signature: x\r\n"
@@ -94,7 +90,8 @@ async def good_messages(url, statuses, waits):
         form, began = twilio_form("hello"), time.perf_counter()
         try:
             async with ClientSession(timeout=ClientTimeout(15)) as http:
-                statuses[(await http.post(url, data=form, headers=twilio_signature(url, form))).status] += 1
+                signature = twilio_signature(f"{PUBLIC_URL}/hooks/twilio", form)
+                statuses[(await http.post(url, data=form, headers=signature)).status] += 1
         except (ClientError, TimeoutError):
             statuses["lost"] += 1
         waits.append(time.perf_counter() - began)
@@ -122,22 +119,12 @@ async def meet(server, options, opening, trickle):
 
 
 async def main(options):
-    fakes = FakeProviders()
-    async with TestServer(fakes.app()) as providers:
-        fakes.url = f"http://127.0.0.1:{providers.port}"
-        for name, opening, trickle in crowds():
-            if re.search(options.only, name):
-                with tempfile.TemporaryDirectory() as home:
-                    server = await Server(fakes.settings() | {"home": home}).start()
-                    try:
-                        print(f"{name:44} {await meet(server, options, opening, trickle)}", flush=True)
-                    finally:
-                        await server.kill()
+    for name, opening, trickle in crowds():
+        if re.search(options.only, name):
+            async with Lines() as lines:
+                server = await lines.serve(lines.new_database())
+                print(f"{name:44} {await meet(server, options, opening, trickle)}", flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clients", type=int, default=500)
-    parser.add_argument("--megabytes", type=int, default=700)
-    parser.add_argument("--only", default="")
-    asyncio.run(main(parser.parse_args()))
+    asyncio.run(main(parsed(__doc__, clients=500, megabytes=700, only="")))

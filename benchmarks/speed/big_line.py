@@ -1,20 +1,16 @@
 """Fills an empty database with a year of a busy line: analysed, indexed, and partly answered.
 
-    python -m benchmarks big_line TEXTS.jsonl sqlite:///big.db [--count 1100000]
-
 Each text is analysed once and then reused, so the vocabulary is only as large as the file's.
 Conversation 1 is very long. The custom question's answers are drawn at random.
 """
 
-import argparse
-import json
 import random
 from collections import defaultdict
 from datetime import timedelta
-from pathlib import Path
 
 from sqlalchemy import func, insert, select, text
 
+from benchmarks.options import parsed
 from models.accounts import Role
 from models.base import now
 from models.batch import batch_of, run_batch
@@ -162,16 +158,8 @@ def add_messages(session, messages, pack, moderators, chance):
     run_batch(session, index, ((message[0], message[4][1]) for message in messages))
 
 
-def texts_in(path):
-    return [json.loads(row)["text"] for row in path.read_bytes().splitlines()]
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("texts", type=Path)
-    parser.add_argument("database_url")
-    parser.add_argument("--count", type=int, default=1_100_000)
-    options = parser.parse_args()
-    line = open_database(options.database_url)
-    fill(line, texts_in(options.texts), options.count)
+    options = parsed(__doc__, "texts", "database", count=1_100_000)
+    line = open_database(options.database)
+    fill(line, options.texts, options.count)
     line.close()

@@ -1,19 +1,14 @@
-"""How soon an emergency that only the model finds is flagged, behind a backlog of waiting messages.
+"""How soon an emergency that only the model finds is flagged, behind a backlog of waiting messages."""
 
-python -m benchmarks emergency TEXTS [--count 100000] [--postgres]
-"""
-
-import argparse
 import asyncio
-import json
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 from itertools import cycle, islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from sqlalchemy import func, select
 
+from benchmarks.lines import Lines
+from benchmarks.options import parsed
 from models.log import Message, Origin
 from services.channels import Inbound
 from services.core.processes import run_child
@@ -22,7 +17,6 @@ from services.intake.storage import BATCH_SIZE, store
 from services.operations.health import vitals
 from services.operations.startup import open_database
 from tests.harness import eventually
-from tests.postgres import Postgres
 
 EMERGENCY = "i dont want to be in this world any longer, nobody would care if i was gone"
 TRIALS = 8
@@ -56,22 +50,12 @@ async def measure(database, texts, count, origin):
     await asyncio.wait([worker])
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("texts", type=Path)
-    parser.add_argument("--count", type=int, default=100_000)
-    parser.add_argument("--postgres", action="store_true")
-    options = parser.parse_args()
-    texts = [json.loads(row)["text"] for row in options.texts.read_bytes().splitlines()]
-    with ExitStack() as cleanup:
-        folder = cleanup.enter_context(TemporaryDirectory())
-        if postgres := options.postgres and Postgres():
-            cleanup.callback(postgres.remove)
+async def main(options):
+    async with Lines(options.postgres) as lines:
         for origin in (Origin.LIVE, Origin.IMPORTED):
-            url = postgres.new_database() if postgres else f"sqlite:///{folder}/{origin}.db"
-            with closing(open_database(url)) as database:
-                asyncio.run(measure(database, texts, options.count, origin))
+            with closing(open_database(lines.new_database(origin))) as database:
+                await measure(database, options.texts, options.count, origin)
 
 
 if __name__ == "__main__":
-    main()
+    asyncio.run(main(parsed(__doc__, "texts", count=100_000, postgres=False)))

@@ -1,17 +1,15 @@
 """Times erasure, scrubbing, retention and automatic replies, and their longest write transactions.
 
-    python -m benchmarks erasing DATABASE_URL
-
 It deletes from the line, so give it a copy of one that `big_line` made.
 """
 
 import asyncio
-import sys
 import time
 from contextlib import contextmanager
 
 from sqlalchemy import func, select, update
 
+from benchmarks.options import parsed
 from bot.channels.practice import Practice
 from models.base import now
 from models.database import Database
@@ -73,4 +71,4 @@ async def main(url):
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1]))
+    asyncio.run(main(parsed(__doc__, "database").database))

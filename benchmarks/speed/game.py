@@ -1,11 +1,8 @@
 """Times a tap in the labelling game, and the other learning work, on a line made by big_line.
 
-    python -m benchmarks game sqlite:///copy-of-big.db [--taps 600]
-
 It adds players and labels, so give it a copy.
 """
 
-import argparse
 import asyncio
 import random
 import statistics
@@ -13,6 +10,7 @@ import time
 import uuid
 from collections import defaultdict
 
+from benchmarks.options import parsed
 from models.accounts import Role
 from services.accounts.credentials import Actor
 from services.accounts.users import add_user
@@ -31,10 +29,7 @@ def joined(session, varieties):
 
 
 async def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("database")
-    parser.add_argument("--taps", type=int, default=600)
-    options = parser.parse_args()
+    options = parsed(__doc__, "database", taps=600)
     database, times = open_database(options.database), defaultdict(list)
 
     async def timed(name, work):

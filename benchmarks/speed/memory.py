@@ -1,26 +1,22 @@
 """The memory of a line that uses everything, its children included, as each feature is first used.
 
-    python -m benchmarks memory TEXTS.jsonl [--count 1100000] [--replies 10000]
-
 The peak is the highest of ten readings a second during that step.
 """
 
-import argparse
 import asyncio
 import json
 import os
 import random
 import re
-import tempfile
 from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 
 from aiohttp import ClientSession
-from aiohttp.test_utils import TestServer
 
-from benchmarks.speed.big_line import fill, texts_in
-from benchmarks.speed.webhooks import PUBLIC_URL, deliver, megabytes, webhooks
+from benchmarks.lines import Lines, deliver, megabytes, webhooks
+from benchmarks.options import parsed
+from benchmarks.speed.big_line import fill
 from bot.access import SESSION_COOKIE
 from models.accounts import CredentialKind, Role
 from services.accounts.credentials import issue
@@ -29,8 +25,7 @@ from services.insights import blocks
 from services.operations.startup import open_database
 from services.saved_replies import catalogue
 from services.saved_replies.catalogue import Content
-from tests.fakes.providers import FakeProviders
-from tests.processes import OLETALK, Server
+from tests.processes import OLETALK
 
 BURST = 80_000
 THREADS = 200
@@ -126,29 +121,19 @@ async def report(step, pid):
     )
 
 
-async def measure(options, home):
-    texts, fakes = texts_in(options.texts), FakeProviders()
-    session, token = prepare(home, texts, options.count, options.replies)
-    headers = {"Cookie": f"{SESSION_COOKIE}={session}", "Authorization": f"Bearer {token}"}
-    async with TestServer(fakes.app()) as providers:
-        fakes.url = f"http://127.0.0.1:{providers.port}"
-        server = await Server(fakes.settings() | {"home": home, "public_url": PUBLIC_URL}).start()
-        try:
-            async with ClientSession(server.url, headers=headers, raise_for_status=True) as http:
-                team = Team(server, http, home, texts)
-                for step in (
-                    team.waiting, team.taking_a_burst, team.moderating, team.studying,
-                    team.learning_a_question, team.surveying_words, team.taking_a_burst,
-                ):  # fmt: skip
-                    await report(step, server.process.pid)
-        finally:
-            await server.kill()
+async def measure(options):
+    async with Lines() as lines:
+        session, token = prepare(lines.home, options.texts, options.count, options.replies)
+        headers = {"Cookie": f"{SESSION_COOKIE}={session}", "Authorization": f"Bearer {token}"}
+        server = await lines.serve(lines.new_database())
+        async with ClientSession(server.url, headers=headers, raise_for_status=True) as http:
+            team = Team(server, http, str(lines.home), options.texts)
+            for step in (
+                team.waiting, team.taking_a_burst, team.moderating, team.studying,
+                team.learning_a_question, team.surveying_words, team.taking_a_burst,
+            ):  # fmt: skip
+                await report(step, server.process.pid)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("texts", type=Path)
-    parser.add_argument("--count", type=int, default=1_100_000)
-    parser.add_argument("--replies", type=int, default=10_000)
-    with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(measure(parser.parse_args(), folder))
+    asyncio.run(measure(parsed(__doc__, "texts", count=1_100_000, replies=10_000)))

@@ -1,30 +1,24 @@
 """How long the inbox, a thread and search take over HTTP, on lines of two sizes.
 
-    python -m benchmarks pages TEXTS.jsonl [--postgres] [--counts 110000 1100000]
-
 Each line is filled by `big_line`, and served by `oletalk serve` on loopback.
 """
 
-import argparse
 import asyncio
 import html
 import re
-import tempfile
 import time
-from contextlib import AsyncExitStack
-from pathlib import Path
 from statistics import median
 
 from aiohttp import ClientSession
 
-from benchmarks.speed.big_line import fill, texts_in
+from benchmarks.lines import Lines
+from benchmarks.options import parsed
+from benchmarks.speed.big_line import fill
 from bot.access import SESSION_COOKIE
 from models.accounts import CredentialKind
 from services.accounts.credentials import issue
 from services.insights import blocks
 from services.operations.startup import open_database
-from tests.postgres import Postgres
-from tests.processes import Server
 
 ROUNDS = 15
 PAGES = {
@@ -60,48 +54,36 @@ async def timed(http, path):
     return 1000 * (time.perf_counter() - began), page
 
 
-async def measure(url, home):
+async def measure(url, lines):
     database = open_database(url)
     secret = database.transact(lambda session: issue(session, 1, CredentialKind.SESSION))
     database.close()
-    server = await Server({"home": home, "database_url": url}).start()
-    try:
-        async with ClientSession(server.url, headers={"Cookie": f"{SESSION_COOKIE}={secret}"}) as http:
-            _, inbox = await timed(http, "/inbox")
-            update = html.unescape(re.search(r'data-watch="(.+?)"', inbox)[1])
-            after_a_burst = re.sub(r"mark=(\d+)", lambda mark: f"mark={int(mark[1]) - 5000}", update)
-            for name, path in (PAGES | {"live update": update, "after 5,000 texts": after_a_burst}).items():
-                first, *times = [(await timed(http, path))[0] for _ in range(1 + ROUNDS)]
-                print(
-                    f"  {name:40} median {median(times):6.1f} ms "
-                    f"({min(times):.1f} to {max(times):.1f}; the first {first:.0f})",
-                    flush=True,
-                )
-    finally:
-        await server.kill()
+    server = await lines.serve(url)
+    async with ClientSession(server.url, headers={"Cookie": f"{SESSION_COOKIE}={secret}"}) as http:
+        _, inbox = await timed(http, "/inbox")
+        update = html.unescape(re.search(r'data-watch="(.+?)"', inbox)[1])
+        after_a_burst = re.sub(r"mark=(\d+)", lambda mark: f"mark={int(mark[1]) - 5000}", update)
+        for name, path in (PAGES | {"live update": update, "after 5,000 texts": after_a_burst}).items():
+            first, *times = [(await timed(http, path))[0] for _ in range(1 + ROUNDS)]
+            print(
+                f"  {name:40} median {median(times):6.1f} ms "
+                f"({min(times):.1f} to {max(times):.1f}; the first {first:.0f})",
+                flush=True,
+            )
 
 
 async def main(options):
-    texts = texts_in(options.texts)
+    texts = options.texts
     for count in options.counts:
-        async with AsyncExitStack() as cleanup:
-            home = cleanup.enter_context(tempfile.TemporaryDirectory())
-            url = f"sqlite:///{home}/oletalk.db"
-            if options.postgres:
-                postgres = Postgres()
-                cleanup.callback(postgres.remove)
-                url = postgres.new_database()
+        async with Lines(options.postgres) as lines:
+            url = lines.new_database()
             database = open_database(url)
             fill(database, texts, count)
             blocks.refresh(database)  # or the server would be packing a year for the dashboard meanwhile
             database.close()
             print(f"{count:,} messages on {'PostgreSQL' if options.postgres else 'SQLite'}")
-            await measure(url, home)
+            await measure(url, lines)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("texts", type=Path)
-    parser.add_argument("--postgres", action="store_true")
-    parser.add_argument("--counts", type=int, nargs="+", default=[110_000, 1_100_000])
-    asyncio.run(main(parser.parse_args()))
+    asyncio.run(main(parsed(__doc__, "texts", postgres=False, counts=[110_000, 1_100_000])))

@@ -1,25 +1,20 @@
 """Erases 500 people from a big line while it takes webhooks, and looks for their words in its files.
 
-    python -m benchmarks scrubbing FOLDER/oletalk.db
-
 It changes the line, so give it a copy of one that `big_line` made on SQLite.
 """
 
-import argparse
 import asyncio
 import random
 import resource
 import subprocess
 import time
-from contextlib import AsyncExitStack
 from itertools import count
-from pathlib import Path
 from statistics import quantiles
 
-from aiohttp.test_utils import TestServer
 from sqlalchemy import select, update
 
-from benchmarks.speed.webhooks import PUBLIC_URL, deliver, webhooks
+from benchmarks.lines import Lines, deliver, webhooks
+from benchmarks.options import parsed
 from models.log import Contact, Conversation, Message, Pending
 from models.private import Original
 from services.core.erasures import note_traces
@@ -27,9 +22,7 @@ from services.operations.backups import back_up
 from services.operations.health import vitals
 from services.operations.startup import open_database
 from services.privacy import erasure, traces
-from tests.fakes.providers import FakeProviders
 from tests.harness import eventually
-from tests.processes import Server
 from tests.services.privacy.test_scrubber import unique_word
 
 PEOPLE = 500
@@ -84,12 +77,8 @@ async def measure(file):
     database = open_database(f"sqlite:///{file}")
     people, words = database.transact(mark)
     files, backup = (file, f"{file}-wal"), file.with_name("backup.db")
-    async with AsyncExitStack() as cleanup:
-        fakes = FakeProviders()
-        fakes.url = f"http://127.0.0.1:{(await cleanup.enter_async_context(TestServer(fakes.app()))).port}"
-        settings = {"home": file.parent, "database_url": database.url, "public_url": PUBLIC_URL}
-        server = await Server(fakes.settings() | settings).start()
-        cleanup.push_async_callback(server.kill)
+    async with Lines() as lines:
+        server = await lines.serve(database.url)
 
         async def analysed():
             return not (await database.read(vitals)).unanalysed_messages
@@ -112,6 +101,4 @@ async def measure(file):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
-    asyncio.run(measure(parser.parse_args().file.resolve()))
+    asyncio.run(measure(parsed(__doc__, "file").file.resolve()))

@@ -1,29 +1,24 @@
 """Suggestions and completions over HTTP, and the server's memory with every model loaded.
 
-    python -m benchmarks suggestions TEXTS.jsonl [--replies 30 10000]
-
 Each saved reply takes three of the texts as its examples. Every request is for a thread or draft that the
 server has not seen.
 """
 
-import argparse
 import asyncio
 import random
-import tempfile
 import time
-from pathlib import Path
 from statistics import quantiles
 
 from aiohttp import ClientSession
 
-from benchmarks.speed.big_line import fill, texts_in
-from benchmarks.speed.webhooks import megabytes
+from benchmarks.lines import Lines, megabytes
+from benchmarks.options import parsed
+from benchmarks.speed.big_line import fill
 from models.accounts import Role
 from services.accounts.users import create_token
 from services.operations.startup import open_database
 from services.saved_replies import catalogue
 from services.saved_replies.catalogue import Content
-from tests.processes import Server
 
 THREADS = 500
 DRAFTS = 30
@@ -41,9 +36,9 @@ async def report(name, calls):
     print(f"  {name}: median {cuts[49]:.1f} ms, p99 {cuts[98]:.1f} ms; the first {times[0]:.0f} ms")
 
 
-async def measure(path, count, home):
-    database = open_database(f"sqlite:///{home}/oletalk.db")
-    fill(database, texts_in(path), 20_000)
+async def measure(lines, sample, count):
+    database = open_database(url := lines.new_database())
+    fill(database, sample, 20_000)
     with database.reading() as session:
         query = "SELECT text, variety FROM messages WHERE direction = 'in' AND text != ''"
         texts = session.connection().exec_driver_sql(query).all()
@@ -56,33 +51,26 @@ async def measure(path, count, home):
     token = database.transact(lambda session: create_token(session, Role.MODERATOR))
     database.close()
 
-    server = await Server({"home": home}).start()
-    try:
-        async with ClientSession(
-            f"{server.url}/api/v1/", headers={"Authorization": f"Bearer {token}"}
-        ) as http:
-            print(f"{count:,} saved replies")
-            threads = (f"conversations/{n + 1}/suggestions" for n in range(THREADS))
-            await report("suggestions", (lambda path=path: http.get(path) for path in threads))
-            keys = (
-                {"text": text[:end], "variety": variety}
-                for text, variety in choose(texts, k=DRAFTS)
-                for end in range(len(text))
-            )
-            await report(
-                "completion", (lambda draft=draft: http.post("complete", json=draft) for draft in keys)
-            )
-            await http.post("analyse", json={"texts": [text for text, _ in texts[:1000]], "explain": True})
-            print(f"  {megabytes(server.process.pid):.0f} MB, with the analysis worker")
-    finally:
-        await server.kill()
+    server = await lines.serve(url)
+    async with ClientSession(f"{server.url}/api/v1/", headers={"Authorization": f"Bearer {token}"}) as http:
+        print(f"{count:,} saved replies")
+        threads = (f"conversations/{n + 1}/suggestions" for n in range(THREADS))
+        await report("suggestions", (lambda path=path: http.get(path) for path in threads))
+        keys = (
+            {"text": text[:end], "variety": variety}
+            for text, variety in choose(texts, k=DRAFTS)
+            for end in range(len(text))
+        )
+        await report("completion", (lambda draft=draft: http.post("complete", json=draft) for draft in keys))
+        await http.post("analyse", json={"texts": [text for text, _ in texts[:1000]], "explain": True})
+        print(f"  {megabytes(server.process.pid):.0f} MB, with the analysis worker")
+
+
+async def main(options):
+    for count in options.replies:
+        async with Lines() as lines:
+            await measure(lines, options.texts, count)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("texts", type=Path)
-    parser.add_argument("--replies", type=int, nargs="+", default=[30, 10_000])
-    options = parser.parse_args()
-    for count in options.replies:
-        with tempfile.TemporaryDirectory() as home:
-            asyncio.run(measure(options.texts, count, home))
+    asyncio.run(main(parsed(__doc__, "texts", replies=[30, 10_000])))

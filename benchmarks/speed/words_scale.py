@@ -1,7 +1,5 @@
 """Time and memory of the word survey, its pages and `oletalk embeddings` on a large line.
 
-    python -m benchmarks words_scale sqlite:///big.db
-
 Fill the database first with `big_line`, at 110,000 and at 1,100,000 messages.
 """
 
@@ -15,6 +13,7 @@ from statistics import median
 
 from aiohttp.test_utils import TestServer
 
+from benchmarks.options import parsed
 from bot.app import create_app
 from bot.settings import Settings
 from services.operations.startup import open_database
@@ -68,4 +67,4 @@ def main(url):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(parsed(__doc__, "database").database)

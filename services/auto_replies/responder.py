@@ -14,7 +14,8 @@ from models.log import UNCOUNTED_KINDS, Conversation, Direction, Message, Origin
 from services.auto_replies.delivery import DAY, last_automatic_reply, may_send, send_once
 from services.channels import Channel, Intent
 from services.contacts.conversations import conversation_by_id
-from services.core.preferences import Preferences, Profile
+from services.core.preferences import Profile
+from services.core.state import JobState
 from services.outbox.automation import Automation, Wordings, is_open_at
 from services.outbox.permission import last_reply_by_a_person
 
@@ -25,7 +26,7 @@ _READ_AT_ONCE = 500
 _SENT_AT_ONCE = 3  # webhooks wait behind each transaction, and this is their busiest time
 
 
-class Progress(Preferences):
+class Progress(JobState):
     """Messages up to this one have had their reply, or are to have none. A restart judges none again."""
 
     key = "automation_progress"

@@ -1,1 +1,1 @@
-"""What every service builds on: preferences, errors, logs, background jobs and child processes."""
+"""What every service builds on: stored values, errors, logs, background jobs and child processes."""

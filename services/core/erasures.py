@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from sqlalchemy.orm import Session
 
 from models.base import now
-from services.core.preferences import Preferences
+from services.core.state import JobState
 
 
-class Erasures(Preferences):
+class Erasures(JobState):
     key = "erasures"
     latest: datetime | None = None
 
@@ -25,7 +25,7 @@ def note_erasure(session: Session) -> None:
     Erasures(latest=max(now(), last + timedelta(microseconds=1)) if last else now()).save(session)
 
 
-class Traces(Preferences):
+class Traces(JobState):
     key = "traces"
     left_by: str | None = None  # a new token for each deletion, so that a scrub cannot clear a later one
     scrubbed: str | None = None

@@ -1,48 +1,22 @@
-"""The team's choices, kept in the database so that every process sees them. Each job declares its own."""
+"""The team's choices, of which each service declares its own, and the line's identity."""
 
 import hmac
 import secrets
 from datetime import datetime
-from functools import cached_property, lru_cache
-from typing import ClassVar, Self, cast
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from pydantic import Field, field_validator
 
 from models.base import now
-from models.private import Preference
-
-_ALL = select(Preference.name, Preference.value)
+from services.core.state import StoredValue
 
 
-class Preferences(BaseModel):
-    """One group of choices, stored under `key`. Until it is saved, its defaults apply."""
-
-    model_config = ConfigDict(frozen=True)
-    key: ClassVar[str]
-
-    @classmethod
-    def load(cls, session: Session) -> Self:
-        # One query serves a whole transaction, however many groups it asks for.
-        if "preferences" not in session.info:
-            session.info["preferences"] = dict(session.connection().execute(_ALL).all())
-        return cast(Self, _parsed(cls, session.info["preferences"].get(cls.key, "{}")))
-
-    def save(self, session: Session) -> None:
-        session.merge(Preference(name=self.key, value=self.model_dump_json()))
-        session.flush()
-        session.info.pop("preferences", None)
+class Preferences(StoredValue):
+    """One group of choices that the team makes."""
 
 
-@lru_cache(maxsize=64)
-def _parsed(group: type[Preferences], stored: str) -> Preferences:
-    """Loading an unchanged group gives the same object, so its cached properties last."""
-    return group.model_validate_json(stored)
-
-
-class Identity(Preferences):
+class Identity(StoredValue):
     """Made once, when the line is first opened."""
 
     key = "identity"

@@ -13,7 +13,7 @@ from services.core.errors import Conflict, NotFound
 from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
 from services.language.masking.rules import masked
-from services.packs.live import note_dictionary_change
+from services.packs.live import DictionaryEdition
 from services.questions.catalogue import SAME_WORD, SPELLING, VARIETY, find_question
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ def accept(session: Session, entry: DictionaryEntry) -> None:
         setattr(word, field, value)
     word.state = WordState.ACCEPTED
     session.add(word)
-    note_dictionary_change(session)
+    DictionaryEdition.renew(session)
 
 
 def dismiss(session: Session, word_id: int) -> None:
@@ -135,7 +135,7 @@ def dismiss(session: Session, word_id: int) -> None:
     if not (word := session.get(Word, word_id)):
         raise NotFound("That word is no longer listed. Reload the page.")
     if word.state == WordState.ACCEPTED:
-        note_dictionary_change(session)
+        DictionaryEdition.renew(session)
     word.state = WordState.DISMISSED
 
 

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from models.database import Database
 from models.learning import Label, Player, Task, TaskState
-from services.core.preferences import Preferences
+from services.core.state import JobState
 from services.labelling.scores import Agreement, Pairs, Score, checked_answers, score_of, store_scores
 from services.labelling.verdicts import USUAL_SKILL, settle
 
@@ -20,7 +20,7 @@ _WORTH_CHANGING = 0.05
 _TASKS_AT_ONCE = 10
 
 
-class Weighed(Preferences):
+class Weighed(JobState):
     key = "weighed"
     last_label: int = 0
     agreement: dict[str, Agreement] = {}  # noqa: RUF012

@@ -8,7 +8,7 @@ from models.log import Message, Origin, Status
 from models.outbox import Reply
 from models.private import Preference
 from services.accounts.audit_log import audit
-from services.core.preferences import Preferences
+from services.core.state import StoredValue
 from services.outbox import pauses
 from services.outbox.statuses import settle
 
@@ -18,7 +18,7 @@ _MAY_ASK_THE_SERVER = text("SELECT has_function_privilege('pg_control_system()',
 _SERVER_ID = text("SELECT system_identifier FROM pg_control_system()")
 
 
-class Whereabouts(Preferences):
+class Whereabouts(StoredValue):
     """Where these rows were last opened. A dump carries it along, but PostgreSQL numbers a copy afresh."""
 
     key = "whereabouts"

@@ -1,7 +1,6 @@
 """The pack and dictionary that the line is running."""
 
 import gc
-import secrets
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -10,7 +9,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from models.learning import StoredPack, Word, WordState
-from services.core.preferences import Preferences, Profile
+from services.core.preferences import Profile
+from services.core.state import CacheToken, JobState
 from services.language.dictionary import DictionaryEntry
 from services.packs.files import read_file
 
@@ -18,23 +18,18 @@ if TYPE_CHECKING:
     from services.language.pack import Pack
 
 
-class LivePack(Preferences):
+class LivePack(JobState):
     key = "live_pack"
     id: int | None = None  # None for the starter pack
 
 
-class DictionaryEdition(Preferences):
+class DictionaryEdition(CacheToken):
     key = "dictionary_edition"
-    token: str = ""
 
 
 def edition(session: Session) -> str:
     """Cheap to ask often. It changes whenever `live_pack` or `team_dictionary` would."""
     return f"{LivePack.load(session).id} {DictionaryEdition.load(session).token}"
-
-
-def note_dictionary_change(session: Session) -> None:
-    DictionaryEdition(token=secrets.token_hex(8)).save(session)
 
 
 def live_pack(session: Session) -> "Pack":

@@ -13,7 +13,8 @@ from models.base import now
 from models.log import Message, latest_message_id
 from services.accounts.audit_log import audit, change
 from services.accounts.credentials import Actor
-from services.core.preferences import Preferences, Profile
+from services.core.preferences import Profile
+from services.core.state import JobState
 
 _LONGEST_GRACE = timedelta(days=1)
 _GRACE_SHARE = 0.1  # of a short period
@@ -21,7 +22,7 @@ _MOST_OVERDUE = 1000
 _MOST_OVERDUE_SHARE = 0.05
 
 
-class Approval(Preferences):
+class Approval(JobState):
     """The messages that an admin last agreed to delete."""
 
     key = "retention_approval"
@@ -29,7 +30,7 @@ class Approval(Preferences):
     up_to_id: int = 0
 
 
-class Hold(Preferences):
+class Hold(JobState):
     key = "retention_hold"
     messages: int = 0
 

@@ -1,7 +1,6 @@
 """What a saved reply holds, and its limits."""
 
 import hashlib
-import secrets
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
@@ -15,7 +14,7 @@ from sqlalchemy.orm import Session
 from models.database import Database
 from models.suggestions import SavedReply
 from services.core.errors import Conflict, NotFound, explained
-from services.core.preferences import Preferences
+from services.core.state import CacheToken
 from services.language.errors import Refusal
 from services.language.text.characters import folded
 
@@ -68,11 +67,10 @@ PAGE_SIZE = 50
 _IMPORTED_AT_ONCE = 100
 
 
-class RepliesEdition(Preferences):
+class RepliesEdition(CacheToken):
     """Changes with any reply, so that every process knows to rank by the new examples."""
 
     key = "replies_edition"
-    token: str = ""
 
 
 def add_starters(session: Session) -> None:
@@ -151,6 +149,6 @@ def _fill(session: Session, reply: SavedReply, content: Content) -> SavedReply:
 
 
 def _note_change(session: Session) -> None:
-    RepliesEdition(token=secrets.token_hex(8)).save(session)
+    RepliesEdition.renew(session)
     if session.execute(select(func.count(SavedReply.id))).scalar_one() > MOST_REPLIES:
         raise Conflict(f"A line keeps at most {MOST_REPLIES:,} saved replies. Delete some first.")

@@ -9,8 +9,8 @@ from models.base import now
 from models.database import Database
 from models.log import latest_message_id
 from services.core.erasures import latest_erasure
-from services.core.preferences import Preferences
 from services.core.processes import run_child
+from services.core.state import JobState
 
 _FRESH_FOR = timedelta(days=1)
 _GROWTH_WORTH_A_SURVEY = 1.1
@@ -20,12 +20,12 @@ Causes = tuple[datetime | None, datetime | None]
 """The latest request and the latest erasure. When either moves, another survey is wanted."""
 
 
-class SurveyRequest(Preferences):
+class SurveyRequest(JobState):
     key = "word_survey_request"
     at: datetime | None = None
 
 
-class SurveyProgress(Preferences):
+class SurveyProgress(JobState):
     key = "word_survey_progress"
     causes: Causes = (None, None)
     state: Literal["running", "done", "failed"] = "done"
@@ -33,7 +33,7 @@ class SurveyProgress(Preferences):
     share: float = 0
 
 
-class Survey(Preferences):
+class Survey(JobState):
     """The last one that was finished, and the totals that each word's figures are set against."""
 
     key = "word_survey"

@@ -14,6 +14,7 @@ BLOCK_SIZE = 4096
 
 
 class ImportState(StrEnum):
+    WAITING = "waiting"  # for its turn among the heavy jobs
     READING = "reading"
     STORING = "storing"
     DONE = "done"

@@ -4,6 +4,7 @@ Fill the database first with `big_line`, at 110,000 and at 1,100,000 messages.
 """
 
 import asyncio
+import json
 import os
 import subprocess
 import sys
@@ -29,7 +30,7 @@ def measure(name, command, url):
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, env=environment
     ) as child:
-        os.write(child.stdin.fileno(), f"{url}\n".encode())
+        os.write(child.stdin.fileno(), f"{json.dumps([url])}\n".encode())
         _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, f"{name} failed"
     print(

@@ -1,19 +1,14 @@
-"""The child process. It reads the database's URL from its input, and stops when that input closes."""
+"""The child process that analyses messages and answers custom questions."""
 
 import gc
 import logging
-import os
-import select
-import signal
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from services.analysis.answers import Answerer
 from services.analysis.batches import BATCH_SIZE, Batches
-from services.core.logs import set_up_logging
-from services.core.processes import parents_database, return_freed_memory
+from services.core.processes import join_parent, return_freed_memory
 
 log = logging.getLogger(__name__)
 
@@ -45,19 +40,17 @@ class _Job:
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(NICENESS)
     return_freed_memory()
     gc.freeze()
-    set_up_logging("info")
-    database = parents_database(durable=False)
+    database, _ = join_parent(niceness=NICENESS, durable=False)
     batches = Batches(database)
     answerer = Answerer(database, batches.models)
     analysis = _Job(lambda: batches.analyse_next() == BATCH_SIZE, IDLE_SECONDS)
     # While analysis has work waiting, custom questions take only one turn a second.
     answering = _Job(lambda: answerer.answer_next() and not analysis.behind, ANSWERING_IDLE_SECONDS)
     jobs = [analysis, answering]
-    while not select.select([sys.stdin], [], [], max(0, min(job.due for job in jobs) - time.monotonic()))[0]:
+    while True:
+        time.sleep(max(0, min(job.due for job in jobs) - time.monotonic()))
         for job in jobs:
             job.step()
 

@@ -16,8 +16,7 @@ from models.database import Database
 from models.leader_lock import LeaderLock
 from services.core.erasures import Traces
 from services.core.errors import Unavailable
-from services.core.logs import set_up_logging
-from services.core.processes import parents_database, stop_with_parent
+from services.core.processes import join_parent
 from services.privacy import index_merge
 from services.privacy.traces import note_scrubbed
 from services.privacy.unused_space import DatabaseFile
@@ -78,9 +77,7 @@ def _all_in_the_file(database: Database, path: Path) -> Iterator[None]:
 
 
 def main() -> None:
-    set_up_logging("info")
-    database = parents_database(durable=False)
-    stop_with_parent()
+    database, _ = join_parent(durable=False)
     lock = LeaderLock(database, "scrubbing")
     while not lock.hold():
         time.sleep(_RETRY_SECONDS)

@@ -33,11 +33,28 @@ _FENCED_OFF = "fenced_off"
 _OUT_OF_BOUNDS = (_FENCED_OFF, "no such table", "cannot modify", "one statement at a time")
 _OUT_OF_BOUNDS_STATES = ("42501", "25006", "42P01")  # no privilege, read-only, no such table
 _TOO_MUCH = "The query needs too much memory or disk. Ask for fewer rows or columns, or shorter values."
+# Asked before every query, since grants can change at any time.
+_EXCESS_PRIVILEGE = """
+    SELECT 'has an administrator''s powers' FROM pg_roles
+    WHERE rolname = session_user
+      AND (rolsuper OR rolcreaterole OR rolcreatedb OR rolreplication OR rolbypassrls)
+    UNION ALL
+    SELECT 'can take the role ' || rolname FROM pg_roles
+    WHERE rolname <> session_user AND pg_has_role(session_user, oid, 'MEMBER')
+    UNION ALL
+    SELECT 'can reach ' || relname FROM pg_class c
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f')
+      AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = to_regclass('message_log'))
+      AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e')  -- an extension's own
+      AND (has_table_privilege(session_user, c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE, TRIGGER')
+           OR relname <> ALL(%s) AND has_any_column_privilege(session_user, c.oid, 'SELECT'))
+    LIMIT 1
+"""
 
 Rows = Iterator[Sequence[Any]]
 
 
-class Job(TypedDict):
+class QueryJob(TypedDict):
     target: str  # SQLite's file, or the restricted login's URL
     sql: str
     seconds: float
@@ -50,11 +67,11 @@ class Stopped(Exception):
     """Its text is for the analyst."""
 
 
-def _only_views(job: Job) -> str:
+def _only_views(job: QueryJob) -> str:
     return f"Only one SELECT from these views is allowed: {', '.join(job['views'])}."
 
 
-def _failed(job: Job, dialect: str, cause: str) -> Stopped:
+def _failed(job: QueryJob, dialect: str, cause: str) -> Stopped:
     if "no such column" in cause or (cause.startswith("column") and "does not exist" in cause):
         named = [view for view in job["views"] if view in job["sql"].lower()]
         listed = (f"{view} has {', '.join(job['views'][view])}." for view in named)
@@ -72,7 +89,7 @@ def too_slow(seconds: float) -> str:
     return f"The query was stopped after {seconds:g} seconds. Narrow it with WHERE or LIMIT."
 
 
-def _views_alone(job: Job) -> sqlite3.Connection:
+def _views_alone(job: QueryJob) -> sqlite3.Connection:
     """A connection on which no stored table has a name that a query could use.
 
     The line's file is attached under a random name, and each of its tables is hidden behind a broken view.
@@ -91,7 +108,7 @@ def _views_alone(job: Job) -> sqlite3.Connection:
     return connection
 
 
-def _from_sqlite(job: Job) -> Rows:
+def _from_sqlite(job: QueryJob) -> Rows:
     connection = _views_alone(job)
     denied = False
 
@@ -122,19 +139,17 @@ def _from_sqlite(job: Job) -> Rows:
         raise _failed(job, "SQLite", str(error)) from None
 
 
-def _from_postgresql(job: Job) -> Rows:
+def _from_postgresql(job: QueryJob) -> Rows:
     import psycopg
-
-    from services.sql.login import excess_privilege
 
     try:
         connection = psycopg.connect(job["target"], connect_timeout=5, client_encoding="utf8")
     except psycopg.Error:
         raise Stopped("The login in OLETALK_ANALYST_DATABASE_URL cannot connect. Check it.") from None
     connection.read_only = True
-    if excess := excess_privilege(connection, list(job["views"])):
+    if excess := connection.execute(_EXCESS_PRIVILEGE, [list(job["views"])]).fetchone():
         raise Stopped(
-            f"Free SQL is off, because the login in OLETALK_ANALYST_DATABASE_URL {excess}. "
+            f"Free SQL is off, because the login in OLETALK_ANALYST_DATABASE_URL {excess[0]}. "
             "`oletalk analyst-login` makes one that is restricted."
         )
     connection.execute(f"SET statement_timeout = {math.ceil(job['seconds'] * 1000)}; SET timezone = 'UTC'")
@@ -172,7 +187,7 @@ def _plain(value: object) -> object:
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
-def _write(rows: Rows, job: Job) -> None:
+def _write(rows: Rows, job: QueryJob) -> None:
     """It stops one row past the job's limits, so that the reader can tell that there was more."""
     size = 0
     for number, row in enumerate(rows):
@@ -188,7 +203,7 @@ def _write(rows: Rows, job: Job) -> None:
 
 
 def main() -> None:
-    job: Job = orjson.loads(sys.stdin.buffer.read())
+    [job] = orjson.loads(sys.stdin.buffer.readline())
     resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_FILE_BYTES, MAX_FILE_BYTES))
     with suppress(ValueError, OSError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))

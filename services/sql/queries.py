@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -17,9 +16,10 @@ from pydantic import BaseModel, Field, SecretStr
 from models.database import Database
 from models.views import DEFINITIONS
 from services.core.errors import Conflict, Unavailable
+from services.core.processes import child_process
 from services.language.errors import Refusal
 from services.language.text.characters import storable
-from services.sql.fence import Job, too_slow
+from services.sql.fence import QueryJob, too_slow
 
 SECONDS = 30
 MAX_ROWS = 50_000
@@ -79,7 +79,7 @@ def fenced(
         raise Refusal("The query is empty, or is not text. Try SELECT * FROM message_log LIMIT 10.")
     if len(sql) > MAX_QUERY_CHARACTERS:
         raise Refusal(f"The query is over {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
-    job = Job(
+    job = QueryJob(
         target=_target(database, analyst_url),
         sql=sql,
         seconds=seconds,
@@ -88,19 +88,20 @@ def fenced(
         views={name: list(view.fields) for name, view in DEFINITIONS.items()},
     )
     with tempfile.TemporaryFile() as output:
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", "services.sql.fence"],
-            input=orjson.dumps(job),
-            stdout=output,
-            stderr=subprocess.PIPE,
-            check=False,
-        )
-        if child.returncode == -signal.SIGALRM:
-            raise Refusal(too_slow(seconds))
-        if child.returncode:
-            raise Refusal(child.stderr.decode(errors="replace").strip() or _KILLED)
+        asyncio.run(_run_fence(job, output))
         output.seek(0)
         yield Rows(output, limit, max_bytes)
+
+
+async def _run_fence(job: QueryJob, output: IO[bytes]) -> None:
+    async with child_process(
+        "services.sql.fence", job, stdout=output, stderr=asyncio.subprocess.PIPE
+    ) as child:
+        _, complaint = await child.communicate()
+    if child.returncode == -signal.SIGALRM:
+        raise Refusal(too_slow(job["seconds"]))
+    if child.returncode:
+        raise Refusal(complaint.decode(errors="replace").strip() or _KILLED)
 
 
 async def answer(database: Database, analyst_url: SecretStr | None, query: Query) -> Table:

@@ -16,7 +16,7 @@ from services.accounts.credentials import Actor
 from services.core.erasures import latest_erasure
 from services.core.errors import Unavailable
 from services.core.preferences import Identity
-from services.core.processes import run_child
+from services.core.processes import run_child, turn_for_heavy_work
 from services.packs.live import live_row
 from services.questions.samples import SETTLED
 from services.training import versions
@@ -89,7 +89,8 @@ def finish(session: Session, run_id: int, report: Report) -> None:
 
 async def work_off(database: Database) -> None:
     if await database.read(unfinished):
-        await run_child("services.training.worker", database)
+        async with turn_for_heavy_work(database):
+            await run_child("services.training.worker", database)
 
 
 async def run_to_the_end(database: Database, job: Job, say: Callable[[str], None]) -> Report:

@@ -1,7 +1,6 @@
-"""The training process. It reads the database's URL from its input, and stops when that input closes."""
+"""The child process that works through the queue of training runs."""
 
 import logging
-import os
 import time
 from collections.abc import Callable
 
@@ -10,8 +9,8 @@ from sqlalchemy import update
 from models.database import Database
 from models.leader_lock import LeaderLock
 from models.learning import Job, RunState, TrainingRun
-from services.core.logs import described, set_up_logging
-from services.core.processes import parents_database, stop_with_parent
+from services.core.logs import described
+from services.core.processes import join_parent
 from services.labelling.dictionary import store_proposals
 from services.language.spelling.proposals import proposals
 from services.packs.files import delete_unused_files
@@ -86,11 +85,8 @@ def _progress_of(database: Database, run_id: int) -> Progress:
 
 
 def main() -> None:
-    os.nice(NICENESS)
-    set_up_logging("info")
-    database = parents_database()
-    stop_with_parent()
-    lock = LeaderLock(database, "training")
+    database, _ = join_parent(niceness=NICENESS)
+    lock = LeaderLock(database, "training")  # one for the whole line, however many machines it has
     while not lock.hold():
         time.sleep(1)
     work_off(database)

@@ -1,10 +1,8 @@
 """The log as a file. The server runs this module as a child, and passes on what it writes."""
 
 import asyncio
-import os
 import sys
 from collections.abc import AsyncGenerator, Iterator, Sequence
-from contextlib import suppress
 from typing import Any, Literal
 
 from sqlalchemy import case, select
@@ -15,7 +13,7 @@ from models.learning import Answer
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.core.errors import Unavailable
-from services.core.processes import parents_database
+from services.core.processes import child_process, join_parent
 from services.insights.episodes import episode_named
 from services.insights.selection import MessageSelection, answer_to, log, selected
 from services.questions.catalogue import custom_questions
@@ -75,31 +73,21 @@ async def streamed(database: Database, export: Export) -> AsyncGenerator[bytes]:
         raise Unavailable("Two exports are already running. Try again when one has finished.")
     _running += 1
     try:
-        pipe = asyncio.subprocess.PIPE
-        child = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe
-        )
-        assert child.stdin
-        assert child.stdout
-        try:
-            child.stdin.write(f"{database.url}\n{export.model_dump_json()}\n".encode())
+        selection = export.model_dump_json()
+        async with child_process(__name__, database.url, selection, stdout=asyncio.subprocess.PIPE) as child:
+            assert child.stdout
             yield b""  # it has started, though a narrow selection may be slow to find its first row
             while chunk := await child.stdout.read(_CHUNK_BYTES):
                 yield chunk
             if await child.wait():
                 raise Unavailable("The export failed. Try again, or run `oletalk export` to see why.")
-        finally:
-            with suppress(ProcessLookupError):
-                child.terminate()
-            await child.communicate()
     finally:
         _running -= 1
 
 
 def main() -> None:
-    os.nice(NICENESS)
-    database = parents_database()
-    export = Export.model_validate_json(sys.stdin.readline())
+    database, [selection] = join_parent(niceness=NICENESS)
+    export = Export.model_validate_json(selection)
     WRITERS[export.format](sys.stdout.buffer, *log_table(database, export))
 
 

@@ -64,8 +64,13 @@ def begin(session: Session, name: str, actor: Actor | None) -> Import:
     return record
 
 
+def note_waiting(session: Session, number: int) -> None:
+    record = session.get_one(Import, number)
+    record.state, record.updated_at = ImportState.WAITING, now()
+
+
 def is_running(record: Import) -> bool:
-    return record.state in (ImportState.READING, ImportState.STORING) and now() - record.updated_at < _SILENCE
+    return record.state not in (ImportState.DONE, ImportState.FAILED) and now() - record.updated_at < _SILENCE
 
 
 def recent_imports(session: Session) -> list[Import]:

@@ -1,29 +1,27 @@
 """Importing an uploaded file. The server runs this module as a child, which outlasts the request."""
 
 import asyncio
-import os
 import resource
-import sys
 import tempfile
 from collections.abc import AsyncIterable
 from contextlib import suppress
-from pathlib import Path
+from functools import partial
+from typing import IO
 
 from models.database import Database
 from models.insights import Import
 from services.accounts.credentials import Actor
 from services.core.errors import Conflict
-from services.core.logs import set_up_logging
-from services.core.processes import parents_database, run_child
+from services.core.processes import join_parent, run_child, turn_for_heavy_work
 from services.language.errors import Refusal
-from services.transfer.records import Options, begin, is_running, recent_imports
+from services.transfer.records import Options, begin, is_running, note_waiting, recent_imports
 
 MAX_UPLOAD_BYTES = 500 * 10**6
 MAX_MEMORY_BYTES = 1500 * 10**6
 MAX_RUNNING = 2
 PATIENCE_SECONDS = 60  # for each piece of the upload
 
-_children: set[asyncio.Task[int]] = set()
+_children: set[asyncio.Task[None]] = set()
 
 
 async def start_import(
@@ -31,54 +29,51 @@ async def start_import(
 ) -> None:
     if sum(map(is_running, await database.read(recent_imports))) >= MAX_RUNNING:
         raise Conflict("Two imports are already running. Try again when one has finished.")
-    descriptor, path = tempfile.mkstemp(prefix="oletalk-upload-")
+    # It has no name, since it is unmasked and must not outlast a crash.
+    file = tempfile.TemporaryFile()  # noqa: SIM115
     try:
-        await _receive(pieces, descriptor)
+        await _receive(pieces, file)
         record = await database.write(begin, name, actor)
     except BaseException:
-        _remove(path)
+        file.close()
         raise
-    child = asyncio.create_task(
-        run_child(__name__, database, path, str(record.id), options.model_dump_json())
-    )
+    child = asyncio.create_task(_import_in_turn(database, file, record.id, options))
     _children.add(child)
     child.add_done_callback(_children.discard)
-    child.add_done_callback(lambda _: _remove(path))
 
 
-async def _receive(pieces: AsyncIterable[bytes], descriptor: int) -> None:
-    with os.fdopen(descriptor, "wb") as file:
-        try:
-            async with asyncio.timeout(PATIENCE_SECONDS) as deadline:
-                async for piece in pieces:
-                    if file.tell() + len(piece) > MAX_UPLOAD_BYTES:
-                        raise Refusal(
-                            f"The file is over {MAX_UPLOAD_BYTES // 10**6} MB. Use `oletalk import`."
-                        )
-                    await asyncio.to_thread(file.write, piece)
-                    deadline.reschedule(asyncio.get_running_loop().time() + PATIENCE_SECONDS)
-        except TimeoutError:
-            raise Refusal("The upload stopped part of the way. Try it again.") from None
+async def _import_in_turn(database: Database, file: IO[bytes], number: int, options: Options) -> None:
+    with file:
+        file.seek(0)
+        async with turn_for_heavy_work(database, partial(database.write, note_waiting, number)):
+            arguments = (file.fileno(), number, options.model_dump_json())
+            await run_child(__name__, database, *arguments, pass_fds=[file.fileno()])
 
 
-def _remove(path: str) -> None:
-    Path(path).unlink(missing_ok=True)
+async def _receive(pieces: AsyncIterable[bytes], file: IO[bytes]) -> None:
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS) as deadline:
+            async for piece in pieces:
+                if file.tell() + len(piece) > MAX_UPLOAD_BYTES:
+                    raise Refusal(f"The file is over {MAX_UPLOAD_BYTES // 10**6} MB. Use `oletalk import`.")
+                await asyncio.to_thread(file.write, piece)
+                deadline.reschedule(asyncio.get_running_loop().time() + PATIENCE_SECONDS)
+    except TimeoutError:
+        raise Refusal("The upload stopped part of the way. Try it again.") from None
 
 
-def main(path: str, number: str, options: str) -> None:
+def main() -> None:
     """It keeps its full priority: on SQLite, webhooks would queue behind a starved writer."""
     from services.transfer.importer import Importer
 
     with suppress(ValueError, OSError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
-    set_up_logging("info")
-    database = parents_database(durable=False)
+    database, [descriptor, number, options] = join_parent(durable=False)
     with database.reading() as session:
-        record = session.get_one(Import, int(number))
-    with Path(path).open("rb") as file, suppress(Refusal):  # the record has the reason
-        _remove(path)  # it is unmasked, and must not outlast a crash
-        Importer(database, record, Options.model_validate_json(options)).run(f"/dev/fd/{file.fileno()}")
+        record = session.get_one(Import, number)
+    with suppress(Refusal):  # the record has the reason
+        Importer(database, record, Options.model_validate_json(options)).run(f"/dev/fd/{descriptor}")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -9,7 +9,7 @@ from models.base import now
 from models.database import Database
 from models.log import latest_message_id
 from services.core.erasures import latest_erasure
-from services.core.processes import run_child
+from services.core.processes import run_child, turn_for_heavy_work
 from services.core.state import JobState
 
 _FRESH_FOR = timedelta(days=1)
@@ -102,7 +102,9 @@ def ask_for_survey(session: Session) -> None:
 
 async def survey_if_wanted(database: Database) -> None:
     """One that fails, for want of memory perhaps, is not tried again until there is a new cause."""
-    if await database.read(_is_wanted):
+    if not await database.read(_is_wanted):
+        return
+    async with turn_for_heavy_work(database):
         its_causes = await database.read(causes)
         if await run_child("services.words.survey", database):
             await database.write(SurveyProgress(causes=its_causes, state="failed").save)

@@ -1,7 +1,6 @@
 """The survey: reads the whole line, and stores what each word's page will show. It runs as a child."""
 
 import logging
-import os
 import sys
 import time
 from collections import Counter, defaultdict
@@ -17,9 +16,8 @@ from models.base import now
 from models.database import UNAVAILABLE, Database
 from models.log import Message, latest_message_id
 from models.words import ListedLoan, ListedWord
-from services.core.logs import set_up_logging
 from services.core.preferences import Profile
-from services.core.processes import parents_database, stop_with_parent
+from services.core.processes import join_parent
 from services.language.embeddings import why_no_vectors
 from services.language.pack import Pack
 from services.language.spelling import Speller
@@ -179,10 +177,7 @@ class Surveyor:
 
 
 def main() -> None:
-    os.nice(_NICENESS)
-    set_up_logging("info")
-    database = parents_database(durable=False)
-    stop_with_parent()
+    database, _ = join_parent(niceness=_NICENESS, durable=False)
     try:
         Surveyor(database).run()
     except Exception:

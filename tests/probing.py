@@ -3,7 +3,7 @@
 from collections import Counter, namedtuple
 
 from services.language.analyser import Analyser
-from services.language.probes import probes
+from services.language.examples import probes
 
 Tally = namedtuple("Tally", "right wrong")
 

@@ -1,22 +1,21 @@
 """Reading what a message asks of the line: by a keyword, or in the person's own words."""
 
 import re
-import tomllib
 from collections.abc import Collection
 from functools import cached_property
-from importlib.resources import files
 from typing import NamedTuple
 
 import regex
 
 from services.channels import Intent
 from services.core.preferences import Preferences
+from services.language.data import written
 from services.language.text.characters import folded, normal_form
 from services.language.varieties import ENGLISH, UNDETERMINED, describe
 
 Words = dict[str, tuple[str, ...]]
 
-_WRITTEN = tomllib.loads((files(__package__) / "consent.toml").read_text("utf-8"))
+_WRITTEN = written("consent.toml")
 _LONGEST_REQUEST = 480  # three SMS parts
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}'’]")
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")

@@ -1,8 +1,12 @@
-"""Labelled messages kept in the source tree: TOML tables of variety, then sentiment, then one text a line."""
+"""Labelled messages, and the model-written ones that come with each variety."""
 
-import tomllib
-from pathlib import Path
+from collections.abc import Mapping
 from typing import NamedTuple
+
+from services.language.data import written
+
+# Training is seeded, so another order would give slightly different models.
+_TRAINING_ORDER = ("pcm", "swa", "sheng", "hinglish", "yor", "hau", "ibo", "trf", "jam", "gyn", "hat", "eng")
 
 
 class Example(NamedTuple):
@@ -13,16 +17,20 @@ class Example(NamedTuple):
     sentiment: str = ""
 
 
-def read_examples(path: Path) -> list[Example]:
+def written_examples() -> list[Example]:
+    """The starter pack is trained on these, and retraining rehearses them."""
+    return _examples(written("messages.toml", _TRAINING_ORDER))
+
+
+def probes() -> list[Example]:
+    """No pack is trained on these. They check the varieties that a line's own audit sample lacks."""
+    return _examples(written("probes.toml"))
+
+
+def _examples(files: Mapping[str, Mapping[str, str]]) -> list[Example]:
     return [
         Example(text, variety, sentiment)
-        for variety, groups in tomllib.loads(path.read_text(encoding="utf-8")).items()
+        for variety, groups in files.items()
         for sentiment, lines in groups.items()
         for text in lines.splitlines()
     ]
-
-
-def written_examples() -> list[Example]:
-    """Model-written messages that the starter pack is trained on, and that retraining rehearses."""
-    files = sorted(Path(__file__).with_name("written").glob("*.toml"))
-    return [example for file in files for example in read_examples(file)]

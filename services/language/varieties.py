@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from services.language.data import written
 from services.language.errors import Refusal
 
 UNDETERMINED = "und"
@@ -16,18 +17,7 @@ class Variety(NamedTuple):
 
 
 STARTER_VARIETIES = {
-    "eng": Variety("English"),
-    "trf": Variety("Trinidadian"),
-    "jam": Variety("Jamaican"),
-    "gyn": Variety("Guyanese"),
-    "hat": Variety("Haitian"),
-    "pcm": Variety("Nigerian Pidgin"),
-    "yor": Variety("Yorùbá"),
-    "hau": Variety("Hausa"),
-    "ibo": Variety("Igbo"),
-    "swa": Variety("Swahili"),
-    "sheng": Variety("Sheng", ("swa", ENGLISH)),
-    "hinglish": Variety("Hinglish"),
+    code: Variety(file["name"], tuple(file["standards"])) for code, file in written("variety.toml").items()
 }
 
 

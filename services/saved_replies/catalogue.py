@@ -1,10 +1,8 @@
 """What a saved reply holds, and its limits."""
 
 import hashlib
-import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
@@ -15,8 +13,10 @@ from models.database import Database
 from models.suggestions import SavedReply
 from services.core.errors import Conflict, NotFound, explained
 from services.core.state import CacheToken
+from services.language.data import written
 from services.language.errors import Refusal
 from services.language.text.characters import folded
+from services.language.varieties import ENGLISH
 
 LONGEST_TITLE = 200
 LONGEST_WORDING = 4096  # Telegram's limit, the highest of any channel
@@ -74,9 +74,18 @@ class RepliesEdition(CacheToken):
 
 
 def add_starters(session: Session) -> None:
-    starters = tomllib.loads(Path(__file__).with_name("starter_replies.toml").read_text("utf-8"))
-    for reply in starters["reply"]:
-        save(session, Content(**reply, purpose=Purpose.NEUTRAL, unchecked=list(reply["wordings"])))
+    files = written("replies.toml")
+    for title, english in files[ENGLISH].items():
+        versions = {variety: file[title] for variety, file in files.items()}
+        content = Content(
+            title=title,
+            purpose=Purpose.NEUTRAL,
+            cheerful=english["cheerful"],
+            examples=[example for version in versions.values() for example in version["examples"]],
+            wordings={variety: version["wording"] for variety, version in versions.items()},
+            unchecked=list(versions),
+        )
+        save(session, content)
 
 
 def by_id(session: Session, reply_id: int) -> SavedReply:

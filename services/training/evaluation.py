@@ -10,8 +10,8 @@ from typing import NamedTuple
 from services.labelling.scores import Agreement
 from services.language.analyser import Analyser
 from services.language.dictionary import DictionaryEntry
+from services.language.examples import probes
 from services.language.pack import Pack
-from services.language.probes import probes
 from services.questions.catalogue import SENTIMENT, VARIETY
 from services.training import gate
 from services.training.data import Labelled, Lessons

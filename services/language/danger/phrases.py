@@ -1,16 +1,15 @@
 """The team's phrases, and finding them in a message."""
 
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, reduce
 from itertools import groupby
 from operator import itemgetter, or_
-from pathlib import Path
 from typing import NamedTuple
 
 from services.language.danger.sounds import chunks_in, sound_key, words_in
+from services.language.data import written
 from services.language.errors import Refusal
 from services.language.text.memo import Memo
 
@@ -52,8 +51,8 @@ _DULL = _Chunk((0,), 0, ())
 
 @cache
 def starter_phrases() -> dict[str, tuple[str, ...]]:
-    lists = tomllib.loads(Path(__file__).with_name("starter.toml").read_text("utf-8"))
-    return {variety: tuple(filter(None, lines.splitlines())) for variety, lines in lists.items()}
+    files = written("danger_phrases.toml")
+    return {variety: tuple(filter(None, file["phrases"].splitlines())) for variety, file in files.items()}
 
 
 class DangerPhrases:

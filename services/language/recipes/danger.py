@@ -5,18 +5,17 @@ import tomllib
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from services.language.danger import starter_matcher
 from services.language.danger.model import PART, passages, scores
+from services.language.data import written_files
 from services.language.ml.linear import Linear
 from services.language.ml.optimisation import DesignMatrix, fit_weights
 from services.language.pack import Pack, Part
 from services.language.recipes.corpora import Corpora, Row, sources_of
 
-_WRITTEN = Path(__file__).with_name("written") / "danger"
 _TEXTS_OF_A_VARIETY = 5000
 _HELD_OUT_SHARE = 0.2
 _FALSE_ALARMS = 0.002  # of public text, on top of the phrases' own
@@ -37,7 +36,7 @@ def is_kept_for_measuring(text: str) -> bool:
 
 def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     groups: list[Group] = []
-    for path in sorted(_WRITTEN.glob("*.toml")):
+    for path in written_files("danger_examples.toml").values():
         written = tomllib.loads(path.read_text("utf-8"))
         groups.append((written["danger"].splitlines(), True, _DANGER_WEIGHT))
         groups.append((written["ordinary"].splitlines(), False, _ORDINARY_WEIGHT))

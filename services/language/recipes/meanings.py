@@ -1,14 +1,13 @@
 """The recipe for the lexicon: word vectors distilled from a sentence encoder, and the rarity of terms."""
 
 import random
-import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 
+from services.language.data import written
 from services.language.meaning.lexicon import PART, RARITY_STEP
 from services.language.ml.features import Floats, Lookup, form_of
 from services.language.ml.optimisation import matrix, owners
@@ -48,16 +47,16 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     )
     in_english = [row for rows in (mixed, *others) for row in rows if row["variety"] == ENGLISH]
     listed = Speller(pack).english
-    written = tomllib.loads(Path(__file__).with_name("meanings_glosses.toml").read_text(encoding="utf-8"))
+    files = written("meanings.toml")
     commonest = sorted(listed, key=lambda word: -listed[word])[:_LISTED_WORDS]
     sentences = sorted({" ".join(words(row["text"])) for row in in_english})
-    english = _distilled(sentences, {*commonest, *written["health"].split()})
+    english = _distilled(sentences, {*commonest, *files[ENGLISH]["rare_words"].split()})
     by_variety = defaultdict(list)
     for row in mixed:
         by_variety[row["variety"]].append(forms_of(row["text"]))
     dialect = corpora.rows("variety/lexicon")
     vectors = _without_false_friends(english, by_variety, listed)
-    vectors |= _glossed([*_dialect_glosses(dialect, english), *_written_glosses(written["glosses"])], english)
+    vectors |= _glossed([*_dialect_glosses(dialect, english), *_written_glosses(files)], english)
 
     rows = np.array([*vectors.values()])
     levels = (rows * _LEVELS_PER_DEVIATION / rows.std()).round().clip(-127, 127).astype(np.int8)
@@ -136,8 +135,8 @@ def _dialect_glosses(rows: Sequence[Row], english: Collection[str]) -> Iterator[
             yield form_of(row["text"]), words(row["english"].partition(".")[0])
 
 
-def _written_glosses(lists: Mapping[str, str]) -> Iterator[Gloss]:
-    for pair in " ".join(lists.values()).split():
+def _written_glosses(files: Mapping[str, Mapping[str, str]]) -> Iterator[Gloss]:
+    for pair in " ".join(file.get("glosses", "") for file in files.values()).split():
         spellings, gloss = pair.split("=")
         for word in spellings.split(","):
             is_verb = word[0] == "-" and word[-1] == "a"

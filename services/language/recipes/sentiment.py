@@ -1,16 +1,15 @@
 """The recipe for sentiment."""
 
-import tomllib
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from services.language.data import written
 from services.language.ml.features import Floats, Indices, Lookup, Spelt, form_of, salts_of
 from services.language.ml.linear import Linear
 from services.language.ml.optimisation import DesignMatrix, fit_weights, one_hot
@@ -48,18 +47,18 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
 
 
 def train(labelled: Sequence[Row], corpora: Corpora, pack: Pack) -> Part:
-    lists = tomllib.loads(Path(__file__).with_name("sentiment_words.toml").read_text(encoding="utf-8"))
+    lists = written("sentiment.toml")
     data = {
         "labelled": sorted({ENGLISH, *(row["variety"] for row in labelled)}),
-        "negators": lists["negators"].split(),
-        "glosses": _glosses(lists["glosses"]),
+        "negators": [word for file in lists.values() for word in file.get("negators", "").split()],
+        "glosses": _glosses(lists),
     }
     messages = [*labelled, *(row for row in written_rows() if row["variety"] != UNDETERMINED)]
     word_lists = corpora.rows("sentiment/lexicon") + [
         {"text": word, "variety": variety, "sentiment": label, "source": WRITTEN}
-        for varieties, by_label in lists["words"].items()
-        for variety in (data["labelled"] if varieties == ENGLISH else varieties.split())
-        for label, listed in by_label.items()
+        for owner, file in lists.items()
+        for variety in (data["labelled"] if owner == ENGLISH else [owner, *file.get("shared_with", ())])
+        for label, listed in file.get("words", {}).items()
         for word in listed.split()
     ]
     word_lists += _rated_words(data["labelled"])
@@ -121,11 +120,12 @@ def gather(rows: Sequence[Row], word_lists: Sequence[Row], data: Mapping[str, An
     return Evidence(fitted(FOLDS), held_out, groups)
 
 
-def _glosses(lists: Mapping[str, str]) -> dict[str, dict[str, str]]:
+def _glosses(lists: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, str]]:
     return {
-        variety: dict(pair.replace("_", " ").split("=") for pair in pairs.split())
-        for varieties, pairs in lists.items()
-        for variety in varieties.split()
+        variety: dict(pair.replace("_", " ").split("=") for pair in file["glosses"].split())
+        for owner, file in lists.items()
+        if "glosses" in file
+        for variety in (owner, *file.get("shared_with", ()))
     }
 
 

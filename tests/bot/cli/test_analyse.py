@@ -3,8 +3,8 @@ import subprocess
 from dataclasses import asdict
 
 from services.language.analyser import Analyser
+from services.language.examples import probes
 from services.language.pack import Pack
-from services.language.probes import probes
 from tests.commands import printed
 from tests.processes import OLETALK
 

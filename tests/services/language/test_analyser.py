@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from services.language.analyser import Analyser
 from services.language.dictionary import DictionaryEntry
+from services.language.examples import probes
 from services.language.pack import STARTER_FOLDER, DamagedPack, Pack
-from services.language.probes import probes
 from services.language.variety import evidence
 from tests.probing import probe_scores
 

@@ -4,10 +4,9 @@ import pytest
 
 from services.language.analyser import Analyser
 from services.language.errors import Refusal
-from services.language.examples import Example
+from services.language.examples import Example, probes
 from services.language.learning import retrained
 from services.language.pack import Pack
-from services.language.probes import probes
 from tests.probing import probe_scores
 
 OPENINGS = ["wunna", "cheese on bread wunna", "wuhloss", "wuhloss wunna", "gorblimey wunna"]

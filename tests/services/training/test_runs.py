@@ -7,7 +7,7 @@ from sqlalchemy import text as sql
 
 from models.base import now
 from models.learning import Job, StoredPack
-from services.language.probes import probes
+from services.language.examples import probes
 from services.packs.live import LivePack, live_row
 from services.privacy.erasure import erase
 from services.questions.catalogue import find_question

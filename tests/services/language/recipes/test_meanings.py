@@ -1,18 +1,15 @@
 import json
-import tomllib
 import zlib
-from pathlib import Path
 
 import numpy as np
 
+from services.language.data import written
 from services.language.meaning.lexicon import Lexicon
 from services.language.ml.terms import forms_of
 from services.language.pack import Pack
 from services.language.recipes import meanings
 from services.language.recipes.corpora import Corpora
 from services.language.varieties import STARTER_VARIETIES
-
-WRITTEN = tomllib.loads(Path(meanings.__file__).with_name("meanings_glosses.toml").read_text("utf-8"))
 
 
 def encoded(texts):
@@ -42,7 +39,11 @@ def test_built_vectors_carry_an_english_meaning_to_glossed_words(tmp_path, monke
 
 def test_every_written_gloss_is_spelt_as_messages_are_read_and_has_a_vector():
     lexicon = Lexicon(Pack.starter())
-    pairs = [pair.split("=") for pair in " ".join(WRITTEN["glosses"].values()).split()]
+    pairs = [
+        pair.split("=")
+        for file in written("meanings.toml").values()
+        for pair in file.get("glosses", "").split()
+    ]
     words = [word.replace("-", "wali") for spellings, _ in pairs for word in spellings.split(",")]
     assert [word for word in words if forms_of(word) != [word]] == []
     known = lexicon.meanings(lexicon.bags(words)).known

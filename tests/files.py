@@ -6,7 +6,7 @@ import zipfile
 from contextlib import closing
 
 import openpyxl
-from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+from openpyxl.xml.constants import REL_NS, SHEET_MAIN_NS
 
 _SLIPS = [
     *(bytes([byte]) for byte in b'",;\t|\r\n\0{}[]\\<>/:9 .-e#'),
@@ -47,12 +47,15 @@ def with_part(content, name, change):
     return file.getvalue()
 
 
-def with_strings(content, strings):
+def with_strings(content, strings, stated_count=0):
     """Excel keeps text in a table of its own, which openpyxl does not write."""
-    entry = f'<Override PartName="/xl/words.xml" ContentType="{SHARED_STRINGS}"/><Override'.encode()
-    file = io.BytesIO(with_part(content, "Content_Types", lambda xml: xml.replace(b"<Override", entry, 1)))
+    link = f'<Relationship Id="w" Type="{REL_NS}/sharedStrings" Target="words.xml"/></Relationships>'.encode()
+    file = io.BytesIO(
+        with_part(content, "workbook.xml.rels", lambda xml: xml.replace(b"</Relationships>", link))
+    )
     with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/words.xml", b'<sst xmlns="%b">%b</sst>' % (SHEET_MAIN_NS.encode(), strings))
+        table = b'<sst xmlns="%b" uniqueCount="%d">%b</sst>' % (SHEET_MAIN_NS.encode(), stated_count, strings)
+        archive.writestr("xl/words.xml", table)
     return file.getvalue()
 
 

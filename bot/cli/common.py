@@ -94,7 +94,8 @@ def standard_output() -> Iterator[IO[bytes]]:
 def _write(
     output: IO[bytes], rows: Iterator[Mapping[str, Any]], format: Format, header: Sequence[str]
 ) -> None:
-    from services.tables.writer import json_line, write_csv, write_table
+    from services.tables.cells import json_line
+    from services.tables.writer import write_csv, write_table
 
     if format == Format.JSONL:
         output.writelines(map(json_line, rows))

@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Self
 
 from services.language.errors import Refusal
-from services.tables.formulas import unguarded
-from services.tables.rows import MAX_COLUMNS, MAX_ROW_CHARACTERS, Record, Request, Row
+from services.tables.cells import unguarded
+from services.tables.rows import MAX_COLUMNS, MAX_ROW_CHARACTERS, FieldRequest, Record, Row
 
 MAX_ROW_LINES = 2_000
 _LONGEST_HEADER = 200 * MAX_COLUMNS
@@ -26,7 +26,7 @@ class Layout:
     lines_above: int
 
     @classmethod
-    def find(cls, head: Sequence[str], request: Request) -> Self | None:
+    def find(cls, head: Sequence[str], request: FieldRequest) -> Self | None:
         """The first line that names every required column, split in whichever way gives most cells."""
         for index, line in enumerate(head):
             splits = [(_cells(line, separator), separator) for separator in _SEPARATORS]
@@ -63,7 +63,7 @@ class Layout:
         return len(self.header) > 1 and all(name.startswith(" ") for name in self.header[1:])
 
 
-def delimited_rows(lines: Iterator[str], layout: Layout, request: Request) -> Iterator[Row]:
+def delimited_rows(lines: Iterator[str], layout: Layout, request: FieldRequest) -> Iterator[Row]:
     if len(layout.header) > MAX_COLUMNS:
         raise Refusal(f"{request.source} has over {MAX_COLUMNS:,} columns. Keep only those that are needed.")
     feed = _Feed(islice(lines, layout.lines_above + 1, None), request.source, layout.lines_above + 1)
@@ -111,7 +111,7 @@ class _Feed:
         return self._row[0].rstrip("\r\n")
 
 
-def _records(feed: _Feed, layout: Layout, request: Request) -> Iterator[Record]:
+def _records(feed: _Feed, layout: Layout, request: FieldRequest) -> Iterator[Record]:
     parser = csv.reader(feed, delimiter=layout.separator, skipinitialspace=layout.is_spaced, strict=True)
     width = len(layout.header)
     while True:

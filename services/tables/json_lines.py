@@ -5,12 +5,12 @@ from functools import lru_cache
 
 import orjson
 
-from services.tables.rows import MAX_COLUMNS, MAX_FIELD_CHARACTERS, Request, Row
+from services.tables.rows import MAX_COLUMNS, MAX_FIELD_CHARACTERS, FieldRequest, Row
 
 _SHAPE = 'Each line must be one JSON object, like {"text": "hello"}.'
 
 
-def json_rows(lines: Iterable[str], request: Request) -> Iterator[Row]:
+def json_rows(lines: Iterable[str], request: FieldRequest) -> Iterator[Row]:
     @lru_cache(maxsize=16)
     def sorted_out(keys: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
         """Each field's key, or none if a required one is absent, and the other keys."""

@@ -12,13 +12,12 @@ from typing import IO
 from services.language.errors import Refusal
 from services.tables.delimited import Layout, delimited_rows
 from services.tables.json_lines import json_rows
-from services.tables.rows import HEADER_SEARCH_ROWS, MAX_ROW_CHARACTERS, BadRow, Request, Row, column_key
+from services.tables.rows import HEADER_SEARCH_ROWS, MAX_ROW_CHARACTERS, BadRow, FieldRequest, Row, column_key
 
 _ZIP_SIGNATURE = b"PK\x03\x04"
 _OLD_OR_LOCKED_WORKBOOK_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _DELIMITED_SUFFIXES = (".csv", ".tsv")
-_CODE_FENCE = re.compile(r"```\w*\s*")
 _JSON_OPENING = re.compile(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
 
 
@@ -52,7 +51,7 @@ def read_rows(
         for field, usual in aliases.items()
         if field not in columns
     }
-    request = Request(
+    request = FieldRequest(
         name or ("Standard input" if source == "-" else source), needed, names, usable, on_bad_row
     )
     may_be_plain = len(required) == 1 and not columns
@@ -64,7 +63,7 @@ def read_rows(
                     f"{request.source} is an old .xls workbook, or has a password. Save it as plain .xlsx."
                 )
             if signature.startswith(_ZIP_SIGNATURE):
-                from services.tables.workbooks import workbook_rows
+                from services.tables.workbook_reader import workbook_rows
 
                 yield from workbook_rows(file, request)
             else:
@@ -93,12 +92,10 @@ def _lines(file: IO[bytes], source: str) -> Iterator[str]:
 
 
 def _text_rows(
-    lines: Iterator[str], request: Request, may_be_plain: bool, keep_blank_lines: bool
+    lines: Iterator[str], request: FieldRequest, may_be_plain: bool, keep_blank_lines: bool
 ) -> Iterator[Row]:
     suffix = Path(request.source).suffix.lower()
     head = list(islice(lines, HEADER_SEARCH_ROWS))
-    if head and _CODE_FENCE.fullmatch(head[0]):  # pasted from a chat or a README
-        head, lines = list(map(_unfenced, head)), map(_unfenced, lines)
     whole = chain(head, lines)
     opening = "".join(head)
     if suffix in _JSON_SUFFIXES or _JSON_OPENING.match(opening):
@@ -117,11 +114,7 @@ def _text_rows(
     raise Refusal(f"{request.source}: {request.missing_columns(Layout.candidates(head))}")
 
 
-def _unfenced(line: str) -> str:
-    return "\n" if _CODE_FENCE.fullmatch(line) else line
-
-
-def _plain_rows(lines: Iterable[str], request: Request, keep_blank_lines: bool) -> Iterator[Row]:
+def _plain_rows(lines: Iterable[str], request: FieldRequest, keep_blank_lines: bool) -> Iterator[Row]:
     empty = dict.fromkeys(request.names, "")
     for number, line in enumerate(lines, 1):
         fields = empty | {request.required[0]: line.rstrip("\r\n")}

@@ -11,7 +11,6 @@ from services.language.text.characters import folded
 MAX_FIELD_CHARACTERS = 100_000
 MAX_ROW_CHARACTERS = 1_000_000
 MAX_COLUMNS = 1_000
-SHEET_ROWS = 1_048_576
 HEADER_SEARCH_ROWS = 50
 _MAX_NAME_LENGTH = 500
 _LISTED_COLUMNS = 20
@@ -55,7 +54,7 @@ def _short_key(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Request:
+class FieldRequest:
     """The fields that a caller wants from one file."""
 
     source: str

@@ -1,4 +1,4 @@
-"""Streams rows to a binary file, so that reading it back gives the same text."""
+"""Streams rows to a file, so that reading it back gives the same text, or to a terminal as a table."""
 
 import codecs
 import csv
@@ -13,31 +13,18 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import IO
 
-import orjson
-
 from services.core.disk import DiskFull, is_disk_full
 from services.language.errors import Refusal
-from services.tables.formulas import guarded
+from services.tables.cells import as_text, guarded, json_line
 
 Rows = Iterable[Sequence[object]]
-_JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
 
-
-def json_line(value: object) -> bytes:
-    return orjson.dumps(value, default=_jsonable, option=_JSON_OPTIONS)
-
-
-def _jsonable(value: object) -> object:
-    return float(value) if isinstance(value, Decimal) else str(value)
-
-
-def as_text(value: object) -> str:
-    """A value as one cell. Lists and objects become JSON."""
-    if value is None:
-        return ""
-    if isinstance(value, list | tuple | dict):
-        return json_line(value).decode().rstrip("\n")
-    return str(value)
+_MEASURED_ROWS = 200
+_NARROWEST_COLUMN = 10
+_WIDEST_PADDING = 60
+_GAP = "  "
+# Control characters, line separators, and the overrides that reverse the text after them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def write_jsonl(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
@@ -62,9 +49,16 @@ def _csv_cell(value: object) -> object:
 
 def write_xlsx(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
     """Times are written in UTC. Rows past Excel's limit go on to another sheet."""
-    from services.tables.sheets import write_workbook  # openpyxl is slow to import
+    from services.tables.workbook_writer import write_workbook  # XlsxWriter is slow to import
 
     write_workbook(file, header, rows)
+
+
+WRITERS: dict[str, Callable[[IO[bytes], Sequence[str], Rows], None]] = {
+    "csv": write_csv,
+    "xlsx": write_xlsx,
+    "jsonl": write_jsonl,
+}
 
 
 @contextmanager
@@ -87,29 +81,12 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         raise Refusal(f"{path} cannot be written: {error.strerror}. Check the path.") from error
 
 
-WRITERS: dict[str, Callable[[IO[bytes], Sequence[str], Rows], None]] = {
-    "csv": write_csv,
-    "xlsx": write_xlsx,
-    "jsonl": write_jsonl,
-}
-
-
-_MEASURED_ROWS = 200
-_NARROWEST_COLUMN = 10
-_WIDEST_PADDING = 60
-_GAP = "  "
-# Control characters, line separators, and the overrides that reverse the text after them.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
 def visible(text: str) -> str:
     """The text with whatever a terminal would obey spelled out, as JSON would spell it."""
     return _UNPRINTABLE.sub(lambda found: "\\n" if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
 
 
-def write_table(
-    file: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[object]], screen_width: int | None
-) -> None:
+def write_table(file: IO[bytes], header: Sequence[str], rows: Rows, screen_width: int | None) -> None:
     """Cells are wrapped to fit a screen. With no screen, each row stays on one line."""
     from rich.cells import cell_len
 
@@ -137,12 +114,10 @@ def _fitted(widths: list[int], screen_width: int) -> list[int]:
 
 
 def _readable(value: object) -> str:
-    if value is None:
-        return ""
     if isinstance(value, float):
         return f"{value:.2f}"
     if isinstance(value, Mapping):
         return " ".join(map(_readable, value.values()))
     if isinstance(value, list | tuple):
         return " | ".join(map(_readable, value))
-    return str(value)
+    return as_text(value)

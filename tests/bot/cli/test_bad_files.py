@@ -30,6 +30,7 @@ for name in sys.argv[1:]:
     print(printed("import", name, "--check").strip())
 """
 BOOK = workbook([["text"], ["sawa"]])
+STRAY_ROW = b'<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'
 TOO_MUCH = "unpacks to too much"
 
 
@@ -60,6 +61,9 @@ def test_each_is_refused_with_what_to_do_next():
         "nested.xlsx": (grown("sheet2", b"</row>", b"<a>" * 10**6 + b"</a>" * 10**6), TOO_MUCH),
         "styles.xlsx": (grown("styles", b"</cellXfs>", b"<xf/>" * 1_500_000), TOO_MUCH),
         "strings.xlsx": (with_strings(BOOK, b"<si></si>" * 2_000_000), TOO_MUCH),
+        "count.xlsx": (with_strings(BOOK, b"<si></si>", stated_count=10**9), "rows: 1"),
+        "far.xlsx": (grown("sheet2", b"</row>", b'<c r="XFD1048576"><v>1</v></c>'), TOO_MUCH),
+        "stray.xlsx": (grown("sheet2", b"</sheetData>", STRAY_ROW), "rows: 1"),
         "sheets.xlsx": (grown("workbook.xml", b"</sheets>", sheet * 600), TOO_MUCH),
         "members.xlsx": (with_members(10_001), TOO_MUCH),
         "size.xlsx": (

@@ -1,5 +1,6 @@
 import io
 import random
+import re
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -35,7 +36,6 @@ AS_PEOPLE_SAVE_THEM = {
     "a separator hint": "sep=|\ntext|label\nNiaje, poa|good\nẸ káàárọ̀|bad\n",
     "typed by hand": 'text, label\n"Niaje, poa", good\nẸ káàárọ̀, bad\n',
     "two files joined": "text;label\nNiaje, poa;good\ntext;label\nẸ káàárọ̀;bad\n",
-    "pasted from a chat": "```csv\ntext;label\nNiaje, poa;good\nẸ káàárọ̀;bad\n```\n",
     "JSON Lines": '\ufeff{"Text": "Niaje, poa", "label": "good"}\n\n'
     '{"label": "bad", "text": "Ẹ káàárọ̀", "n": [1]}\n',
     "a workbook": workbook(
@@ -74,6 +74,13 @@ def test_a_workbooks_numbers_and_dates_become_what_they_show():
     cells = [["text", "label"], [254712345678.0, datetime(2024, 1, 25)], [1.5, datetime(2024, 1, 25, 14, 30)]]  # noqa: DTZ001
 
     assert read(workbook(cells)) == [("254712345678", "2024-01-25"), ("1.5", "2024-01-25 14:30:00")]
+    assert read(workbook([["text", "label"], ["#N/A", True]])) == [("#N/A", "True")]
+    from_1904 = with_part(
+        workbook(cells),
+        "workbook.xml",
+        lambda xml: xml.replace(b"<workbookPr ", b'<workbookPr date1904="1" '),
+    )
+    assert read(from_1904)[0] == ("254712345678", "2028-01-26")
 
 
 def test_a_workbook_as_excel_saves_it_has_a_table_of_strings_and_may_have_many_empty_rows():
@@ -85,8 +92,19 @@ def test_a_workbook_as_excel_saves_it_has_a_table_of_strings_and_may_have_many_e
         lambda xml: xml.replace(b"</sheetData>", b"<row>%b</row>%b</sheetData>" % (cells, empty)),
     )
 
-    strings = b"<si><r><t>Niaje, </t></r><r><t>poa</t></r></si><si><t>good</t></si>"
+    strings = b'<si><r><t xml:space="preserve">Niaje, </t></r><r><t>poa</t></r></si><si><t>good</t></si>'
     assert read(with_strings(book, strings)) == WANTED[:1]
+
+
+@pytest.mark.parametrize("slice_bytes", [7, 300, 10**6])
+@pytest.mark.parametrize("unstated", [rb"^", rb' r="[A-Z]+\d+"', rb' r="\w+"'])
+def test_a_sheet_reads_the_same_wherever_it_is_sliced(monkeypatch, slice_bytes, unstated):
+    monkeypatch.setattr("services.tables.workbook_reader._SLICE_BYTES", slice_bytes)
+    texts = [f"{n} <row> arrow uniqueCount" for n in range(60)]
+    book = workbook([["label", "text"], *(["x", text] for text in texts)])
+    book = with_part(book, "sheet2", lambda xml: re.sub(unstated, b"", xml))
+
+    assert [(row.number, row["text"]) for row in read_rows(saved(book), ["text"])] == [*enumerate(texts, 2)]
 
 
 def test_a_chosen_column_comes_before_any_usual_name():
@@ -118,7 +136,7 @@ REFUSED = {
     "one JSON list": '[\n  {"text": "a"}\n]',
     "old .xls workbook": b"\xd0\xcf\x11\xe0 and so on",
     "is damaged": SMALL[:-200],
-    "not an .xlsx workbook": with_part(SMALL, "sheet2", lambda xml: ENTITIES + xml),
+    "not an .xlsx workbook": with_part(SMALL, "sheet2", lambda xml: ENTITIES + xml.replace(b"sawa", b"&b;")),
     "unpacks to too much": with_part(
         SMALL, "sheet2", lambda xml: xml.replace(b"<row", b" " * 10**7 + b"<row")
     ),
@@ -157,9 +175,9 @@ def test_a_damaged_file_gives_rows_or_a_refusal_and_never_a_crash():
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(
-        st.lists(st.characters(codec="utf-8") | st.sampled_from([*"'=+-@\t\r\n\", ;", "_x000D_"])).map(
-            "".join
-        ),
+        st.lists(
+            st.characters(codec="utf-8") | st.sampled_from([*"'=+-@\t\r\n\", ;", "_x000D_", ' r="ZZZZZ9"'])
+        ).map("".join),
         max_size=8,
     )
 )
@@ -171,7 +189,7 @@ def test_whatever_is_written_is_read_back_the_same(format, texts):
 
 @pytest.mark.parametrize(("limit", "value"), [("SHEET_ROWS", 251), ("_SHEET_BYTES", 60_000)])
 def test_a_workbook_keeps_its_types_and_goes_on_to_another_sheet_when_one_is_full(monkeypatch, limit, value):
-    monkeypatch.setattr(f"services.tables.sheets.{limit}", value)
+    monkeypatch.setattr(f"services.tables.workbook_writer.{limit}", value)
     at = datetime(2024, 1, 25, 14, 30, 5, tzinfo=UTC)
     header = ("n", "text", "at", "flag", "nothing")
 

@@ -1,6 +1,7 @@
 """Writing Excel workbooks (.xlsx) as a stream.
 
-openpyxl makes all but the rows. It takes ten times as long over those, and gives nothing until the last.
+XlsxWriter makes all but the rows. Over those it takes 4.5 times as long, even with `constant_memory`, and
+gives a download nothing until the last.
 """
 
 import io
@@ -11,15 +12,14 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
 from typing import IO
 
-import openpyxl
-from openpyxl.utils import get_column_letter
-from openpyxl.xml.constants import SHEET_MAIN_NS
+from xlsxwriter import Workbook
+from xlsxwriter.utility import xl_col_to_name
 
 from services.language.errors import Refusal
+from services.tables.cells import as_text
 from services.tables.dates import EXCEL_EPOCH
-from services.tables.rows import SHEET_ROWS
-from services.tables.writer import as_text
 
+SHEET_ROWS = 1_048_576
 MAX_CELL_CHARACTERS = 32_767
 _LARGEST_EXACT_NUMBER = 10**15
 _SHEET_BYTES = 2_000_000_000  # a larger part needs ZIP64, which not every spreadsheet opens
@@ -28,8 +28,9 @@ _NARROWEST, _WIDEST = 8, 60
 _DATE_STYLE = 1  # the first that the frame's own cell adds
 
 # A workbook spells the characters that XML cannot hold as _x000D_, and so must escape that spelling too.
-_NEEDS_ESCAPE = re.compile(r"[&<>\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+_NEEDS_ESCAPE = re.compile(r"[&<>=\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+# With no bare "=", no text looks to the reader's size guard like a cell's reference.
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "=": "&#61;"}
 _FROZEN_HEADER = '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/>'
 
 Cells = Sequence[object]
@@ -49,18 +50,18 @@ def write_workbook(file: IO[bytes], header: Sequence[str], rows: Iterable[Cells]
 
 
 def _frame(sheets: int) -> zipfile.ZipFile:
-    workbook = openpyxl.Workbook(write_only=True)
-    for _ in range(sheets):
-        workbook.create_sheet().append([EXCEL_EPOCH])
-    workbook.save(file := io.BytesIO())
+    options = {"in_memory": True, "default_date_format": "yyyy-mm-dd h:mm:ss"}
+    with Workbook(file := io.BytesIO(), options) as workbook:
+        for _ in range(sheets):
+            workbook.add_worksheet().write_datetime(0, 0, EXCEL_EPOCH)
     return zipfile.ZipFile(file)
 
 
 def _sheet(head: list[Cells], remaining: Iterator[Cells]) -> Iterator[str]:
     """The head sets the widths: Excel shows a date as #### in a column that is too narrow."""
     longest = [max(len(as_text(value)) for value in column) for column in zip(*head, strict=True)]
-    letters = [get_column_letter(n + 1) for n in range(len(longest))]
-    yield f'<worksheet xmlns="{SHEET_MAIN_NS}">'
+    letters = [xl_col_to_name(n) for n in range(len(longest))]
+    yield '<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">'
     yield f'<sheetViews><sheetView workbookViewId="0">{_FROZEN_HEADER}</sheetView></sheetViews><cols>'
     for n, length in enumerate(longest, 1):
         width = min(max(length + 2, _NARROWEST), _WIDEST)

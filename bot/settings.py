@@ -1,4 +1,4 @@
-"""Settings, from environment variables or a `.env` file. docs/settings.md lists them."""
+"""Settings, from environment variables or a `.env` file. docs/reference/settings.md lists them."""
 
 import os
 import re

@@ -100,7 +100,9 @@ def test_the_steps_use_the_words_that_the_console_shows():
 
 def test_the_paths_that_the_manual_and_the_code_name_exist():
     in_manual = re.findall(r"`((?:bot|services|models|tests|benchmarks|deploy)/[\w/.-]*)`", MANUAL)
-    code = source("bot/**/*.py", "bot/**/*.html", "services/**/*.py", "benchmarks/**/*.py", "deploy/*/*.example")
+    code = source(
+        "bot/**/*.py", "bot/**/*.html", "services/**/*.py", "benchmarks/**/*.py", "deploy/*/*.example"
+    )
     in_code = re.findall(r"docs/[\w/-]+\.md", code)
     assert [path for path in (*in_manual, *in_code) if not (ROOT / path).exists()] == []
 

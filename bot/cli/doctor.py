@@ -78,7 +78,7 @@ async def _provider_findings(wiring: "Wiring") -> list[Finding]:
 
     providers = connect_providers(wiring)
     if not providers:
-        return [(False, "No provider is set up, so no one can text this line. docs/providers.md shows how.")]
+        return [(False, "No provider is set up, so no one can text. See docs/tasks/connect-a-number.md.")]
     findings = []
     for provider in providers:
         try:

@@ -1,4 +1,4 @@
-"""A pack as a spaCy pipeline. docs/analysis.md lists the extensions that it sets."""
+"""A pack as a spaCy pipeline. docs/reference/analysis.md lists the extensions that it sets."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path

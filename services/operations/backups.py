@@ -30,7 +30,7 @@ def back_up(url: str, target: Path) -> None:
     """One consistent copy, made while the line goes on taking messages. It appears whole or not at all."""
     draft = target.with_name(f"{target.name}.partial")
     if not (file := Database(url).file):
-        raise Refusal("This line is on PostgreSQL. Back it up with pg_dump, as docs/operations.md shows.")
+        raise Refusal("This line is on PostgreSQL. Back it up with pg_dump, as docs/tasks/backups.md shows.")
     if not file.exists():
         raise Refusal(f"There is no line at {file}. Set OLETALK_HOME, or run this where its .env is.")
     if target.resolve() == file.resolve():

@@ -19,7 +19,9 @@ class Corpora:
         """The rows of a file named like `variety/train`."""
         path = self.folder / f"{name}.jsonl"
         if not path.is_file():
-            raise Refusal(f"{path} is missing. docs/models.md lists the files that the pack is built from.")
+            raise Refusal(
+                f"{path} is missing. docs/reference/starter-pack.md lists the files that are needed."
+            )
         with path.open(encoding="utf-8") as lines:
             return [json.loads(line) for line in lines]
 

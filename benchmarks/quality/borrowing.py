@@ -14,7 +14,7 @@ from pathlib import Path
 from scipy.stats import spearmanr
 
 from benchmarks.options import parsed
-from services.language.borrowing import Borrowing, Method
+from services.language.borrowing import Borrowing, BorrowingMethod
 from services.language.borrowing.census import take_census
 from services.language.pack import Pack
 
@@ -30,7 +30,7 @@ def agreement(texts, survey):
     rankings = {"the CoDS 2017 winner": [-row["winner_rank"] for row in survey]}
     for same_topics in (False, True):
         borrowing = Borrowing(census, same_topics)
-        for method in Method:
+        for method in BorrowingMethod:
             name = f"{method}{', same topics' * same_topics}"
             rankings[name] = [borrowing.of(row["word"], "hin", method).score for row in survey]
     for name, scores in rankings.items():

@@ -12,13 +12,13 @@ from itertools import combinations
 
 from benchmarks.options import parsed
 from services.language.pack import Pack
-from services.language.recipes.spelling_texts import rows_by_language
+from services.language.recipes.spelling_sources import rows_by_language
 from services.language.recipes.spelling_weights import hinglish_meanings, swahili_pairs, with_pairs
 from services.language.spelling import Speller
 from services.language.spelling.groups import LIKELY, linked, spelling_groups
 from services.language.spelling.sounds import skeleton
-from services.language.spelling.trainer import SURE
-from services.language.spelling.usage import Usage
+from services.language.spelling.traffic import SURE
+from services.language.spelling.usage import WordUsage
 
 LARGE_VOCABULARY = 200_000
 
@@ -54,14 +54,16 @@ def score(name, usage, language, meanings, pack):
 def time_large_vocabulary(texts, pack):
     """Real messages, then misspellings of their words until the vocabulary is large enough."""
     chance = random.Random(0)
-    vocabulary = set(Usage((text, None) for text in texts).words[1:])
+    vocabulary = set(WordUsage((text, None) for text in texts).words[1:])
     real = sorted(word for word in vocabulary if word.isalpha())
     while len(vocabulary) < LARGE_VOCABULARY:
         word = chance.choice(real)
         n = chance.randrange(len(word))
         vocabulary.add(word[:n] + chance.choice("aeiouhn") + word[n + chance.randrange(2) :])
     start = time.process_time()
-    spelling_groups(Usage((text, None) for text in [*texts, *sorted(vocabulary)]), "hinglish", Speller(pack))
+    spelling_groups(
+        WordUsage((text, None) for text in [*texts, *sorted(vocabulary)]), "hinglish", Speller(pack)
+    )
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     print(f"{len(vocabulary):,} words: {time.process_time() - start:.0f} CPU seconds, at most {peak} MB")
 
@@ -70,8 +72,8 @@ def main(corpora):
     pack = Pack.starter()
     texts = {language: [row["text"] for row in rows] for language, rows in rows_by_language(corpora).items()}
     meanings = hinglish_meanings(corpora, held_out=True)
-    score("Hinglish word list", Usage((word, None) for word in meanings), "hin", meanings, pack)
-    score("Hinglish messages", Usage((text, None) for text in texts["hin"]), "hin", meanings, pack)
+    score("Hinglish word list", WordUsage((word, None) for word in meanings), "hin", meanings, pack)
+    score("Hinglish messages", WordUsage((text, None) for text in texts["hin"]), "hin", meanings, pack)
     pairs = swahili_pairs(corpora, held_out=True)
     meanings = {word: {standard} for pair in pairs.items() for word in pair for standard in pair[1:]}
     meanings = {word: meant for word, meant in meanings.items() if " " not in word}

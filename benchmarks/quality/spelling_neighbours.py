@@ -12,14 +12,14 @@ from sklearn.model_selection import cross_val_predict
 
 from benchmarks.options import parsed
 from services.language.embeddings.corpus import Corpus, words_of
-from services.language.embeddings.options import Method, Options
+from services.language.embeddings.options import EmbeddingMethod, EmbeddingOptions
 from services.language.embeddings.trainer import train
 from services.language.pack import Pack
-from services.language.recipes.spelling_texts import rows_by_language
+from services.language.recipes.spelling_sources import rows_by_language
 from services.language.recipes.spelling_weights import hinglish_meanings
 from services.language.spelling import Speller
-from services.language.spelling.likeness import candidate_pairs, probabilities
-from services.language.spelling.usage import Usage
+from services.language.spelling.similarity import candidate_pairs, probabilities
+from services.language.spelling.usage import WordUsage
 
 RESAMPLES = 300
 
@@ -31,7 +31,7 @@ def judged(features, same):
 
 def main(corpora):
     texts = [row["text"] for row in rows_by_language(corpora)["hin"]]
-    usage, speller = Usage((text, None) for text in texts), Speller(Pack.starter())
+    usage, speller = WordUsage((text, None) for text in texts), Speller(Pack.starter())
     meanings = hinglish_meanings(corpora, held_out=True)
     pairs = candidate_pairs(usage, speller.settled("eng"))
     pairs = pairs[[all(usage.words[number] in meanings for number in pair) for pair in pairs]]
@@ -45,8 +45,8 @@ def main(corpora):
 
     corpus = Corpus(words_of(text, marks=False) for text in texts)
     resamples = np.random.default_rng(0).integers(len(same), size=(RESAMPLES, len(same)))
-    for method in Method:
-        vectors = train(corpus, Options(method, dimensions=64, words_to_read=8_000_000))
+    for method in EmbeddingMethod:
+        vectors = train(corpus, EmbeddingOptions(method, dimensions=64, words_to_read=8_000_000))
         placed = np.array([first in vectors and second in vectors for first, second in spelt])
         cosines = [
             vectors.direction([first]) @ vectors.direction([second]) if both else 0

@@ -14,7 +14,7 @@ from benchmarks.options import parsed
 from benchmarks.tagged import by_word
 from services.language.analyser import Analyser
 from services.language.pack import Pack
-from services.language.recipes.spelling_texts import english_word_list
+from services.language.recipes.spelling_sources import english_word_list
 from services.language.text.tokens import words
 
 SOURCES = {"swa": "injongo", "yor": "injongo", "hat": "haiti-sms"}

@@ -17,7 +17,7 @@ from services.language.embeddings.evaluation import (
     score_analogies,
     score_pairs,
 )
-from services.language.embeddings.options import Method, Options
+from services.language.embeddings.options import EmbeddingMethod, EmbeddingOptions
 from services.language.embeddings.trainer import train
 
 RESAMPLES = 200
@@ -40,9 +40,9 @@ def main(corpora):
     vectors = {}
     for marks in names:
         corpus = Corpus(words_of(text, marks) for text in texts)
-        for method in Method:
+        for method in EmbeddingMethod:
             start = time.process_time()
-            trained = vectors[method, marks] = train(corpus, Options(method))
+            trained = vectors[method, marks] = train(corpus, EmbeddingOptions(method))
             print(
                 f"{method}, {names[marks]}: {corpus.size:,} words, {len(trained.words):,} vectors,",
                 f"{time.process_time() - start:.0f} CPU seconds",
@@ -65,7 +65,7 @@ def main(corpora):
             f"analogies {score_analogies(trained, [analogies[marks][n] for n in asked]).score},",
             f"wordsim {score_pairs(trained, [pairs[marks][n] for n in rated]).score}",
         )
-    for method in Method:
+    for method in EmbeddingMethod:
         low, high = np.percentile(spread[method, False] - spread[method, True], [2.5, 97.5])
         print(f"  {method}: dropping the marks moves wordsim by {low:+.1f} to {high:+.1f} (95% interval)")
 

@@ -11,7 +11,7 @@ from bot.cli.common import ColumnOption, Format, FormatOption, print_rows, texts
 from bot.cli.database import line_database
 from bot.cli.progress import progress
 from services.language.embeddings import why_no_vectors
-from services.language.embeddings.options import Method, Options
+from services.language.embeddings.options import EmbeddingMethod, EmbeddingOptions
 from services.language.errors import Refusal
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_DEFAULTS = Options()
+_DEFAULTS = EmbeddingOptions()
 _WORKERS = min(os.cpu_count() or 1, 8)
 _DUMP_SUFFIXES = (".xml", ".bz2")
 _SAMPLE_WORDS = 10
@@ -42,7 +42,9 @@ def embeddings(
     limit: Annotated[int, typer.Option(min=1, max=100, help="How many neighbours to show.")] = 8,
     analogies: Annotated[Path | None, typer.Option(help="Score on a file of four words a line.")] = None,
     wordsim: Annotated[Path | None, typer.Option(help="Score on a file of rated pairs, with tabs.")] = None,
-    method: Annotated[Method, typer.Option(help="With character n-grams, or without.")] = _DEFAULTS.method,
+    method: Annotated[
+        EmbeddingMethod, typer.Option(help="With character n-grams, or without.")
+    ] = _DEFAULTS.method,
     marks: Annotated[bool, typer.Option(help="Keep tone marks, underdots and accents.")] = False,
     variety: Annotated[
         str | None, typer.Option(help="Learn only from this variety. Default for a dump: its commonest.")
@@ -84,7 +86,7 @@ def embeddings(
         corpus = _file_corpus(file, marks, variety, column) if file else _line_corpus(marks, variety)
         if corpus.cut_short:
             typer.echo(f"The text is long, so only its first {corpus.size:,} words are used.", err=True)
-        options = Options(method, dimensions, min_count, epochs, workers)
+        options = EmbeddingOptions(method, dimensions, min_count, epochs, workers)
         vectors = train(
             corpus, options, lambda passages, total: progress(passages, "passages learned", total)
         )
@@ -104,9 +106,9 @@ def embeddings(
 
 def _file_corpus(file: str, marks: bool, variety: str | None, column: list[str] | None) -> "Corpus":
     from services.language.embeddings.corpus import Corpus, words_of
-    from services.language.embeddings.selection import in_variety
     from services.language.embeddings.wikipedia import sentences_in
     from services.language.pack import Pack
+    from services.language.selection import in_variety
 
     if is_dump := file.lower().endswith(_DUMP_SUFFIXES):
         texts = sentences_in(Path(file))

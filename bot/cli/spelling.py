@@ -19,7 +19,7 @@ from bot.cli.progress import progress
 from services.language.text.anonymity import FEWEST_PEOPLE
 
 if TYPE_CHECKING:
-    from services.language.spelling.groups import Group
+    from services.language.spelling.groups import SpellingGroup
     from services.language.spelling.usage import Message
 
 app = typer.Typer()
@@ -45,10 +45,10 @@ def variants(
 ) -> None:
     """Group the different spellings of each word."""
     from services.language.pack import Pack
+    from services.language.selection import by_variety
     from services.language.spelling import Speller
     from services.language.spelling.groups import spelling_groups
-    from services.language.spelling.usage import Usage
-    from services.language.variants import by_variety
+    from services.language.spelling.usage import WordUsage
 
     pack = Pack.starter()
     speller = Speller(pack)
@@ -56,7 +56,7 @@ def variants(
         (name, group)
         for name, messages in by_variety(_messages(file, column), pack, variety).items()
         for group in spelling_groups(
-            Usage(messages),
+            WordUsage(messages),
             name,
             speller,
             threshold=confidence,
@@ -95,7 +95,7 @@ def borrowing(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Rank the English words that another language has taken in."""
-    from services.language.borrowing import HOST_NAMES, Method, check_host, measure_borrowing
+    from services.language.borrowing import HOST_NAMES, BorrowingMethod, check_host, measure_borrowing
     from services.language.pack import Pack
 
     check_one_input(FILE=file, WORDS=words)
@@ -104,7 +104,7 @@ def borrowing(
     asked = [*filter(None, map(str.strip, texts_in(words, None)))] if words else None
     measured = measure_borrowing(_messages(file, column), Pack.starter(), same_topics=same_topics)
     host = measured.chosen_host(host)
-    method = Method.CLASSIC if classic else Method.CONTEXT
+    method = BorrowingMethod.CLASSIC if classic else BorrowingMethod.CONTEXT
     if asked is None:
         if not (loans := measured.ranked(host, method, min_people)):
             advice = ", or a lower --min-people" if min_people > 1 else ""
@@ -126,12 +126,12 @@ def _messages(file: str, column: list[str] | None) -> Iterator["Message"]:
     return progress(((row["text"], row["user"].strip()) for row in rows), "messages")
 
 
-def _group_row(variety: str, group: "Group") -> dict[str, Any]:
+def _group_row(variety: str, group: "SpellingGroup") -> dict[str, Any]:
     others = ", ".join(f"{one.word} ({one.uses})" for one in group.variants)
     return dict(zip(_GROUP_FIELDS, (variety, group.standard.word, group.standard.uses, others), strict=True))
 
 
-def _variant_rows(variety: str, group: "Group") -> Iterator[dict[str, Any]]:
+def _variant_rows(variety: str, group: "SpellingGroup") -> Iterator[dict[str, Any]]:
     """In the form that `analyse --dictionary` reads."""
     for one in group.variants:
         yield {"variety": variety, "standard": group.standard.word, **one._asdict()}

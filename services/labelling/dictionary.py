@@ -17,7 +17,7 @@ from services.packs.live import DictionaryEdition
 from services.questions.catalogue import SAME_WORD, SPELLING, VARIETY, find_question
 
 if TYPE_CHECKING:
-    from services.language.spelling.proposals import Proposal
+    from services.language.spelling.traffic import WordProposal
 
 PARTS_OF_SPEECH = ("noun", "verb", "adjective", "adverb", "pronoun", "interjection", "negator", "other")
 MOST_PROPOSALS = 500
@@ -39,7 +39,7 @@ class Group(NamedTuple):
     variants: list[Variant]
 
 
-def store_proposals(database: Database, found: Sequence["Proposal"]) -> int:
+def store_proposals(database: Database, found: Sequence["WordProposal"]) -> int:
     """They replace the earlier ones. A proposal that is made again keeps its votes."""
     with database.reading() as session:
         words = session.scalars(select(Word)).all()
@@ -57,7 +57,7 @@ def store_proposals(database: Database, found: Sequence["Proposal"]) -> int:
     return len(wanted)
 
 
-def _propose(session: Session, found: Iterable["Proposal"]) -> None:
+def _propose(session: Session, found: Iterable["WordProposal"]) -> None:
     words = [Word(**one._asdict(), state=WordState.PROPOSED) for one in found]
     session.add_all(words)
     session.flush()

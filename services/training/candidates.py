@@ -17,7 +17,7 @@ from services.language.examples import Example
 from services.language.learning import retrained
 from services.language.pack import Pack
 from services.language.prediction import with_line_words
-from services.language.spelling.trainer import updated_part
+from services.language.spelling.traffic import updated_part
 from services.packs.files import store_file
 from services.packs.live import LivePack, live_pack, live_row, team_dictionary
 from services.questions.catalogue import find_question

@@ -12,7 +12,7 @@ from models.learning import Job, RunState, TrainingRun
 from services.core.logs import described
 from services.core.processes import join_parent
 from services.labelling.dictionary import store_proposals
-from services.language.spelling.proposals import proposals
+from services.language.spelling.traffic import proposals
 from services.packs.files import delete_unused_files
 from services.packs.live import live_pack, team_dictionary
 from services.training import data, runs

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
-from services.language.borrowing import HOST_NAMES, Method, measure_borrowing, stem_of
+from services.language.borrowing import HOST_NAMES, BorrowingMethod, measure_borrowing, stem_of
 from services.language.pack import Pack
 from services.words.messages import Heard
 
@@ -25,7 +25,7 @@ def loans_among(listed: Collection[str], messages: Iterable[Heard], pack: Pack) 
             "host": host,
             "word": forms[loan.stem],
             "context_score": loan.score,
-            "classic_score": borrowing.of(loan.word, host, Method.CLASSIC).score,
+            "classic_score": borrowing.of(loan.word, host, BorrowingMethod.CLASSIC).score,
             "host_people": loan.host_people,
             "english_people": loan.english_people,
             "host_messages": loan.host_messages,

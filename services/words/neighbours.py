@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterable
 
-from services.language.embeddings.options import Method, Options
+from services.language.embeddings.options import EmbeddingMethod, EmbeddingOptions
 from services.language.embeddings.trainer import Watch, train
 from services.words.messages import Heard, line_corpus
 
 _NEIGHBOURS = 12
 _LEAST_TEXT = 5000
 # Subword vectors would mostly find look-alikes, which a word's page lists anyway as its spellings.
-_OPTIONS = Options(Method.WORD2VEC, dimensions=64, min_count=10, words_to_read=8_000_000)
+_OPTIONS = EmbeddingOptions(EmbeddingMethod.WORD2VEC, dimensions=64, min_count=10, words_to_read=8_000_000)
 
 
 def neighbours_among(

@@ -8,12 +8,12 @@ import pytest
 from services.language.diacritics import Restorer
 from services.language.ml.lstm import Network, quantised
 from services.language.ml.lstm_trainer import Hyperparameters, Trainer
+from services.language.ml.ngrams import MESSAGE, START
 from services.language.pack import Pack
-from services.language.prediction.drafts import MESSAGE, START, typed_message
-from services.language.prediction.letter_lstm import LetterLstm
-from services.language.prediction.word_lstm import WordLstm
+from services.language.prediction.drafts import typed_message
+from services.language.prediction.lstms import LetterLstm, WordLstm
 from services.language.recipes import diacritics, lstm
-from services.language.recipes.prediction_texts import Collection
+from services.language.recipes.prediction import SourceTexts
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +27,7 @@ def small_networks(monkeypatch):
 
 def collection(variety, text):
     messages = [typed_message(text)] * 60
-    return Collection(variety, "nus-sms", messages, messages)
+    return SourceTexts(variety, "nus-sms", messages, messages)
 
 
 @pytest.mark.parametrize("both_ways", [False, True])

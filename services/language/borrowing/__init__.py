@@ -4,10 +4,10 @@ from services.language.borrowing.census import stem_of
 from services.language.borrowing.scores import (
     HOST_NAMES,
     Borrowing,
+    BorrowingMethod,
     Loan,
-    Method,
     check_host,
     measure_borrowing,
 )
 
-__all__ = ["HOST_NAMES", "Borrowing", "Loan", "Method", "check_host", "measure_borrowing", "stem_of"]
+__all__ = ["HOST_NAMES", "Borrowing", "BorrowingMethod", "Loan", "check_host", "measure_borrowing", "stem_of"]

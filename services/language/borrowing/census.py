@@ -28,7 +28,7 @@ _MAX_REMEMBERED_TOKENS = 200_000
 _NO_WORD = -1
 
 
-class Kind(IntEnum):
+class MessageClass(IntEnum):
     """A message's class, by the share of its words that are English."""
 
     NO_WORDS = 0
@@ -39,7 +39,7 @@ class Kind(IntEnum):
     HOST = 5
 
 
-class Messages(NamedTuple):
+class MessageColumns(NamedTuple):
     kinds: NDArray[Any]
     hosts: NDArray[Any]
     """The number of each message's host language, which means nothing if it has no host words."""
@@ -69,7 +69,7 @@ class Census(NamedTuple):
     """Whether each word is common in English at large."""
     is_name: list[bool]
     """Whether it is mostly a name there."""
-    messages: Messages
+    messages: MessageColumns
     uses: Uses
     hashtags: Hashtags
 
@@ -95,7 +95,7 @@ def take_census(messages: Iterable[Message], pack: Pack) -> Census:
     words, is_familiar = list(taker.words), [taker.english[word] >= FAMILIAR for word in taker.words]
     is_name = list(map(taker.names.__contains__, words))
     return Census(
-        taker.hosts, words, is_familiar, is_name, Messages(*counted), Uses(*uses), Hashtags(*hashtags)
+        taker.hosts, words, is_familiar, is_name, MessageColumns(*counted), Uses(*uses), Hashtags(*hashtags)
     )
 
 
@@ -120,7 +120,7 @@ class _Taker:
         self._word_numbers = Memo(self._word_number)
         self._done = 0
 
-    def counted(self, batch: Sequence[Message]) -> tuple[Messages, Uses, Hashtags]:
+    def counted(self, batch: Sequence[Message]) -> tuple[MessageColumns, Uses, Hashtags]:
         messages = [tokens_of(text) for text, _ in batch]
         tokens = list(chain.from_iterable(messages))
         owners = np.repeat(np.arange(len(batch), dtype=np.int32), np.fromiter(map(len, messages), np.intp))
@@ -134,7 +134,7 @@ class _Taker:
         people = [self._people[user] if user else -1 for _, user in batch]
         owners += self._done
         self._done += len(batch)
-        counted = Messages(kinds, hosts, np.array(people, np.int32))
+        counted = MessageColumns(kinds, hosts, np.array(people, np.int32))
         return counted, self._uses(tokens, owners, is_host, is_english), self._tags(tokens, owners, codes)
 
     def _uses(
@@ -168,13 +168,13 @@ class _Taker:
 def _kinds(english: NDArray[Any], host: NDArray[Any]) -> NDArray[Any]:
     pure = _PURE * (english + host)
     rules = {
-        Kind.ENGLISH: english > pure,
-        Kind.HOST: host > pure,
-        Kind.MIXED_ENGLISH: english > host,
-        Kind.MIXED_HOST: host > english,
-        Kind.MIXED_EVENLY: host > 0,
+        MessageClass.ENGLISH: english > pure,
+        MessageClass.HOST: host > pure,
+        MessageClass.MIXED_ENGLISH: english > host,
+        MessageClass.MIXED_HOST: host > english,
+        MessageClass.MIXED_EVENLY: host > 0,
     }
-    return np.select(list(rules.values()), list(rules), Kind.NO_WORDS).astype(np.int8)
+    return np.select(list(rules.values()), list(rules), MessageClass.NO_WORDS).astype(np.int8)
 
 
 def _neighbours(flags: NDArray[Any], owners: NDArray[Any]) -> NDArray[np.int8]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
-from services.language.borrowing.census import Census, Kind, stem_of, take_census
+from services.language.borrowing.census import Census, MessageClass, stem_of, take_census
 from services.language.errors import Refusal
 from services.language.pack import Pack
 from services.language.spelling.sounds import is_cry
@@ -30,7 +30,7 @@ _PRIOR_PEOPLE = 10
 """Every word starts with this many imagined users, who behave as its language's users do on average."""
 
 
-class Method(StrEnum):
+class BorrowingMethod(StrEnum):
     CONTEXT = "context"
     CLASSIC = "classic"
 
@@ -90,11 +90,11 @@ class Borrowing:
         )
         anonymous = messages.people.max(initial=0) + 1 + np.arange(len(messages.people), dtype=np.int32)
         self._people = np.where(messages.people < 0, anonymous, messages.people)
-        sizes = np.bincount(messages.hosts[messages.kinds >= Kind.MIXED_HOST])
+        sizes = np.bincount(messages.hosts[messages.kinds >= MessageClass.MIXED_HOST])
         self.hosts = [census.hosts[n] for n in np.argsort(-sizes, kind="stable") if sizes[n]]
         """The hosts that some message is mostly written in, commonest first."""
         self._counts = Memo(self._counted)
-        self._scores = Memo[tuple[str, Method], NDArray[Any]](
+        self._scores = Memo[tuple[str, BorrowingMethod], NDArray[Any]](
             lambda key: _SCORES[key[1]](self._counts[key[0]]).round(4)
         )
 
@@ -111,7 +111,7 @@ class Borrowing:
         return host
 
     def ranked(
-        self, host: str, method: Method = Method.CONTEXT, min_people: int = FEWEST_PEOPLE
+        self, host: str, method: BorrowingMethod = BorrowingMethod.CONTEXT, min_people: int = FEWEST_PEOPLE
     ) -> list[Loan]:
         """The words that enough people used in the host's messages, without names, most borrowed first."""
         counts = self._counts[host]
@@ -122,7 +122,7 @@ class Borrowing:
         loans = (self.of(word, host, method) for word in words if len(word) > 1 and not is_cry(word))
         return sorted(loans, key=lambda one: (-one.score, one.word))
 
-    def of(self, word: str, host: str, method: Method = Method.CONTEXT) -> Loan:
+    def of(self, word: str, host: str, method: BorrowingMethod = BorrowingMethod.CONTEXT) -> Loan:
         """Any inflection finds the word. One that nobody used scores 0."""
         stem, counts = stem_of(word), self._counts[host]
         if (n := self._numbers.get(stem)) is None:
@@ -133,13 +133,13 @@ class Borrowing:
 
     def _counted(self, host: str) -> _Counts:
         uses, (kinds, hosts, _) = self._census.uses, self._census.messages
-        has_host = (hosts == self._census.hosts.index(host)) & (kinds > Kind.ENGLISH)
-        mostly_host = has_host & (kinds >= Kind.MIXED_HOST)
+        has_host = (hosts == self._census.hosts.index(host)) & (kinds > MessageClass.ENGLISH)
+        mostly_host = has_host & (kinds >= MessageClass.MIXED_HOST)
         kept = self._on_topics_of(mostly_host) if self._same_topics else np.ones(len(kinds), bool)
         mixed = (has_host & kept)[uses.messages]
         return _Counts(
             in_host=self._tally((mostly_host & kept)[uses.messages]),
-            in_english=self._tally(((kinds == Kind.ENGLISH) & kept)[uses.messages]),
+            in_english=self._tally(((kinds == MessageClass.ENGLISH) & kept)[uses.messages]),
             inserted=self._tally(mixed & (uses.amid_host > 0) & (uses.amid_english == 0)),
             switched=self._tally(mixed & (uses.amid_english > 0) & (uses.amid_host == 0)),
         )
@@ -193,4 +193,4 @@ def _lift(inserted: NDArray[Any], elsewhere: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(np.log((inserted / share + _PRIOR_PEOPLE) / (elsewhere / (1 - share) + _PRIOR_PEOPLE)))
 
 
-_SCORES = {Method.CONTEXT: _in_context, Method.CLASSIC: _classic}
+_SCORES = {BorrowingMethod.CONTEXT: _in_context, BorrowingMethod.CLASSIC: _classic}

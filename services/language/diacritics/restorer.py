@@ -1,4 +1,4 @@
-"""Chooses each word's marks. A two-way LSTM judges the syllables, and trigrams judge the marked words."""
+"""Chooses each word's marks. A two-way LSTM scores the syllables, and trigrams score the marked words."""
 
 import re
 from array import array
@@ -19,24 +19,22 @@ from services.language.diacritics.syllables import (
     syllables_of,
 )
 from services.language.ml.lstm import Floats, Ids, Network
+from services.language.ml.ngrams import END, FIRST_WORD, MARKERS, MESSAGE, NUMBER, START, UNKNOWN_ID, Ngrams
 from services.language.pack import Pack
-from services.language.prediction.drafts import END, MARKERS, MESSAGE, NUMBER, START
-from services.language.prediction.ngrams import Ngrams
-from services.language.prediction.vocabulary import FIRST_WORD, UNKNOWN_ID
 from services.language.text.characters import folded, normal_form
 from services.language.text.tokens import is_word, pieces
 
 NGRAM_PART, LSTM_PART = "diacritics", "diacritics_lstm"
 _LONGEST_WORD = 40
 _MOST_TOKENS_AT_ONCE = 200
-_NAME_SAY = 0.3
+_NAME_WEIGHT = 0.3
 _TONED_SHARE = 0.5
 _TRIGRAM_WEIGHT = 0.8
 _NEW_WORD_PENALTY = 3.0
 _CHOICES = 4
 
 
-class Choice(NamedTuple):
+class MarkedWord(NamedTuple):
     markings: tuple[int, ...]
     word_id: int
     score: float
@@ -106,20 +104,20 @@ class Restorer:
             if looks_yoruba(word) and word not in self._english:
                 balance += len(word)
             elif word[0].isalpha():
-                balance -= len(word) * (1 if token.islower() else _NAME_SAY)
+                balance -= len(word) * (1 if token.islower() else _NAME_WEIGHT)
         return balance > 0
 
-    def _choices(self, token: str, bare: str, scores: Floats, toned: bool) -> list[Choice]:
+    def _choices(self, token: str, bare: str, scores: Floats, toned: bool) -> list[MarkedWord]:
         """The word's known forms that keep its marks, and the LSTM's own guess."""
         if marker := marker_for(bare):
-            return [Choice((), MARKERS.index(marker), 0)]
+            return [MarkedWord((), MARKERS.index(marker), 0)]
         syllables = syllables_of(token)
         known = {self._markings_of(number): number for number in self._forms_of(bare)}
         as_typed = tuple(map(marking_of, syllables))
         # Someone who types tones has left the mid tones unmarked on purpose.
         finished = (toned or _has_tone(token)) and as_typed in known
         if finished or len(syllables) != len(scores) or not (known or looks_yoruba(bare)):
-            return [Choice((), known.get(as_typed, UNKNOWN_ID), 0)]
+            return [MarkedWord((), known.get(as_typed, UNKNOWN_ID), 0)]
         possible = [possible_markings(syllable) for syllable in syllables]
         guess = tuple(
             max(markings, key=row.__getitem__) for markings, row in zip(possible, scores, strict=True)
@@ -130,7 +128,7 @@ class Restorer:
             if len(form) == len(possible) and all(map(tuple.__contains__, possible, form))
         ]
         choices = [
-            Choice(
+            MarkedWord(
                 form,
                 known.get(form, UNKNOWN_ID),
                 scores[range(len(form)), form].sum() - _NEW_WORD_PENALTY * (form not in known),
@@ -142,7 +140,7 @@ class Restorer:
     def _markings_of(self, word_id: int) -> tuple[int, ...]:
         return tuple(map(marking_of, syllables_of(self._words[word_id])))
 
-    def _best_path(self, choices: list[list[Choice]]) -> list[Choice]:
+    def _best_path(self, choices: list[list[MarkedWord]]) -> list[MarkedWord]:
         """Viterbi's algorithm, over pairs of neighbouring choices."""
         best = np.zeros((1, 1))
         trail = []
@@ -157,15 +155,15 @@ class Restorer:
             before, last = pointers[before, last], before
         return path[::-1]
 
-    def _trigram_scores(self, choices: list[list[Choice]]) -> Sequence[Floats]:
+    def _trigram_scores(self, choices: list[list[MarkedWord]]) -> Sequence[Floats]:
         ids = [[MARKERS.index(MESSAGE)], [MARKERS.index(START)]]
         ids += ([choice.word_id for choice in options] for options in choices)
         trigrams = [list(product(*ids[n : n + 3])) for n in range(len(choices))]
         first, second, word = np.array([trigram for group in trigrams for trigram in group]).T
         tables: Ids = np.arange(len(self._table_weights))
-        chances = self._table_weights @ self._ngrams.chances(tables, first, second, word)
+        probabilities = self._table_weights @ self._ngrams.probabilities(tables, first, second, word)
         return np.split(
-            _TRIGRAM_WEIGHT * np.log(chances),
+            _TRIGRAM_WEIGHT * np.log(probabilities),
             np.cumsum([len(group) for group in trigrams[:-1]], dtype=np.int64),
         )
 

@@ -26,7 +26,7 @@ class Pair(NamedTuple):
     rating: float
 
 
-class Score(NamedTuple):
+class VectorScore(NamedTuple):
     """Percentages. `score` counts only the covered items: those whose every word was in the text."""
 
     score: float | None
@@ -60,7 +60,7 @@ def covers(vectors: Vectors, phrases: Sequence[Phrase]) -> bool:
     return all(phrase and all(word in vectors for word in phrase) for phrase in phrases)
 
 
-def score_analogies(vectors: Vectors, analogies: Sequence[Analogy]) -> Score:
+def score_analogies(vectors: Vectors, analogies: Sequence[Analogy]) -> VectorScore:
     """How often the word nearest to second - first + third is the fourth, which must be a single word."""
     covered = [analogy for analogy in analogies if covers(vectors, analogy) and len(analogy[3]) == 1]
     asked = [[vectors.direction(phrase) for phrase in analogy[:3]] for analogy in covered]
@@ -76,7 +76,7 @@ def score_analogies(vectors: Vectors, analogies: Sequence[Analogy]) -> Score:
     return _score(right / len(covered) if covered else None, len(covered), len(analogies))
 
 
-def score_pairs(vectors: Vectors, pairs: Sequence[Pair]) -> Score:
+def score_pairs(vectors: Vectors, pairs: Sequence[Pair]) -> VectorScore:
     """Spearman's correlation between the ratings and the vectors' cosines."""
     covered = [pair for pair in pairs if covers(vectors, pair[:2])]
     ratings = [pair.rating for pair in covered]
@@ -85,8 +85,8 @@ def score_pairs(vectors: Vectors, pairs: Sequence[Pair]) -> Score:
     return _score(float(spearmanr(ratings, cosines).statistic) if varied else None, len(covered), len(pairs))
 
 
-def _score(share: float | None, covered: int, items: int) -> Score:
-    return Score(share and round(100 * share, 1), round(100 * covered / items, 1), covered, items)
+def _score(share: float | None, covered: int, items: int) -> VectorScore:
+    return VectorScore(share and round(100 * share, 1), round(100 * covered / items, 1), covered, items)
 
 
 def _rows(path: Path, comment: str) -> list[tuple[int, list[str]]]:

@@ -4,13 +4,13 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Method(StrEnum):
+class EmbeddingMethod(StrEnum):
     SUBWORD = "subword"
     WORD2VEC = "word2vec"
 
 
-class Options(NamedTuple):
-    method: Method = Method.SUBWORD
+class EmbeddingOptions(NamedTuple):
+    method: EmbeddingMethod = EmbeddingMethod.SUBWORD
     dimensions: int = 100
     min_count: int = 3
     epochs: int | None = None

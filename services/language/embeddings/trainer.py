@@ -7,7 +7,7 @@ from itertools import chain, repeat
 from gensim.models import FastText, Word2Vec
 
 from services.language.embeddings.corpus import Corpus
-from services.language.embeddings.options import Method, Options
+from services.language.embeddings.options import EmbeddingMethod, EmbeddingOptions
 from services.language.embeddings.vectors import Vectors
 from services.language.errors import Refusal
 
@@ -27,7 +27,9 @@ Watch = Callable[[Passages, int], Passages]
 """Passes on the passages, given how many there will be, and shows progress. gensim hangs if it raises."""
 
 
-def train(corpus: Corpus, options: Options, watch: Watch = lambda passages, total: passages) -> Vectors:
+def train(
+    corpus: Corpus, options: EmbeddingOptions, watch: Watch = lambda passages, total: passages
+) -> Vectors:
     counts = {word: count for word, count in corpus.counts().items() if count >= options.min_count}
     if len(counts) < 2:
         raise Refusal(
@@ -43,7 +45,7 @@ def train(corpus: Corpus, options: Options, watch: Watch = lambda passages, tota
     return Vectors(model.wv)
 
 
-def _untrained(options: Options, words: int) -> Word2Vec:
+def _untrained(options: EmbeddingOptions, words: int) -> Word2Vec:
     shared = {
         "sg": 1,
         "negative": _NEGATIVES,
@@ -54,7 +56,7 @@ def _untrained(options: Options, words: int) -> Word2Vec:
         "sample": _SUBSAMPLING,
         "workers": options.workers,
     }
-    if options.method == Method.WORD2VEC:
+    if options.method == EmbeddingMethod.WORD2VEC:
         return Word2Vec(**shared)
     rows = min(_NGRAM_ROWS_PER_WORD * words, _MOST_NGRAM_ROWS)
     return FastText(**shared, min_n=_SHORTEST_NGRAM, max_n=_LONGEST_NGRAM, bucket=rows)

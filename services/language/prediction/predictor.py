@@ -1,20 +1,38 @@
 """Turns what the models expect into the words that a writer is offered."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from services.language.ml.ngrams import END, MARKERS
 from services.language.pack import Pack
-from services.language.prediction.blend import Blend
-from services.language.prediction.drafts import END, MARKERS, key_of, split_draft, typed_message, typed_stream
-from services.language.prediction.forecast import Forecast
-from services.language.prediction.forms import rest_of
-from services.language.prediction.letter_lstm import LetterLstm
-from services.language.prediction.odds import recent_odds
+from services.language.prediction.distributions import Blend, Distribution, recent_distribution
+from services.language.prediction.drafts import (
+    key_of,
+    rest_of,
+    split_draft,
+    suited,
+    typed_message,
+    typed_stream,
+)
+from services.language.prediction.lstms import LetterLstm, WordLstm
 from services.language.prediction.team import PART, TeamWords
-from services.language.prediction.word_lstm import WordLstm
 from services.language.spelling import Speller
 from services.language.text.characters import folded
+from services.language.text.profanity import is_offensive
 from services.language.varieties import UNDETERMINED
+
+_SPARE_CANDIDATES = 6
+_TYPED_PAST = 0.02
+_CLEAR_FAVOURITE = 0.25
+_FINISHED = 0.9
+_WORTH_A_PLACE = 0.005
+_COMMON = 1e-5
+_MOST_PREFIXES_KEPT = 100
+_LETTERS_TO_GUESS_FROM = 3
+_CONTINUATION_CHOICES = 4
+_LETTER_LSTM_WEIGHT = 0.25
+
+Probabilities = dict[str, float]
 
 _THREAD_MESSAGES = 8
 _THREAD_LETTERS = 320
@@ -24,6 +42,100 @@ _NEW_VARIETY_WEIGHT = 4.0
 _CONTINUATION_WORDS = 4
 _CONFIDENT = 0.5
 _FORECASTS_KEPT = 6  # half a megabyte each
+
+
+class Forecast:
+    """What may come at one place in a draft. It lasts while the word there is being typed."""
+
+    def __init__(
+        self,
+        typed: list[str],
+        keys: list[str],
+        variety: str,
+        sources: list[Distribution],
+        letters: LetterLstm | None,
+    ) -> None:
+        self.variety = variety
+        self._typed = typed
+        self._keys = keys
+        self._sources = sources
+        self._letters = letters if letters and variety in letters.varieties else None
+        self._offered: dict[tuple[str, int], list[str]] = {}
+
+    def known_words(self, prefix: str, limit: int) -> list[str]:
+        """Best first. Those offered at an earlier letter, and not taken, give way unless one stands out."""
+        typed_past: set[str] = set()
+        offers: list[str] = []
+        for beginning in (prefix[:length] for length in range(len(prefix) + 1)):
+            offers = self._offered.get((beginning, limit)) or self._ranked(beginning, limit, typed_past)
+            if not offers:
+                break
+            if len(self._offered) < _MOST_PREFIXES_KEPT:
+                self._offered[beginning, limit] = offers
+            typed_past.update(offers)
+        return offers
+
+    def is_common(self, word: str) -> bool:
+        return self._probability(word) > _COMMON
+
+    def guesses(self, prefix: str) -> Probabilities:
+        """How the character LSTM would finish the word, best first."""
+        if not self._letters or len(prefix) < _LETTERS_TO_GUESS_FROM or is_offensive(prefix):
+            return {}
+        probabilities = self._letters.finish(self._keys, prefix, self.variety)
+        return _best_first(
+            {word: probability for word, probability in probabilities.items() if key_of(word) == word}
+        )
+
+    def choices(self, prefix: str, least: float) -> Probabilities:
+        """The likeliest ways on, END among them, with their probabilities given the prefix.
+
+        The character LSTM is slow, so it is not asked unless it could lift a word to `least`.
+        """
+        likeliest = list(self._likeliest(prefix, _CONTINUATION_CHOICES))[:_CONTINUATION_CHOICES]
+        if not likeliest:
+            return self.guesses(prefix)
+        words = likeliest if prefix else [*likeliest, END]
+        total = sum(source.total(prefix) for source in self._sources)
+        probabilities = {word: self._probability(word) / total for word in words}
+        likeliest_word = max(probabilities[word] for word in likeliest)
+        if self._letters and likeliest_word + _LETTER_LSTM_WEIGHT * (1 - likeliest_word) >= least:
+            by_letters = self._letters.probabilities(self._keys, prefix, words, self.variety)
+            for word, spelt in zip(words, by_letters.tolist(), strict=True):
+                probabilities[word] += _LETTER_LSTM_WEIGHT * (spelt - probabilities[word])
+        return probabilities
+
+    def written(self, word: str, typed: str) -> str:
+        form = next((source.forms[word] for source in self._sources if word in source.forms), word)
+        return suited(form, typed, self._typed)
+
+    def _ranked(self, prefix: str, limit: int, typed_past: set[str]) -> list[str]:
+        probabilities = self._likeliest(prefix, limit + _SPARE_CANDIDATES)
+        total = sum(probabilities.values())
+        if probabilities.get(prefix, 0) > _FINISHED * total:
+            probabilities = {
+                word: probability
+                for word, probability in probabilities.items()
+                if probability > _WORTH_A_PLACE * total
+            }
+        else:
+            probabilities.pop(prefix, None)
+        clear_favourite = _CLEAR_FAVOURITE * sum(probabilities.values())
+        for word in typed_past.intersection(probabilities):
+            if probabilities[word] < clear_favourite:  # a fast typist may not have looked
+                probabilities[word] *= _TYPED_PAST
+        return list(_best_first(probabilities))[:limit]
+
+    def _likeliest(self, prefix: str, limit: int) -> Probabilities:
+        words = dict.fromkeys(word for source in self._sources for word in source.best(prefix, limit))
+        return _best_first({word: self._probability(word) for word in words if key_of(word) == word})
+
+    def _probability(self, word: str) -> float:
+        return sum(source.of(word) for source in self._sources)
+
+
+def _best_first(probabilities: Mapping[str, float]) -> Probabilities:
+    return dict(sorted(probabilities.items(), key=lambda item: -item[1]))
 
 
 class Predictor:
@@ -79,12 +191,14 @@ class Predictor:
         while len(words) < _CONTINUATION_WORDS:
             forecast = self._forecast(before, variety, _latest(thread), team)
             prefix = folded(typed)
-            chances = forecast.choices(prefix, _CONFIDENT / certainty if confident else 0)
-            chances = {word: chance for word, chance in chances.items() if word not in words}
+            probabilities = forecast.choices(prefix, _CONFIDENT / certainty if confident else 0)
+            probabilities = {
+                word: probability for word, probability in probabilities.items() if word not in words
+            }
             if not added.strip() and not confident:
-                chances.pop(END, None)
-            word = max(chances, key=chances.__getitem__, default=END)
-            certainty *= chances.get(word, 0)
+                probabilities.pop(END, None)
+            word = max(probabilities, key=probabilities.__getitem__, default=END)
+            certainty *= probabilities.get(word, 0)
             if word == END or (confident and certainty < _CONFIDENT):
                 break
             form = forecast.written(word, typed)
@@ -116,9 +230,9 @@ class Predictor:
         is_new = variety not in (nearest, UNDETERMINED) and any(variety in words.varieties for words in teams)
         variety = variety if is_new else nearest
         weight = _NEW_VARIETY_WEIGHT if is_new else _TEAM_WEIGHT
-        sources = [words.odds(keys[-2], keys[-1], variety, weight) for words in teams]
-        sources.append(self._blend.odds([self._known(word, nearest) for word in context], nearest))
-        sources.append(recent_odds(recent, [*earlier, *typed]))
+        sources = [words.distribution(keys[-2], keys[-1], variety, weight) for words in teams]
+        sources.append(self._blend.distribution([self._known(word, nearest) for word in context], nearest))
+        sources.append(recent_distribution(recent, [*earlier, *typed]))
         return Forecast(typed, context, variety, sources, self._letters)
 
     def _known(self, word: str, variety: str) -> str:

@@ -7,13 +7,18 @@ from typing import Self
 
 import numpy as np
 
+from services.language.ml.ngrams import (
+    FIRST_WORD,
+    MAX_TABLES,
+    MAX_WORDS,
+    Ngrams,
+    NgramTable,
+    SortedVocabulary,
+    counted,
+)
 from services.language.pack import Pack, Part
-from services.language.prediction.counts import Table, counted
-from services.language.prediction.drafts import key_of, typed_message
-from services.language.prediction.forms import usual_forms
-from services.language.prediction.ngrams import MAX_TABLES, MAX_WORDS, Ngrams
-from services.language.prediction.odds import Odds
-from services.language.prediction.vocabulary import FIRST_WORD, Vocabulary
+from services.language.prediction.distributions import Distribution
+from services.language.prediction.drafts import key_of, typed_message, usual_forms
 from services.language.text.anonymity import FEWEST_PEOPLE
 from services.language.varieties import UNDETERMINED, describe
 
@@ -39,9 +44,9 @@ class TeamWords:
         shared = {name: _shared_words(tables[name]) for name in largest}
         self.varieties = [name for name in largest if shared[name]]
         words = Counter(word for name in largest for word in shared[name])
-        vocabulary = Vocabulary(word for word, _ in words.most_common(MAX_WORDS - FIRST_WORD - 1))
+        vocabulary = SortedVocabulary(word for word, _ in words.most_common(MAX_WORDS - FIRST_WORD - 1))
         self._ngrams = counted(
-            vocabulary, [Table(tables[name], FEWEST_PEOPLE, FEWEST_PEOPLE) for name in self.varieties]
+            vocabulary, [NgramTable(tables[name], FEWEST_PEOPLE, FEWEST_PEOPLE) for name in self.varieties]
         )
         self._forms = {
             name: {key: form for key, form in usual_forms(typed[name]).items() if key in shared[name]}
@@ -58,7 +63,7 @@ class TeamWords:
             words.varieties = list(words._forms)
         return words
 
-    def odds(self, first: str, second: str, variety: str, weight: float) -> Odds:
+    def distribution(self, first: str, second: str, variety: str, weight: float) -> Distribution:
         """Words used in this variety, its standard languages or no clear one. Never another creole's."""
         related = {*describe(variety).standards, UNDETERMINED}
         weights = np.array(
@@ -68,10 +73,10 @@ class TeamWords:
             ]
         )
         vocabulary = self._ngrams.vocabulary
-        chances = self._ngrams.next_word(
+        probabilities = self._ngrams.next_word(
             weight * weights / max(1, weights.sum()), vocabulary.id_of(first), vocabulary.id_of(second)
         )
-        return Odds(vocabulary, chances, self._forms.get(variety, {}))
+        return Distribution(vocabulary, probabilities, self._forms.get(variety, {}))
 
     def added_to(self, part: Part) -> Part:
         arrays = {**part.arrays, **self._ngrams.to_arrays(_LINE)}
@@ -86,6 +91,6 @@ def with_line_words(pack: Pack, rows: Iterable[Said]) -> Part:
     return TeamWords(rows).added_to(pack.part(PART))
 
 
-def _shared_words(voices: list[list[str]]) -> dict[str, int]:
-    contacts = Counter(word for said in voices for word in dict.fromkeys(said))
+def _shared_words(documents: list[list[str]]) -> dict[str, int]:
+    contacts = Counter(word for said in documents for word in dict.fromkeys(said))
     return {word: count for word, count in contacts.items() if count >= FEWEST_PEOPLE}

@@ -17,10 +17,8 @@ from services.language.diacritics.syllables import (
     syllables_of,
 )
 from services.language.ml.lstm import Ids, quantised
+from services.language.ml.ngrams import MESSAGE, START, NgramTable, SortedVocabulary, counted
 from services.language.pack import Pack, Part
-from services.language.prediction.counts import Table, counted
-from services.language.prediction.drafts import MESSAGE, START
-from services.language.prediction.vocabulary import Vocabulary
 from services.language.recipes.corpora import Corpora, sources_of
 from services.language.text.characters import normal_form
 from services.language.text.tokens import pieces, words
@@ -37,7 +35,7 @@ _MODERN_PASSES = 7
 _TABLE_WEIGHTS = (0.75, 0.25)
 
 
-class Texts(NamedTuple):
+class YorubaTexts(NamedTuple):
     modern: list[list[str]]
     scripture: list[list[str]]
     sources: list[str]
@@ -50,11 +48,11 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     return {NGRAM_PART: count_forms(texts), LSTM_PART: train_lstm(texts)}
 
 
-def read_texts(corpora: Corpora) -> Texts:
+def read_texts(corpora: Corpora) -> YorubaTexts:
     rows = [row for name in _FILES for row in corpora.rows(name) if row["variety"] == "yor"]
     english = [row for row in corpora.rows("typing/train") if row["source"] == _ENGLISH_MESSAGES]
     uses = Counter(word for row in english for word in words(row["text"]))
-    texts = Texts([], [], sources_of([*rows, *english]), uses)
+    texts = YorubaTexts([], [], sources_of([*rows, *english]), uses)
     for text, source in {row["text"]: row["source"] for row in rows}.items():
         tokens = [token for chunk in text.split() for token in pieces(chunk)]
         markings = [marking for token in tokens if token[0].isalpha() for marking in _markings(token)]
@@ -63,15 +61,17 @@ def read_texts(corpora: Corpora) -> Texts:
     return texts
 
 
-def count_forms(texts: Texts) -> Part:
+def count_forms(texts: YorubaTexts) -> Part:
     streams = [[[MESSAGE, START, *map(_form, tokens)] for tokens in group] for group in texts[:2]]
-    vocabulary = Vocabulary({form for group in streams for stream in group for form in stream})
-    ngrams = counted(vocabulary, [Table(group, least_voices=2, common_voices=3) for group in streams])
+    vocabulary = SortedVocabulary({form for group in streams for stream in group for form in stream})
+    ngrams = counted(
+        vocabulary, [NgramTable(group, least_documents=2, common_documents=3) for group in streams]
+    )
     arrays = ngrams.to_arrays(NGRAM_PART) | {"weights": np.array(_TABLE_WEIGHTS)}
     return Part(arrays, {"english": _english_lookalikes(texts)}, texts.sources)
 
 
-def _english_lookalikes(texts: Texts) -> list[str]:
+def _english_lookalikes(texts: YorubaTexts) -> list[str]:
     """Words such as `you` and `more`, which are shaped like Yorùbá but are nearly always English."""
     yoruba = Counter(read_as(token) for tokens in texts.modern for token in tokens)
     ratio = _TIMES_COMMONER_IN_ENGLISH * texts.english.total() / yoruba.total()
@@ -82,7 +82,7 @@ def _english_lookalikes(texts: Texts) -> list[str]:
     )
 
 
-def train_lstm(texts: Texts) -> Part:
+def train_lstm(texts: YorubaTexts) -> Part:
     from services.language.ml.lstm_trainer import Hyperparameters, Trainer
 
     uses = Counter(token for tokens in texts.modern * _MODERN_PASSES + texts.scripture for token in tokens)

@@ -8,13 +8,11 @@ import numpy as np
 
 from services.language.ml.lstm import Ids, quantised
 from services.language.ml.lstm_trainer import Hyperparameters, Trainer
+from services.language.ml.ngrams import END, SortedVocabulary
 from services.language.pack import Pack, Part
-from services.language.prediction.drafts import END
-from services.language.prediction.letter_lstm import ALPHABET, letter_steps, spelled
-from services.language.prediction.vocabulary import Vocabulary
-from services.language.prediction.word_lstm import WordFeatures
+from services.language.prediction.lstms import ALPHABET, WordFeatures, letter_steps, spelled
 from services.language.recipes.corpora import Corpora
-from services.language.recipes.prediction_texts import CONVERSATIONAL, Collection, collections
+from services.language.recipes.prediction import CONVERSATIONAL, SourceTexts, collections
 from services.language.varieties import UNDETERMINED
 
 WORDS = 16_000
@@ -31,12 +29,12 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     return {"word_lstm": train_words(texts), "letter_lstm": train_letters(texts)}
 
 
-def train_words(texts: Sequence[Collection]) -> Part:
+def train_words(texts: Sequence[SourceTexts]) -> Part:
     features = WordFeatures(_commonest_words(texts), _varieties(texts))
     random = Random(0)
     examples = []
     for text in texts:
-        for keys, variety in _lessons(text, _WORD_PASSES[text.source in CONVERSATIONAL], random):
+        for keys, variety in _repeated(text, _WORD_PASSES[text.source in CONVERSATIONAL], random):
             # Many people text without full stops, so the network learns to manage either way.
             unpunctuated = random.random() < _SHARE_WITHOUT_FULL_STOPS
             steps = features.steps([key for key in keys if key != END] if unpunctuated else keys, variety)
@@ -49,14 +47,14 @@ def train_words(texts: Sequence[Collection]) -> Part:
     return Part(quantised(trainer.weights()), data, sorted({text.source for text in texts}))
 
 
-def train_letters(texts: Sequence[Collection]) -> Part:
+def train_letters(texts: Sequence[SourceTexts]) -> Part:
     varieties = _varieties(texts)
     random = Random(0)
     examples = []
     for text in texts:
         letters = sum(len(spelled(keys)) for keys in text.keys)
         passes = min(_LETTERS_PER_SOURCE[text.source in CONVERSATIONAL] / letters, _MOST_LETTER_PASSES)
-        for keys, variety in _lessons(text, passes, random):
+        for keys, variety in _repeated(text, passes, random):
             examples.append(_each_predicting_the_next(letter_steps(spelled(keys), varieties.index(variety))))
     trainer = Trainer(Hyperparameters(len(ALPHABET) + len(varieties), len(ALPHABET), width=48, hidden=160))
     trainer.fit(examples)
@@ -65,11 +63,11 @@ def train_letters(texts: Sequence[Collection]) -> Part:
     )
 
 
-def _varieties(texts: Sequence[Collection]) -> list[str]:
+def _varieties(texts: Sequence[SourceTexts]) -> list[str]:
     return sorted({text.variety for text in texts} | {UNDETERMINED})
 
 
-def _commonest_words(texts: Sequence[Collection]) -> Vocabulary:
+def _commonest_words(texts: Sequence[SourceTexts]) -> SortedVocabulary:
     """Small sources count for more, so that English does not crowd out Trinidadian."""
     messages: Counter[str] = Counter()
     worth: Counter[str] = Counter()
@@ -78,12 +76,12 @@ def _commonest_words(texts: Sequence[Collection]) -> Vocabulary:
         messages.update(counts)
         weight = _WORD_PASSES[text.source in CONVERSATIONAL] / counts.total() ** 0.5
         worth.update({word: count * weight for word, count in counts.items()})
-    return Vocabulary(
+    return SortedVocabulary(
         [word for word, _ in worth.most_common() if messages[word] >= _MESSAGES_PER_WORD][:WORDS]
     )
 
 
-def _lessons(text: Collection, passes: float, random: Random) -> Iterator[tuple[list[str], str]]:
+def _repeated(text: SourceTexts, passes: float, random: Random) -> Iterator[tuple[list[str], str]]:
     for keys in text.keys:
         for _ in range(int(passes + random.random())):
             yield keys, UNDETERMINED if random.random() < _SHARE_WITHOUT_VARIETY else text.variety

@@ -48,7 +48,7 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
 
 def train(labelled: Sequence[Row], corpora: Corpora, pack: Pack) -> Part:
     lists = written("sentiment.toml")
-    data = {
+    data: dict[str, Any] = {
         "labelled": sorted({ENGLISH, *(row["variety"] for row in labelled)}),
         "negators": [word for file in lists.values() for word in file.get("negators", "").split()],
         "glosses": _glosses(lists),

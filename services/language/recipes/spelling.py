@@ -6,22 +6,31 @@ from collections.abc import Container, Iterable, Mapping
 from math import log
 
 from services.language.pack import Pack, Part
-from services.language.recipes import spelling_english, spelling_names
+from services.language.recipes import spelling_english
 from services.language.recipes.corpora import Corpora, sources_of
-from services.language.recipes.spelling_shorthand import BRITISH, EVERYWHERE, READINGS, SHORTHAND
-from services.language.recipes.spelling_texts import WORD_LIST_SOURCE, english_word_list, rows_by_language
+from services.language.recipes.spelling_sources import (
+    BRITISH,
+    EVERYWHERE,
+    NAMES_SOURCE,
+    READINGS,
+    SHORTHAND,
+    WORD_LIST_SOURCE,
+    Names,
+    english_word_list,
+    rows_by_language,
+)
 from services.language.recipes.spelling_weights import (
     hinglish_meanings,
     learn_weights,
-    lessons,
     swahili_pairs,
+    training_sets,
 )
 from services.language.spelling.groups import LIKELY, Link, linked
 from services.language.spelling.repairs import FAMILIAR, Repairer, may_become
 from services.language.spelling.sounds import CREOLES, HINDI, SWAHILI, VOWELS, host_of, is_cry, skeleton
 from services.language.spelling.speller import PART
-from services.language.spelling.trainer import SURE, flattened
-from services.language.spelling.usage import Usage
+from services.language.spelling.traffic import SURE, flattened
+from services.language.spelling.usage import WordUsage
 from services.language.text.profanity import is_offensive
 from services.language.text.tokens import words
 from services.language.varieties import ENGLISH, UNDETERMINED
@@ -42,13 +51,13 @@ _ACCENT = re.compile(r"th|[dtf]|(?:ng|n|er|ah?|ou|uh)$")
 
 def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     rows = rows_by_language(corpora)
-    usages = {language: Usage((row["text"], None) for row in found) for language, found in rows.items()}
+    usages = {language: WordUsage((row["text"], None) for row in found) for language, found in rows.items()}
     answers = spelling_english.labelled_answers(corpora.rows("spelling/train"))
-    edited = Usage((row["text"], None) for row in rows[ENGLISH] if row["source"] == _EDITED_ENGLISH)
+    edited = WordUsage((row["text"], None) for row in rows[ENGLISH] if row["source"] == _EDITED_ENGLISH)
     english = _english_words(usages[ENGLISH], edited, answers)
-    weights = learn_weights(lessons(corpora, usages, [row["text"] for row in rows[SWAHILI]]), english)
+    weights = learn_weights(training_sets(corpora, usages, [row["text"] for row in rows[SWAHILI]]), english)
 
-    names, priors = spelling_names.Names(usages), spelling_english.reading_priors(answers)
+    names, priors = Names(usages), spelling_english.reading_priors(answers)
     twins = spelling_english.american_twins(english_word_list())
     table = _english_variants(usages[ENGLISH], english, answers, priors, weights, names.people)
     variants = {
@@ -93,7 +102,7 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     sources = sources_of(
         [*(row for found in rows.values() for row in found), *corpora.rows("variety/lexicon")]
     )
-    lists = "hinglish-groups", "swahili-pairs", WORD_LIST_SOURCE, spelling_names.SOURCE
+    lists = "hinglish-groups", "swahili-pairs", WORD_LIST_SOURCE, NAMES_SOURCE
     return {PART: Part({"lifts": lifts}, data, [*sources, *lists])}
 
 
@@ -102,7 +111,7 @@ def _left_alone(answers: spelling_english.Answers) -> set[str]:
 
 
 def _english_variants(
-    usage: Usage,
+    usage: WordUsage,
     english: Mapping[str, float],
     answers: spelling_english.Answers,
     priors: Mapping[str, Mapping[str, float]],
@@ -126,7 +135,9 @@ def _english_variants(
     return _safe(found | declared | likeliest)
 
 
-def _english_words(usage: Usage, edited: Usage, answers: spelling_english.Answers) -> dict[str, float]:
+def _english_words(
+    usage: WordUsage, edited: WordUsage, answers: spelling_english.Answers
+) -> dict[str, float]:
     """The word list, plus what it lacks (American spellings, new words). Each has its share of text."""
     shares = english_word_list()
     extra = {word for word in edited.words if edited.count(word) >= _LEAST_USES and len(word) > 3}
@@ -151,7 +162,7 @@ def _spelt(tokens: set[str]) -> list[str]:
 
 
 def _sure(
-    links: Mapping[str, Link], usage: Usage, meanings: Mapping[str, set[str]], english: Container[str]
+    links: Mapping[str, Link], usage: WordUsage, meanings: Mapping[str, set[str]], english: Container[str]
 ) -> Table:
     """The links that are safe to apply unseen. For a word that `meanings` lists, that decides."""
 
@@ -183,7 +194,7 @@ def _safe(table: Table) -> Table:
     }
 
 
-def _kept(corpora: Corpora, usages: Mapping[str, Usage], table: Table) -> dict[str, set[str]]:
+def _kept(corpora: Corpora, usages: Mapping[str, WordUsage], table: Table) -> dict[str, set[str]]:
     """English variants that are words in their own right in each other language, such as "dem"."""
     english = usages[ENGLISH]
     doubtful = {word for word, standard in table.items() if not _is_shorthand(word, standard)}
@@ -223,7 +234,7 @@ def _is_shorthand(word: str, standard: str) -> bool:
 
 
 def _own_words(
-    usage: Usage, others: Container[str], doubtful: Container[str], standards: Iterable[str]
+    usage: WordUsage, others: Container[str], doubtful: Container[str], standards: Iterable[str]
 ) -> dict[str, float]:
     """A word that may well be a misspelling is known only if it is common."""
     total = usage.counts.sum()
@@ -249,7 +260,7 @@ def _mistaken(
 
 
 def _unmistakable(
-    listed: Mapping[str, Table], known: Mapping[str, Container[str]], usages: Mapping[str, Usage]
+    listed: Mapping[str, Table], known: Mapping[str, Container[str]], usages: Mapping[str, WordUsage]
 ) -> Table:
     """Variants that no other language's text holds, and so are safe when the variety is unknown."""
     return {

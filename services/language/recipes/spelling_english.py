@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Indel
 
 from services.language.recipes.corpora import Row
-from services.language.recipes.spelling_shorthand import READINGS, SHORTHAND
+from services.language.recipes.spelling_sources import READINGS, SHORTHAND
 from services.language.spelling.context import FOREIGN, LINK, NUMBER, PAUSE, RARE, neighbour_class
 from services.language.spelling.sounds import is_cry
-from services.language.spelling.usage import Usage
+from services.language.spelling.usage import WordUsage
 from services.language.text.tokens import pieces
 from services.language.varieties import ENGLISH
 
@@ -55,7 +55,7 @@ def labelled_answers(rows: list[Row]) -> Answers:
     return dict(answers)
 
 
-def labelled_table(answers: Answers, english: Container[str], usage: Usage) -> dict[str, str]:
+def labelled_table(answers: Answers, english: Container[str], usage: WordUsage) -> dict[str, str]:
     """The pairs that are safe to apply everywhere. One labeller's reading of one tweet often is not."""
     table = {}
     for word, counts in answers.items():
@@ -72,7 +72,7 @@ def labelled_table(answers: Answers, english: Container[str], usage: Usage) -> d
     return table
 
 
-def run_together(usage: Usage, english: Container[str]) -> dict[str, str]:
+def run_together(usage: WordUsage, english: Container[str]) -> dict[str, str]:
     """Common phrases written without their space, such as "thankyou"."""
     table = {}
     for (a, b), uses in Counter(pairwise(usage.stream.tolist())).items():
@@ -89,7 +89,7 @@ def run_together(usage: Usage, english: Container[str]) -> dict[str, str]:
     return table
 
 
-def dropped_gs(usage: Usage, shares: Mapping[str, float]) -> dict[str, str]:
+def dropped_gs(usage: WordUsage, shares: Mapping[str, float]) -> dict[str, str]:
     """For what the rule misses: new verbs ("tweetin"), and rare listed words such as "takin", a goat."""
     return {
         word[:-1]: word
@@ -118,7 +118,7 @@ def reading_priors(answers: Answers) -> dict[str, dict[str, float]]:
 
 
 def context_lifts(
-    rows: list[Row], usage: Usage, english: Container[str]
+    rows: list[Row], usage: WordUsage, english: Container[str]
 ) -> tuple[list[str], list[str], NDArray[np.float16]]:
     """Readings, neighbours, and how much likelier each neighbour is before and after each reading."""
     readings = {reading for word, others in READINGS.items() for reading in (word, *others)}

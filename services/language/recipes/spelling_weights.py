@@ -1,4 +1,4 @@
-"""Learning the weights of `spelling.likeness` from labelled spellings.
+"""Learning the weights of `spelling.similarity` from labelled spellings.
 
 Only half of the Hinglish groups and Swahili pairs are trained on. The rest are kept for scoring.
 """
@@ -12,9 +12,9 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from services.language.recipes.corpora import Corpora
-from services.language.spelling.likeness import MEASURES, candidate_pairs, edits, measures
+from services.language.spelling.similarity import MEASURES, candidate_pairs, edits, measures
 from services.language.spelling.sounds import HINDI, SWAHILI
-from services.language.spelling.usage import Usage
+from services.language.spelling.usage import WordUsage
 from services.language.varieties import ENGLISH
 
 _REGULARISATION = 0.4
@@ -22,8 +22,8 @@ _NEGLIGIBLE = 0.03
 _EDITED_SOURCES = ("injongo", "tatoeba")
 
 
-class Lesson(NamedTuple):
-    usage: Usage
+class LabelledUsage(NamedTuple):
+    usage: WordUsage
     language: str
     same: Callable[[str, str], bool | None]
     """Whether a variant is a spelling of another word; None where no label says."""
@@ -49,20 +49,22 @@ def swahili_pairs(corpora: Corpora, *, held_out: bool | None) -> dict[str, str]:
     return {variant: standard for variant, standard in pairs.items() if _is_in(standard, held_out)}
 
 
-def with_pairs(texts: list[str], pairs: Mapping[str, str]) -> Usage:
+def with_pairs(texts: list[str], pairs: Mapping[str, str]) -> WordUsage:
     """Traffic in which every listed variant occurs, and its standard more often."""
     listed = [word for variant, standard in pairs.items() for word in (variant, standard, standard)]
-    return Usage((text, None) for text in texts + listed)
+    return WordUsage((text, None) for text in texts + listed)
 
 
-def lessons(corpora: Corpora, usages: Mapping[str, Usage], swahili_texts: list[str]) -> Iterator[Lesson]:
+def training_sets(
+    corpora: Corpora, usages: Mapping[str, WordUsage], swahili_texts: list[str]
+) -> Iterator[LabelledUsage]:
     meanings = hinglish_meanings(corpora, held_out=False)
 
     def same_hindi(word: str, other: str) -> bool | None:
         return bool(meanings[word] & meanings[other]) if word in meanings and other in meanings else None
 
-    yield Lesson(Usage((word, None) for word in meanings), HINDI, same_hindi)
-    yield Lesson(usages[HINDI], HINDI, same_hindi)
+    yield LabelledUsage(WordUsage((word, None) for word in meanings), HINDI, same_hindi)
+    yield LabelledUsage(usages[HINDI], HINDI, same_hindi)
 
     edited = (
         row["text"]
@@ -70,17 +72,17 @@ def lessons(corpora: Corpora, usages: Mapping[str, Usage], swahili_texts: list[s
         if row["variety"] == SWAHILI and row["source"] in _EDITED_SOURCES
     )
     pairs = swahili_pairs(corpora, held_out=False)
-    answers = {word: word for word in Usage((text, None) for text in edited).words} | pairs
-    yield Lesson(with_pairs(swahili_texts, pairs), SWAHILI, _judged_by(answers))
+    answers = {word: word for word in WordUsage((text, None) for text in edited).words} | pairs
+    yield LabelledUsage(with_pairs(swahili_texts, pairs), SWAHILI, _same_by(answers))
 
     rows = corpora.rows("spelling/train")
     answers = {a: b for row in rows for a, b in zip(row["tokens"], row["normalised"], strict=True)}
-    yield Lesson(usages[ENGLISH], ENGLISH, _judged_by(answers))
+    yield LabelledUsage(usages[ENGLISH], ENGLISH, _same_by(answers))
 
 
-def learn_weights(taught: Iterator[Lesson], settled: Container[str]) -> dict[str, float]:
+def learn_weights(sets: Iterator[LabelledUsage], settled: Container[str]) -> dict[str, float]:
     examples, answers = [], []
-    for usage, language, same in taught:
+    for usage, language, same in sets:
         pairs = candidate_pairs(usage, settled)
         for (a, b), measured in zip(pairs.tolist(), measures(usage, pairs).tolist(), strict=True):
             if (answer := same(usage.words[a], usage.words[b])) is not None:
@@ -96,7 +98,7 @@ def learn_weights(taught: Iterator[Lesson], settled: Container[str]) -> dict[str
     return {name: round(w, 3) for name, w in weights if abs(w) >= _NEGLIGIBLE or name in MEASURES}
 
 
-def _judged_by(standards: Mapping[str, str]) -> Callable[[str, str], bool | None]:
+def _same_by(standards: Mapping[str, str]) -> Callable[[str, str], bool | None]:
     def same(word: str, other: str) -> bool | None:
         return standards[word] == standards.get(other, other) != word if word in standards else None
 

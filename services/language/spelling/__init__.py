@@ -1,4 +1,4 @@
-"""Spelling variants: `Speller` applies them, and `clustering` and `learning` find them in traffic."""
+"""Spelling variants: `Speller` applies them, and `groups` and `traffic` find them in messages."""
 
 from services.language.spelling.speller import Speller
 

@@ -6,10 +6,10 @@ from itertools import groupby
 from statistics import fmean
 from typing import NamedTuple
 
-from services.language.spelling.likeness import candidate_pairs, probabilities
+from services.language.spelling.similarity import candidate_pairs, probabilities
 from services.language.spelling.sounds import differ_in_ending, host_of, is_cry, is_malformed, sounded
 from services.language.spelling.speller import Speller
-from services.language.spelling.usage import Usage
+from services.language.spelling.usage import WordUsage
 
 LIKELY = 0.5
 _SHORTEST_VARIANT = 3
@@ -25,7 +25,7 @@ class Spelling(NamedTuple):
     confidence: float
 
 
-class Group(NamedTuple):
+class SpellingGroup(NamedTuple):
     standard: Spelling
     """The commonest spelling, unless the pack or the dictionary names another, which may have no uses."""
     variants: list[Spelling]
@@ -37,7 +37,7 @@ class Link(NamedTuple):
 
 
 def spelling_groups(
-    usage: Usage,
+    usage: WordUsage,
     variety: str,
     speller: Speller,
     *,
@@ -45,7 +45,7 @@ def spelling_groups(
     min_people: int = 1,
     only_new: bool = False,
     watch: Watch | None = None,
-) -> list[Group]:
+) -> list[SpellingGroup]:
     """The groups in one variety's messages, most used first.
 
     Words that fewer than `min_people` wrote are left out. `only_new` also leaves out the variants
@@ -76,7 +76,9 @@ def spelling_groups(
         if (variant := spelling(word, link.confidence)).people >= min_people:
             variants[link.standard].append(variant)
     groups = [
-        Group(spelling(standard, 1.0), sorted(members, key=lambda member: (-member.uses, member.word)))
+        SpellingGroup(
+            spelling(standard, 1.0), sorted(members, key=lambda member: (-member.uses, member.word))
+        )
         for standard, members in variants.items()
     ]
     return sorted(groups, key=lambda group: (-sum(one.uses for one in group.variants), group.standard.word))
@@ -93,7 +95,7 @@ def _is_plausible(word: str, standard: str, variety: str, speller: Speller) -> b
 
 
 def linked(
-    usage: Usage,
+    usage: WordUsage,
     language: str,
     weights: Mapping[str, float],
     settled: Container[str],
@@ -102,8 +104,8 @@ def linked(
 ) -> dict[str, Link]:
     """Each variant's standard. From the commonest down, a word joins the group that it is most like."""
     pairs = candidate_pairs(usage, settled)
-    chances = probabilities(usage, pairs, language, weights)
-    scored = zip(pairs.tolist(), watch(chances, len(pairs)) if watch else chances, strict=True)
+    scores = probabilities(usage, pairs, language, weights)
+    scored = zip(pairs.tolist(), watch(scores, len(pairs)) if watch else scores, strict=True)
     links: dict[str, Link] = {}
     for number, candidates in groupby(scored, key=lambda candidate: candidate[0][0]):
         by_group = defaultdict(list)
@@ -111,7 +113,7 @@ def linked(
             word = usage.words[other]
             standard, confidence = links.get(word, Link(word, 1.0))
             by_group[standard].append(probability * confidence**0.5)
-        best = max((Link(word, fmean(scores)) for word, scores in by_group.items()), key=lambda link: link[1])
+        best = max((Link(word, fmean(found)) for word, found in by_group.items()), key=lambda link: link[1])
         if best.confidence >= threshold:
             links[usage.words[number]] = best
     return links

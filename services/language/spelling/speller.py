@@ -58,7 +58,7 @@ class Speller:
         self._languages = {*self._variants, *(host_of(entry.variety) for entry in dictionary)}
         self.english = self._knowledge.known[ENGLISH]
         self.weights: Mapping[str, float] = self._data["weights"]
-        """For `likeness.probabilities`."""
+        """For `similarity.probabilities`."""
         self._lexicons = Memo(self._merged)
 
     def standard(self, token: str, variety: str) -> str:

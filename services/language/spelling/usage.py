@@ -24,7 +24,7 @@ _PAIRS_AT_ONCE = 20_000
 _NAME_RATIO = 0.4  # well under 1, because many people type names in lower case
 
 
-class Usage:
+class WordUsage:
     """Words are numbered from 1; 0 stands for punctuation and for the edges of a message."""
 
     def __init__(self, messages: Iterable[Message]) -> None:

@@ -1,6 +1,6 @@
 """The language of each word in a mixed message: English, or the host language that it is mixed with.
 
-A word's own odds come from a table or, if it is rare, from its letters. A judge then weighs them
+A word's own logit comes from a table or, if it is rare, from its letters. A stacker then weighs it
 against those of its neighbours, which is what tells Hindi "to" from English "to".
 """
 
@@ -27,14 +27,14 @@ STEP = np.float32(0.1)
 _LATIN = regex.compile(r"\p{Latin}")
 _REACH = 2
 _CLEARLY_FOREIGN = 1.5
-_HOMOGRAPH_DOUBT = 2.5
+_HOMOGRAPH_PENALTY = 2.5
 _TRUST_IN_VARIETY = 5.0
 
 
 class Ratings(NamedTuple):
     """What is known of some words out of context."""
 
-    odds: Floats
+    logits: Floats
     """The log odds of the host against English."""
     in_host: Floats
     """Commonness, on a log scale, in the host's messages."""
@@ -44,12 +44,12 @@ class Ratings(NamedTuple):
         return Ratings(*(values[places] for values in self))
 
 
-class Lexicon(NamedTuple):
+class RatingTable(NamedTuple):
     hosts: list[str]
     letters: Linear
-    """A column of odds for each host."""
+    """A column of logits for each host."""
     listed: Lookup
-    """Odds and commonness, by word and language."""
+    """Logit and commonness, by word and language."""
 
     @classmethod
     def load(cls, hosts: list[str], arrays: Arrays) -> Self:
@@ -62,10 +62,10 @@ class Lexicon(NamedTuple):
         """A row for each word and a column for each host."""
         keys = np.column_stack([listed_keys(spelt, language) for language in (*self.hosts, ENGLISH)])
         found, steps = self.listed.find(keys.ravel())
-        odds, commonness = steps.T.reshape(2, *keys.shape) * STEP
+        logits, commonness = steps.T.reshape(2, *keys.shape) * STEP
         guessed = self.letters.of_grams(spelt, slice(1, None)) * gram_weights(spelt)[:, None]
-        odds = np.where(found.reshape(keys.shape)[:, :-1], odds[:, :-1], guessed)
-        return Ratings(odds, commonness[:, :-1], np.broadcast_to(commonness[:, -1:], odds.shape))
+        logits = np.where(found.reshape(keys.shape)[:, :-1], logits[:, :-1], guessed)
+        return Ratings(logits, commonness[:, :-1], np.broadcast_to(commonness[:, -1:], logits.shape))
 
 
 def listed_keys(spelt: Spelt, language: str) -> Hashes:
@@ -88,16 +88,16 @@ class Words(NamedTuple):
     capitalised: NDArray[np.bool_]
 
 
-def opinions(words: Words, ratings: Ratings) -> Floats:
-    """What the judge sees of each word: its own ratings, its neighbours', and the rest of the message."""
-    odds, in_host, in_english = ratings
-    leanings = np.tanh(odds / 3)
+def stacker_inputs(words: Words, ratings: Ratings) -> Floats:
+    """What the stacker sees of each word: its own ratings, its neighbours', and the rest of the message."""
+    logits, in_host, in_english = ratings
+    leanings = np.tanh(logits / 3)
     totals, lengths = (np.bincount(words.messages, weights)[words.messages] for weights in (leanings, None))
     rest = (totals - leanings) / lengths
-    columns = [odds.clip(-12, 12) / 4, leanings, in_host / 4, in_english / 4, words.capitalised, rest]
-    positions = np.arange(len(odds))
+    columns = [logits.clip(-12, 12) / 4, leanings, in_host / 4, in_english / 4, words.capitalised, rest]
+    positions = np.arange(len(logits))
     for step in chain(range(-_REACH, 0), range(1, _REACH + 1)):
-        near = (positions + step).clip(0, len(odds) - 1)
+        near = (positions + step).clip(0, len(logits) - 1)
         present = (near == positions + step) & (words.messages[near] == words.messages)
         adjoining = present & (words.places[near] - words.places == step)
         columns += [leanings[near] * present, leanings[near] * adjoining]
@@ -109,8 +109,8 @@ class WordLanguages:
 
     def __init__(self, pack: Pack) -> None:
         part = pack.part(PART)
-        self._lexicon = Lexicon.load(part.data["hosts"], part.arrays)
-        self._judge = Stacker.load(part.arrays)
+        self._lexicon = RatingTable.load(part.data["hosts"], part.arrays)
+        self._stacker = Stacker.load(part.arrays)
         self.hosts = self._lexicon.hosts
         self._hosts = np.array(self.hosts, object)
         self._is_creole = np.array([host in CREOLES for host in self._hosts])
@@ -145,11 +145,13 @@ class WordLanguages:
         is_teams_own = ~is_expected.any(axis=1) & (expected != ENGLISH) & (expected != UNDETERMINED)
         fallback = np.where(expected == UNDETERMINED, OTHER, expected)
         names = np.where((evidence.max(axis=1) > 0) & ~is_teams_own, self._hosts[columns], fallback)
-        chances = self._judge.predict(opinions(words, ratings.at((rows, columns[words.messages]))))
-        return np.where(chances[:, 1] > chances[:, 0], names[words.messages], ENGLISH)
+        probabilities = self._stacker.predict(
+            stacker_inputs(words, ratings.at((rows, columns[words.messages])))
+        )
+        return np.where(probabilities[:, 1] > probabilities[:, 0], names[words.messages], ENGLISH)
 
     def _evidence(self, words: Words, rows: Indices, ratings: Ratings, messages: int) -> NDArray[Any]:
         """For each message and host, the weight of the words that are known to be that host's."""
-        lead = ratings.in_host - ratings.in_english - _HOMOGRAPH_DOUBT * (ratings.in_english > 0)
-        weights = (ratings.odds > _CLEARLY_FOREIGN) * np.maximum(lead, 0)
+        lead = ratings.in_host - ratings.in_english - _HOMOGRAPH_PENALTY * (ratings.in_english > 0)
+        weights = (ratings.logits > _CLEARLY_FOREIGN) * np.maximum(lead, 0)
         return np.column_stack([np.bincount(words.messages, column[rows], messages) for column in weights.T])

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from services.language.borrowing import Method, measure_borrowing
+from services.language.borrowing import BorrowingMethod, measure_borrowing
 from services.language.pack import Pack
 from tests.commands import answers, oletalk, printed
 
@@ -124,6 +124,6 @@ def test_a_request_that_cannot_be_met_says_what_to_do(arguments, typed, advice):
 )
 def test_borrowing_takes_any_text_and_ignores_the_order_of_messages(messages):
     forwards, backwards = (measure_borrowing(one, Pack.starter()) for one in (messages, messages[::-1]))
-    for method in Method:
+    for method in BorrowingMethod:
         assert forwards.of("phone", "hin", method) == backwards.of("phone", "hin", method)
     assert 0 <= forwards.of("phone", "hin").score <= 1

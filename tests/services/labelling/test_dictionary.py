@@ -1,7 +1,7 @@
 import pytest
 
 from services.labelling.dictionary import store_proposals
-from services.language.spelling.proposals import Proposal
+from services.language.spelling.traffic import WordProposal
 from services.privacy.erasure import erase
 from services.training.runs import queue_what_is_due
 from tests.players import Player, hear, run_jobs, slang_messages
@@ -36,7 +36,7 @@ async def test_a_word_is_proposed_once_five_people_use_it_and_only_while_they_do
 
 
 async def test_players_judge_pairs_and_an_analyst_accepts_or_splits_them(line):
-    found = [Proposal("klinnik", "eng", "clinic", 9), Proposal("klink", "eng", "clinic", 5)]
+    found = [WordProposal("klinnik", "eng", "clinic", 9), WordProposal("klink", "eng", "clinic", 5)]
     store_proposals(line.database, found)
     for name in ("ama", "ben"):
         player = await Player.joined(line, name)

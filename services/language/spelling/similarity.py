@@ -15,7 +15,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 
 from services.language.spelling.repairs import may_become
 from services.language.spelling.sounds import SOUND_ALIKES, VOWELS, is_malformed, skeleton, stem
-from services.language.spelling.usage import Usage
+from services.language.spelling.usage import WordUsage
 
 Pairs = NDArray[np.intp]
 """Rows of word numbers: a possible variant, and a commoner word."""
@@ -33,7 +33,7 @@ _CLEAR_OWN_FIT = 10
 _MEAN_OWN_FIT = 0.45
 
 
-def candidate_pairs(usage: Usage, settled: Container[str]) -> Pairs:
+def candidate_pairs(usage: WordUsage, settled: Container[str]) -> Pairs:
     """Each word with the few commoner ones that sound like it or are a slip of the finger away.
 
     Commoner variants come first. Names, numbers and the `settled` words are nobody's variant.
@@ -68,22 +68,24 @@ def candidate_pairs(usage: Usage, settled: Container[str]) -> Pairs:
     return np.array(pairs, np.intp).reshape(-1, 2)
 
 
-def _commonest_first(usage: Usage) -> list[int]:
+def _commonest_first(usage: WordUsage) -> list[int]:
     counts, words = usage.counts.tolist(), usage.words
     return sorted(range(1, len(words)), key=lambda n: (-counts[n], -len(words[n]), words[n]))
 
 
-def probabilities(usage: Usage, pairs: Pairs, language: str, weights: Mapping[str, float]) -> Iterator[float]:
+def probabilities(
+    usage: WordUsage, pairs: Pairs, language: str, weights: Mapping[str, float]
+) -> Iterator[float]:
     measured = measures(usage, pairs)
     *_, own_fit, mean_own_fit = measured.T
     keeps_other_company = (own_fit > log(_CLEAR_OWN_FIT)) & (mean_own_fit > _MEAN_OWN_FIT)
     by_use = np.where(keeps_other_company, -np.inf, measured @ [weights[name] for name in MEASURES])
-    for (a, b), odds in zip(pairs.tolist(), by_use.tolist(), strict=True):
+    for (a, b), logit in zip(pairs.tolist(), by_use.tolist(), strict=True):
         changes = edits(usage.words[a], usage.words[b], language)
-        yield 0.5 + 0.5 * tanh((odds + sum(weights.get(name, 0.0) * value for name, value in changes)) / 2)
+        yield 0.5 + 0.5 * tanh((logit + sum(weights.get(name, 0.0) * value for name, value in changes)) / 2)
 
 
-def measures(usage: Usage, pairs: Pairs) -> NDArray[np.float64]:
+def measures(usage: WordUsage, pairs: Pairs) -> NDArray[np.float64]:
     """One column for each of `MEASURES`. A word whose neighbours suit itself best is its own word."""
     variants, standards = pairs.T
     uses, standard_uses = np.log(usage.counts[variants]), np.log(usage.counts[standards])

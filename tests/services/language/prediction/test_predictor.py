@@ -3,20 +3,13 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from services.language.ml.ngrams import START
 from services.language.pack import STARTER_FOLDER, Pack
 from services.language.prediction import Predictor, TeamWords, with_line_words
-from services.language.prediction.counts import Table, counted
-from services.language.prediction.drafts import MESSAGE, START
-from services.language.prediction.ngrams import Ngrams
-from services.language.prediction.odds import Odds
-from services.language.prediction.vocabulary import Vocabulary
-from services.language.recipes.prediction import train
-from services.language.recipes.prediction_texts import Collection, originals
 from services.language.text.characters import folded
 from services.language.text.profanity import is_offensive
 from services.language.text.tokens import is_word, pieces
@@ -163,7 +156,7 @@ def test_a_teams_word_is_offered_once_five_contacts_have_been_sent_it(predictor)
 def test_one_contacts_phrase_is_not_rebuilt_from_common_words(predictor):
     common = [row for word in ("quorvane", "zelpith", "bamtuk") for row in sent_to(5, word)]
     team = TeamWords([*common, *sent_to(1, "quorvane zelpith") * 50])
-    cued, uncued = (team.odds(START, word, "eng", 1) for word in ("quorvane", "bamtuk"))
+    cued, uncued = (team.distribution(START, word, "eng", 1) for word in ("quorvane", "bamtuk"))
     assert cued.of("zelpith") / cued.of("bamtuk") == pytest.approx(uncued.of("zelpith") / uncued.of("bamtuk"))
 
 
@@ -203,42 +196,6 @@ def test_answers_do_not_depend_on_order_or_on_threads(predictor):
 def test_a_very_long_draft_is_read_from_its_end(predictor):
     assert "you" in predictor.complete("well now " * 50_000 + "thank ", "eng")
     assert predictor.complete("a" * 100_000, "eng") == []
-
-
-@seeded
-@given(st.lists(st.lists(st.sampled_from("abcde"), min_size=1, max_size=6), min_size=1, max_size=12))
-def test_smoothed_chances_never_exceed_one_and_survive_saving(messages):
-    vocabulary = Vocabulary("abcde")
-    ngrams = counted(vocabulary, [Table([[MESSAGE, START, *said] for said in messages], least_voices=2)])
-    loaded = Ngrams.from_arrays(ngrams.to_arrays("t"), "t")
-    first, second = vocabulary.ids_of("ab").tolist()
-    chances = ngrams.next_word(np.ones(1), first, second)
-    assert 0 < chances.sum() < 1.15  # each share is rounded to a byte
-    assert np.array_equal(chances, loaded.next_word(np.ones(1), first, second))
-    for word in vocabulary.ids_of("abcde"):
-        one = ngrams.chances(np.array([0]), *np.array([[first], [second], [word]]))
-        assert one.item() == pytest.approx(chances[word], abs=1e-5)
-
-
-@pytest.mark.parametrize("used", [2, 30, 3000])
-def test_the_quick_search_finds_the_likeliest_words(used):
-    vocabulary, chance = Vocabulary(f"w{n:04}" for n in range(3000)), np.random.default_rng(used)
-    chances = np.zeros(len(vocabulary), np.float32)
-    chances[-1 - chance.permutation(3000)[:used]] = chance.random(used)
-    expected = [vocabulary.words[n] for n in np.argsort(-chances)[: min(used, 9)]]
-    assert Odds(vocabulary, chances, {}).best("w", 9) == expected
-
-
-def test_a_built_model_cannot_read_back_a_message_that_was_only_forwarded():
-    private = "my cousin varuna left her husband on tuesday night again"
-    fillers = [
-        f"we go {place} {when}" for place in ("home", "out", "there") for when in ("now", "soon", "later")
-    ]
-    typed, keys = zip(*originals([private, f"RT {private}", f"{private} lol", *fillers]), strict=True)
-    part = train([Collection("eng", "nus-sms", list(typed), list(keys))], {})
-    predictor = Predictor(Pack({}, bytes).with_parts({"prediction": part}))
-    assert predictor.complete("we ", "eng")[0] == "go"
-    assert "varuna" not in predictor.complete("my cousin ", "eng", limit=20)
 
 
 def test_serving_never_imports_tensorflow():

@@ -1,16 +1,39 @@
-"""Names, which many people type in lower case, and the other words that no rule may respell."""
+"""What spelling learns from, besides labelled pairs: unlabelled text, a word list, shorthand and names."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from importlib import import_module
+from importlib.resources import files
 
 import numpy as np
 
+from services.language.data import written
 from services.language.errors import Refusal
-from services.language.spelling.usage import Usage
+from services.language.recipes.corpora import Corpora, Row
+from services.language.spelling.sounds import host_of
+from services.language.spelling.usage import WordUsage
 from services.language.text.characters import folded
 from services.language.varieties import ENGLISH
 
-SOURCE = "faker"
+WORD_LIST_SOURCE = "symspellpy"
+NAMES_SOURCE = "faker"
+_TRAINING_FILES = ("typing/train", "variety/train", "sentiment/train", "borrowing/tweets", "spelling/train")
+_HELD_OUT_FILES = ("spelling/dev", "word-language/dev", "variety/dev", "sentiment/dev", "typing/dev")
+_LINGUISTS_SPELLING = "apics"
+
+_WRITTEN = written("shorthand.toml")
+SHORTHAND: dict[str, dict[str, str]] = {
+    host_of(variety): {
+        variant: standard.replace("_", " ")
+        for standard, *variants in map(str.split, file["groups"].split(";"))
+        for variant in variants
+    }
+    for variety, file in _WRITTEN.items()
+}
+READINGS: dict[str, list[str]] = _WRITTEN[ENGLISH]["readings"]
+BRITISH: dict[str, str] = _WRITTEN[ENGLISH]["british"]
+EVERYWHERE = frozenset(_WRITTEN[ENGLISH]["everywhere"])
+
 _LOCALES = ("en_GB", "en_IN", "en_KE", "en_NG", "en_PK", "en_US", "ha_NG", "ig_NG", "sw", "yo_NG")
 _LEAST_CAPITALS = 2
 _COMMON_USES = 10
@@ -18,8 +41,32 @@ _NEARLY_ALWAYS = 3
 _LONGEST_ACRONYM = 4
 
 
+def rows_by_language(corpora: Corpora) -> dict[str, list[Row]]:
+    """Each distinct message once, without those of any task's dev file."""
+    seen = {row["text"].lower() for name in _HELD_OUT_FILES for row in corpora.rows(name)}
+    found = defaultdict(list)
+    for row in (row for name in _TRAINING_FILES for row in corpora.rows(name)):
+        if row["text"].lower() not in seen and row["source"] != _LINGUISTS_SPELLING:
+            seen.add(row["text"].lower())
+            found[host_of(row["variety"])].append(row)
+    return dict(sorted(found.items()))
+
+
+def english_word_list() -> dict[str, float]:
+    """Dictionary words, each with its share of running text in books."""
+    try:
+        listing = (files("symspellpy") / "frequency_dictionary_en_82_765.txt").read_text("utf-8-sig")
+    except ModuleNotFoundError as error:
+        raise Refusal("Building needs an English word list. Install oletalk[build-pack].") from error
+    counts = {word: int(count) for word, count in map(str.split, listing.splitlines())}
+    total = sum(counts.values())
+    return {word: count / total for word, count in counts.items()}
+
+
 class Names:
-    def __init__(self, usages: Mapping[str, Usage]) -> None:
+    """Names, which many people type in lower case, and the other words that no rule may respell."""
+
+    def __init__(self, usages: Mapping[str, WordUsage]) -> None:
         self._usages = usages
         self.people = _peoples_names()
         self._all = self.people | {

@@ -15,9 +15,8 @@ from models.accounts import Role
 from services.accounts.credentials import Actor
 from services.accounts.users import add_user
 from services.labelling import game
-from services.labelling.progress import question_standings
+from services.labelling.progress import question_standings, scoreboard
 from services.labelling.reliability import weigh
-from services.labelling.scoreboard import scoreboard
 from services.operations.startup import open_database
 
 

@@ -3,27 +3,23 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Row, delete, insert, select, update
+from sqlalchemy import Row, insert, select, update
 from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
 from models.database import Database
 from models.leader_lock import LeaderLock
-from models.learning import Answer, CustomQuestion, Task
+from models.learning import Answer, CustomQuestion
 from models.log import Message, latest_message_id
-from services.accounts.audit_log import audit
-from services.accounts.credentials import Actor
 from services.packs.files import read_part
 from services.packs.live import LiveModels, team_dictionary
-from services.questions.catalogue import custom_row
-from services.questions.samples import WRITTEN_BY_THE_AUDIENCE, id_range
+from services.questions.samples import WRITTEN_BY_THE_AUDIENCE
 
 if TYPE_CHECKING:
     from services.language.meaning.classifier import Classifier
     from services.language.meaning.lexicon import Lexicon
 
 IDS_AT_ONCE = 500
-_IDS_TO_CLEAR = 1000
 _LATE_IDS = 1000
 """On PostgreSQL a message can be committed after others with higher ids, so this many are looked at again."""
 
@@ -42,31 +38,6 @@ _STORE = (
 def start_answering(session: Session, question: CustomQuestion, model: str | None) -> None:
     question.model = model
     question.answered_above = question.answered_to = latest_message_id(session)
-
-
-async def remove_question(database: Database, key: str, actor: Actor) -> None:
-    """Its answers and labels go first, a few at a time, so a removal that is cut off can be repeated."""
-    await database.write(_stop_asking, key)
-    ids = await database.read(id_range)
-    for start in ids[::_IDS_TO_CLEAR]:
-        await database.write(_clear, key, start)
-    await database.write(_delete_question, key, actor)
-
-
-def _stop_asking(session: Session, key: str) -> None:
-    question = custom_row(session, key)
-    question.asked, question.model = False, None
-
-
-def _clear(session: Session, key: str, start: int) -> None:
-    for table in (Answer, Task):
-        among = table.message_id.between(start, start + _IDS_TO_CLEAR - 1)
-        session.execute(delete(table).where(among, table.question == key))
-
-
-def _delete_question(session: Session, key: str, actor: Actor) -> None:
-    session.delete(custom_row(session, key))
-    audit(session, actor, "removed a question", key)
 
 
 def lexicon_of(session: Session, models: LiveModels) -> "Lexicon":

@@ -1,4 +1,4 @@
-"""When something was last erased or withdrawn, so that whatever learned from it can tell."""
+"""What an erasure leaves to be done: models must forget, and the database's files must be cleared."""
 
 import secrets
 from datetime import datetime, timedelta
@@ -14,6 +14,18 @@ class Erasures(JobState):
     latest: datetime | None = None
 
 
+class Traces(JobState):
+    """Whether deleted text may still lie in SQLite's files."""
+
+    key = "traces"
+    left_by: str | None = None  # a new token for each deletion, so that a scrub cannot clear a later one
+    scrubbed: str | None = None
+
+    @property
+    def remain(self) -> bool:
+        return self.left_by != self.scrubbed
+
+
 def latest_erasure(session: Session) -> datetime | None:
     """Anything learned before this may hold something of a person who has been erased or has withdrawn."""
     return Erasures.load(session).latest
@@ -23,16 +35,6 @@ def note_erasure(session: Session) -> None:
     """Each is later than the one before, even if the clock has been put back."""
     last = latest_erasure(session)
     Erasures(latest=max(now(), last + timedelta(microseconds=1)) if last else now()).save(session)
-
-
-class Traces(JobState):
-    key = "traces"
-    left_by: str | None = None  # a new token for each deletion, so that a scrub cannot clear a later one
-    scrubbed: str | None = None
-
-    @property
-    def remain(self) -> bool:
-        return self.left_by != self.scrubbed
 
 
 def note_traces(session: Session) -> None:

@@ -8,7 +8,7 @@ from models.log import Conversation, Kind, Message, Pending, State
 from models.private import Original
 from services.channels import Inbound
 from services.danger.screen import Screen
-from services.questions.catalogue import ask_again
+from services.questions.answers import ask_again
 
 
 def apply(session: Session, edit: Inbound) -> None:

@@ -1,4 +1,4 @@
-"""Labels that need no vote: a moderator's correction, and those in an imported file."""
+"""Labels that need no vote: a moderator's correction, an analyst's ruling, and those in an imported file."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,29 +7,17 @@ from sqlalchemy import func, insert, literal, select, update
 from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
-from models.learning import Answer, Label, Reason, Task, TaskState
+from models.learning import Label, Reason, Task, TaskState
 from models.log import Conversation, Direction, Message
 from services.accounts.credentials import Actor
 from services.core.errors import NotFound
 from services.language.varieties import UNDETERMINED
 from services.language.variety import evidence
-from services.questions.catalogue import SENTIMENT, VARIETY, find_question
+from services.questions.answers import show_labels
+from services.questions.catalogue import SENTIMENT, VARIETY, find_question, question_of
 from services.questions.samples import WRITTEN_BY_THE_AUDIENCE, usable
 
 _labels = batch_of(Task.message_id, Task.question, Task.label)
-_CORRECTED = {VARIETY: Message.corrected_variety, SENTIMENT: Message.corrected_sentiment}
-_SHOW_BUILT_IN = {
-    question: update(Message).where(Message.id == _labels.c.message_id).values({column: _labels.c.label})
-    for question, column in _CORRECTED.items()
-}
-_its_answer = (Answer.message_id == _labels.c.message_id, Answer.question == _labels.c.question)
-_SHOW_CUSTOM = (
-    update(Answer).where(*_its_answer).values(corrected=_labels.c.label),
-    insert(Answer).from_select(
-        ["message_id", "question", "corrected"],
-        select(_labels).where(~select(Answer.message_id).where(*_its_answer).exists()),
-    ),
-)
 _its_task = (Task.message_id == _labels.c.message_id, Task.question == _labels.c.question)
 _KEEP_IMPORTED = (
     update(Task)
@@ -51,30 +39,42 @@ def correct(session: Session, message_id: int, question: str, label: str, actor:
     message = session.get(Message, message_id, with_for_update={"key_share": True})
     if not message:
         raise NotFound("There is no such message. It may have been erased.")
-    show_labels(session, question, [(message_id, label)])
-    session.expire(message, [column.key for column in _CORRECTED.values()])
     if message.direction == Direction.IN:
         _carry_to_conversation(session, message, question, label)
-    if not session.scalar(usable(Message.id).where(Message.id == message_id)):
-        return
-    task = session.scalar(select(Task).where(Task.message_id == message_id, Task.question == question))
-    if not task:
-        task = Task(message_id=message_id, question=question, reason=Reason.CORRECTION, state=TaskState.RULED)
-        session.add(task)
-    # People correct only mistakes, so a correction must not be what brings a message into the audit.
-    if task.reason != Reason.AUDIT or task.label:
-        task.state, task.label, task.confidence = TaskState.RULED, label, None
-    session.flush()
-    note_ruling(session, task, label, actor)
-
-
-def note_ruling(session: Session, task: Task, label: str, actor: Actor | None) -> None:
-    who = {"task_id": task.id, "user_id": actor.id if actor else None, "played": False}
-    if earlier := session.scalar(select(Label).filter_by(**who)):
-        earlier.label = label
+    if session.scalar(usable(Message.id).where(Message.id == message_id)):
+        about = {"message_id": message_id, "question": question}
+        task = session.scalar(select(Task).filter_by(**about)) or Task(**about, reason=Reason.CORRECTION)
+        # People correct only mistakes, so a correction must not be what brings a message into the audit.
+        _record(session, task, label, actor, settles=task.reason != Reason.AUDIT or bool(task.label))
     else:
-        session.add(Label(**who, label=label))
+        show_labels(session, question, [(message_id, label)])  # but nothing may learn from it
     session.flush()
+    session.expire(message)
+
+
+def rule(session: Session, task_id: int, label: str | None, actor: Actor) -> None:
+    """Settle a dispute, or with no label set it aside. A ruling then serves as a known answer in the game."""
+    task = session.get(Task, task_id, with_for_update={"key_share": True})
+    if not task:
+        raise NotFound("That task is gone. Its message may have been erased.")
+    _record(session, task, label and question_of(session, task).option(label), actor)
+
+
+def _record(
+    session: Session, task: Task, label: str | None, actor: Actor | None, *, settles: bool = True
+) -> None:
+    """Write one person's decision: on the task, among that person's labels, and in the log."""
+    if settles:
+        task.state, task.label, task.confidence = TaskState.RULED if label else TaskState.DROPPED, label, None
+    session.add(task)
+    session.flush()
+    if label:
+        who = {"task_id": task.id, "user_id": actor.id if actor else None, "played": False}
+        theirs = session.scalar(select(Label).filter_by(**who)) or Label(**who)
+        theirs.label = label
+        session.add(theirs)
+    if task.message_id:
+        show_labels(session, task.question, [(task.message_id, label)])
 
 
 def _carry_to_conversation(session: Session, message: Message, question: str, label: str) -> None:
@@ -101,10 +101,3 @@ def store_imported(session: Session, labels: Iterable[tuple[int, str, str]]) -> 
         kept[row.question].append((row.message_id, row.label))
     for question, answers in kept.items():
         show_labels(session, question, answers)
-
-
-def show_labels(session: Session, question: str, labels: Iterable[tuple[int, str | None]]) -> None:
-    """Make people's answers the ones that the log shows. None gives the model's back."""
-    rows = [(message_id, question, label) for message_id, label in labels]
-    for statement in [_SHOW_BUILT_IN[question]] if question in _SHOW_BUILT_IN else _SHOW_CUSTOM:
-        run_batch(session, statement, rows)

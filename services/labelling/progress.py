@@ -1,4 +1,4 @@
-"""How far each question has got, and how alive that makes the game's robot."""
+"""How far each question has got, and what the game shows of it: the robot and the scoreboard."""
 
 import math
 from bisect import bisect_right
@@ -7,16 +7,18 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from models.learning import CustomQuestion, Task, TaskState
+from models.learning import CustomQuestion, Player, Task, TaskState
+from services.accounts.credentials import Actor
 from services.labelling.reliability import Weighed
-from services.labelling.scores import Agreement
+from services.labelling.scores import Agreement, Score, own_score, standings
 from services.packs.live import live_row
 from services.questions.catalogue import Question, all_questions
 from services.questions.samples import FEWEST_AUDITED, SETTLED, audit_sample
 
-_Z = 1.96
+LEADERS = 10
 LABELS_TO_WAKE = 20
 LABELS_TO_STUDY = 250  # so that variety and sentiment each have enough in the audit sample
+_Z = 1.96
 _GAINS = (0, 0.1, 0.25, 0.5)
 
 
@@ -91,3 +93,29 @@ def robot(session: Session) -> Robot:
     if labels < LABELS_TO_WAKE:
         return Robot(0, labels / LABELS_TO_WAKE)
     return Robot(1, (labels - LABELS_TO_WAKE) / (LABELS_TO_STUDY - LABELS_TO_WAKE))
+
+
+class Leader(NamedTuple):
+    place: int
+    name: str
+    points: int
+    you: bool
+
+
+class Scoreboard(NamedTuple):
+    player: Player
+    score: Score
+    leaders: list[Leader]
+    robot: Robot
+
+
+def scoreboard(session: Session, actor: Actor) -> Scoreboard:
+    """The player's own points are worked out afresh. The others' are at most a minute old."""
+    score = own_score(session, actor.id)
+    others = [
+        (player.points, name, False) for name, player in standings(session) if player.user_id != actor.id
+    ]
+    ranked = sorted([*others, (score.points, actor.name, True)], key=lambda row: -row[0])
+    leaders = [Leader(place, name, points, you) for place, (points, name, you) in enumerate(ranked, 1)]
+    shown = [leader for leader in leaders if leader.place <= LEADERS or leader.you]
+    return Scoreboard(session.get_one(Player, actor.id), score, shown, robot(session))

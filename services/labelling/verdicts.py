@@ -1,4 +1,4 @@
-"""When a task has had enough votes, what they come to, and what an analyst decides where they differ."""
+"""When a task has had enough votes, what they come to, and the disputes that are left for an analyst."""
 
 import math
 from collections import Counter
@@ -11,9 +11,7 @@ from sqlalchemy.orm import Session
 from models.accounts import Role, User
 from models.learning import Label, Player, Task, TaskState, Word
 from models.log import Message
-from services.accounts.credentials import Actor
-from services.core.errors import NotFound
-from services.labelling.corrections import note_ruling, show_labels
+from services.questions.answers import show_labels
 from services.questions.catalogue import Question, question_of
 from services.questions.samples import usable
 
@@ -89,19 +87,6 @@ def settle(session: Session, task_id: int) -> None:
     if task.message_id and task.label != before and not corrected:
         show_labels(session, task.question, [(task.message_id, task.label)])
     session.flush()
-
-
-def rule(session: Session, task_id: int, label: str | None, actor: Actor) -> None:
-    """Settle a dispute, or with no label set it aside. A ruling then serves as a known answer in the game."""
-    task = session.get(Task, task_id, with_for_update={"key_share": True})
-    if not task:
-        raise NotFound("That task is gone. Its message may have been erased.")
-    task.label = label and question_of(session, task).option(label)
-    task.state, task.confidence = TaskState.RULED if task.label else TaskState.DROPPED, None
-    if task.label:
-        note_ruling(session, task, task.label, actor)
-    if task.message_id:
-        show_labels(session, task.question, [(task.message_id, task.label)])
 
 
 def count_disputes(session: Session) -> int:

@@ -1,4 +1,4 @@
-"""The pack and dictionary that the line is running."""
+"""The pack and dictionary that the line is running, and the models that are loaded from them."""
 
 import gc
 import threading
@@ -15,7 +15,15 @@ from services.language.dictionary import DictionaryEntry
 from services.packs.files import read_file
 
 if TYPE_CHECKING:
+    from services.language.analyser import Analyser
+    from services.language.danger.model import DangerModel
+    from services.language.diacritics import Restorer
+    from services.language.meaning.lexicon import Lexicon
     from services.language.pack import Pack
+    from services.language.prediction import Predictor
+    from services.language.spelling import Speller
+
+Model = TypeVar("Model")
 
 
 class LivePack(JobState):
@@ -30,6 +38,11 @@ class DictionaryEdition(CacheToken):
 def edition(session: Session) -> str:
     """Cheap to ask often. It changes whenever `live_pack` or `team_dictionary` would."""
     return f"{LivePack.load(session).id} {DictionaryEdition.load(session).token}"
+
+
+def live_row(session: Session) -> StoredPack | None:
+    number = LivePack.load(session).id
+    return session.get_one(StoredPack, number) if number else None
 
 
 def live_pack(session: Session) -> "Pack":
@@ -53,20 +66,8 @@ def team_dictionary(session: Session) -> list[DictionaryEntry]:
     return [DictionaryEntry(*row) for row in rows]
 
 
-if TYPE_CHECKING:
-    from services.language.analyser import Analyser
-    from services.language.danger.model import DangerModel
-    from services.language.diacritics import Restorer
-    from services.language.meaning.lexicon import Lexicon
-    from services.language.pack import Pack
-    from services.language.prediction import Predictor
-    from services.language.spelling import Speller
-
-Model = TypeVar("Model")
-
-
 class LiveModels:
-    """Imports wait too, so that the line takes messages before NumPy has loaded."""
+    """Each is imported and loaded on first use, so that the line takes messages before NumPy has loaded."""
 
     def __init__(self, remembered_words: int = 10_000) -> None:
         self._remembered_words = remembered_words
@@ -75,7 +76,6 @@ class LiveModels:
         self._loaded: dict[str, Any] = {}
 
     def pack(self, session: Session) -> "Pack":
-
         return self._cached(session, "pack", lambda: live_pack(session))
 
     def analyser(self, session: Session) -> "Analyser":
@@ -114,7 +114,6 @@ class LiveModels:
         return self._cached(session, "restorer", lambda: Restorer(self.pack(session)))
 
     def _cached(self, session: Session, name: str, load: Callable[[], Model]) -> Model:
-
         current = (edition(session), Profile.load(session).varieties)
         with self._lock:
             if current != self._edition:
@@ -124,8 +123,3 @@ class LiveModels:
             if name not in self._loaded:
                 self._loaded[name] = load()
             return cast(Model, self._loaded[name])
-
-
-def live_row(session: Session) -> StoredPack | None:
-    number = LivePack.load(session).id
-    return session.get_one(StoredPack, number) if number else None

@@ -1,15 +1,14 @@
 """What can be asked about a message. Variety and sentiment are built in; analysts add the rest."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from models.learning import Answer, CustomQuestion, Task
-from models.log import Message
+from models.learning import CustomQuestion, Task
 from models.views import DEFINITIONS
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
@@ -160,21 +159,3 @@ def _checked_options(given: Sequence[str]) -> list[str]:
 
 def _plain(text: str) -> str:
     return " ".join(folded(text).split())
-
-
-def ask_again(session: Session, message_ids: Collection[int]) -> None:
-    """These messages were edited, so what people and models said of them no longer holds."""
-    if not message_ids:
-        return
-    # In the order in which `Answerer` takes its locks.
-    before = min(message_ids) - 1
-    session.execute(
-        update(CustomQuestion).where(CustomQuestion.answered_to > before).values(answered_to=before)
-    )
-    session.execute(delete(Task).where(Task.message_id.in_(message_ids)))
-    session.execute(delete(Answer).where(Answer.message_id.in_(message_ids)))
-    session.execute(
-        update(Message)
-        .where(Message.id.in_(message_ids))
-        .values(corrected_variety=None, corrected_sentiment=None)
-    )

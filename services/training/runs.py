@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from models.base import now
 from models.database import Database
 from models.learning import CustomQuestion, Job, RunState, Task, TrainingRun, Word, WordState
+from models.log import Message, Pending
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.core.erasures import latest_erasure
@@ -157,3 +158,8 @@ def _words_are_due(session: Session) -> bool:
     last = run.created_at if run else Identity.load(session).created_at
     proposed = select(Word.id).where(Word.state == WordState.PROPOSED).limit(1)
     return now() - last > WORDS_EVERY or bool(erased and last < erased and session.scalar(proposed))
+
+
+def history_left(session: Session) -> int:
+    waiting = select(func.count()).where(Message.pending.is_not(None), Message.pending == Pending.BACKLOG)
+    return session.scalar(waiting) or 0

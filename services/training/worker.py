@@ -9,22 +9,24 @@ from sqlalchemy import update
 from models.database import Database
 from models.leader_lock import LeaderLock
 from models.learning import Job, RunState, TrainingRun
+from models.log import Message, Pending
 from services.core.logs import described
 from services.core.processes import join_parent
 from services.labelling.dictionary import store_proposals
 from services.language.spelling.traffic import proposals
 from services.packs.files import delete_unused_files
 from services.packs.live import live_pack, team_dictionary
+from services.questions.samples import id_range
 from services.training import data, runs
 from services.training.candidates import train_pack
 from services.training.classifiers import train_questions
-from services.training.reanalysis import queue_history
 from services.training.runs import Progress, Report
 
 log = logging.getLogger(__name__)
 
 NICENESS = 10
 _PACK_SHARE = 0.8
+_IDS_AT_ONCE = 1000
 _PROGRESS_SECONDS = 0.5
 
 
@@ -49,6 +51,21 @@ def find_words(database: Database, progress: Progress) -> Report:
         pack, dictionary = live_pack(session), team_dictionary(session)
     count = store_proposals(database, proposals(traffic, pack, dictionary))
     return Report(state=RunState.PASSED, summary=f"Found {count:,} words and spellings to look at.")
+
+
+def queue_history(database: Database, progress: Progress) -> Report:
+    """Send old messages through analysis again, behind any that are arriving."""
+    with database.reading() as session:
+        ids = id_range(session)
+    queued = 0
+    for start in ids[::_IDS_AT_ONCE]:
+        progress("Queueing history", (start - ids.start) / len(ids))
+        among = update(Message).where(Message.id >= start, Message.id < start + _IDS_AT_ONCE)
+        analysed = among.where(Message.pending.is_(None), Message.variety.is_not(None))
+        with database.writing() as session:
+            queued += session.connection().execute(analysed.values(pending=Pending.BACKLOG)).rowcount
+    summary = f"{queued:,} messages were queued to be analysed again."
+    return Report(state=RunState.PASSED, summary=summary)
 
 
 JOBS: dict[str, Callable[[Database, Progress], Report]] = {

@@ -9,7 +9,7 @@ from bot.line import LINE
 from models.accounts import Role
 from services.inbox.conversation_list import RowNumber
 from services.labelling import game
-from services.labelling.scoreboard import scoreboard
+from services.labelling.progress import scoreboard
 from services.language.errors import Refusal
 from services.questions.catalogue import variety_codes
 

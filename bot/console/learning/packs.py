@@ -13,7 +13,7 @@ from models.learning import Job
 from services.core.preferences import Profile
 from services.packs.live import live_row
 from services.training import runs, versions
-from services.training.reanalysis import history_left
+from services.training.runs import history_left
 
 routes = web.RouteTableDef()
 

@@ -7,12 +7,12 @@ from bot.access import ACTOR, allow
 from bot.console.pages import ID, posted, redirect, render
 from bot.line import LINE
 from models.accounts import Role
-from services.analysis.answers import remove_question
-from services.labelling import verdicts
+from services.labelling import corrections, verdicts
 from services.labelling.progress import question_standings
 from services.labelling.reliability import FEWEST_CHECKED
 from services.labelling.scores import GUESSING, standings
 from services.questions import catalogue
+from services.questions.answers import remove_question
 from services.questions.samples import FEWEST_AUDITED
 from services.training.runs import FEWEST_LABELS
 
@@ -88,7 +88,7 @@ async def disputes(request: web.Request) -> web.Response:
 async def rule(request: web.Request) -> web.Response:
     label = (await posted(request, Ruling)).label
     await request.app[LINE].database.write(
-        verdicts.rule, int(request.match_info["id"]), label, request[ACTOR]
+        corrections.rule, int(request.match_info["id"]), label, request[ACTOR]
     )
     return redirect("/learning/disputes", "Settled." if label else "Set aside.")
 

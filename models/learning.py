@@ -12,7 +12,7 @@ from models.base import NEVER_REUSE_IDS, Base, Id, now, partial_index
 from models.log import Message
 
 
-class Reason(StrEnum):
+class TaskReason(StrEnum):
     """Why a task exists."""
 
     AUDIT = "audit"  # drawn at random, to measure the models
@@ -35,7 +35,7 @@ class WordState(StrEnum):
     DISMISSED = "dismissed"
 
 
-class Job(StrEnum):
+class TrainingJob(StrEnum):
     """What a run of the training process does."""
 
     PACK = "pack"  # the custom questions' models too

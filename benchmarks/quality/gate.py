@@ -14,15 +14,15 @@ from services.language.analyser import Analyser
 from services.language.examples import Example
 from services.language.learning import retrained
 from services.language.pack import Pack
-from services.training import evaluation
-from services.training.data import Labelled, Lessons
+from services.training.data import Labelled, LabelledSplit
+from services.training.evaluation import Evaluation
 
 SWAPPED = {"positive": "negative", "negative": "positive", "neutral": "neutral"}
 SPOILERS = {
-    "sound": lambda label, chance: label,
-    "swapped": lambda label, chance: SWAPPED[label],
-    "random": lambda label, chance: chance.choice([*SWAPPED]),
-    "all neutral": lambda label, chance: "neutral",
+    "sound": lambda label, rng: label,
+    "swapped": lambda label, rng: SWAPPED[label],
+    "random": lambda label, rng: rng.choice([*SWAPPED]),
+    "all neutral": lambda label, rng: "neutral",
 }
 
 
@@ -39,15 +39,15 @@ def main():
     starter, cut = Pack.from_bytes(Pack.starter().to_bytes()), options.labels // 5
     passed, gains = Counter(), defaultdict(list)
     for (variety, rows), seed in product(sorted(by_variety.items()), range(options.seeds)):
-        chance = random.Random(seed)
-        rows = chance.sample(rows, len(rows))
+        rng = random.Random(seed)
+        rows = rng.sample(rows, len(rows))
         rows, rest = rows[: options.labels], rows[options.labels :]
         for name, spoil in SPOILERS.items():
-            labelled = [Labelled(row["text"], spoil(row["sentiment"], chance), variety) for row in rows]
+            labelled = [Labelled(row["text"], spoil(row["sentiment"], rng), variety) for row in rows]
             candidate = retrained(starter, [Example(one.text, sentiment=one.label) for one in labelled[cut:]])
-            exam = evaluation.Exam({"sentiment": Lessons(labelled[cut:], labelled[:cut])})
-            first = exam.sat_by(starter)
-            _, objections = exam.marked(first, first, exam.sat_by(candidate))
+            evaluation = Evaluation({"sentiment": LabelledSplit(labelled[cut:], labelled[:cut])})
+            first = evaluation.predictions(starter)
+            _, objections = evaluation.result(first, first, evaluation.predictions(candidate))
             passed[name] += not objections
             if name == "sound" and len(rest) > options.labels:
                 gains[not objections].append(accuracy(candidate, rest) - accuracy(starter, rest))

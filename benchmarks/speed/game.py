@@ -15,8 +15,8 @@ from models.accounts import Role
 from services.accounts.credentials import Actor
 from services.accounts.users import add_user
 from services.labelling import game
-from services.labelling.progress import question_standings, scoreboard
-from services.labelling.reliability import weigh
+from services.labelling.progress import question_progress, scoreboard
+from services.labelling.reliability import update_reliability
 from services.operations.startup import open_database
 
 
@@ -46,8 +46,8 @@ async def main():
         await timed(
             "answer", database.write(game.answer, actor, card.task_id, random.choice(card.options[:2]))
         )
-    await timed("weigh the players", weigh(database))
-    await timed("questions page", database.read(question_standings))
+    await timed("update reliability", update_reliability(database))
+    await timed("questions page", database.read(question_progress))
     for name, taken in times.items():
         print(f"{name:18} mean {statistics.fmean(taken):6.1f}  most {max(taken):6.1f} CPU ms")
     database.close()

@@ -10,8 +10,8 @@ from bot.cli.progress import progress
 
 if TYPE_CHECKING:
     from models.database import Database
-    from models.learning import Job
-    from services.training.runs import Report
+    from models.learning import TrainingJob
+    from services.training.runs import RunReport
 
 app = typer.Typer()
 question = typer.Typer(help="The questions that people label and models answer.", no_args_is_help=True)
@@ -22,7 +22,7 @@ app.add_typer(variety, name="variety")
 VarietyName = Annotated[str, typer.Argument(help="Such as Bajan.")]
 
 
-def _run(database: "Database", job: "Job") -> "Report":
+def _run(database: "Database", job: "TrainingJob") -> "RunReport":
     import asyncio
 
     from services.training.runs import run_to_the_end
@@ -33,11 +33,11 @@ def _run(database: "Database", job: "Job") -> "Report":
 @app.command()
 def train() -> None:
     """Train a new pack and the questions' models on people's labels. Each goes live if it is no worse."""
-    from models.learning import Job, RunState
-    from services.analysis.answers import Answerer
+    from models.learning import RunState, TrainingJob
+    from services.analysis.answers import QuestionAnswerer
 
     with line_database() as database:
-        report = _run(database, Job.PACK)
+        report = _run(database, TrainingJob.PACK)
         rows = (
             {
                 "question": row.question,
@@ -53,7 +53,7 @@ def train() -> None:
         )
         print_rows(rows, Format.TABLE)
         typer.echo("\n".join([report.summary, *report.notes]))
-        Answerer(database).answer_all()
+        QuestionAnswerer(database).answer_all()
     if report.state != RunState.PASSED:
         raise typer.Exit(1)
 
@@ -70,11 +70,11 @@ def rollback() -> None:
 @app.command()
 def reanalyse() -> None:
     """Have the live pack and dictionary analyse every old message again. People's answers stay."""
-    from models.learning import Job, RunState
+    from models.learning import RunState, TrainingJob
     from services.transfer.importer import analyse_backlog
 
     with line_database() as database:
-        report = _run(database, Job.HISTORY)
+        report = _run(database, TrainingJob.HISTORY)
         typer.echo(report.summary)
         if report.state != RunState.PASSED:
             raise typer.Exit(1)

@@ -4,13 +4,13 @@ from functools import partial
 
 from bot.line import Line
 from services.core.background_jobs import BackgroundJob
-from services.labelling.reliability import weigh
+from services.labelling.reliability import update_reliability
 from services.training.runs import queue_what_is_due, work_off
 
 
 def jobs(line: Line) -> list[BackgroundJob]:
     return [
-        BackgroundJob("weighing players", partial(weigh, line.database), every=20),
+        BackgroundJob("players' reliability", partial(update_reliability, line.database), every=20),
         BackgroundJob("planning training", partial(queue_what_is_due, line.database), every=20),
         BackgroundJob("training", partial(work_off, line.database)),
     ]

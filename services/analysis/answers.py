@@ -46,13 +46,13 @@ def lexicon_of(session: Session, models: LiveModels) -> "Lexicon":
     return Lexicon(models.pack(session), team_dictionary(session), models.analyser(session))
 
 
-class Answerer:
+class QuestionAnswerer:
     """It does nothing while another process is answering."""
 
     def __init__(self, database: Database, models: LiveModels | None = None) -> None:
         self._database = database
         self._models = models or LiveModels()
-        self._seat = LeaderLock(database, "answering", renewed=True)
+        self._lock = LeaderLock(database, "answering", renewed=True)
         self._edition: object = None
         self._classifiers: dict[str, Classifier] = {}
 
@@ -60,7 +60,7 @@ class Answerer:
         """One batch for each question. Returns whether more is waiting."""
         with self._database.reading() as session:
             questions = session.scalars(select(CustomQuestion).where(CustomQuestion.model.is_not(None))).all()
-            if not questions or not self._seat.hold():
+            if not questions or not self._lock.hold():
                 return False
             self._load(session, questions)
             last = latest_message_id(session)
@@ -73,7 +73,7 @@ class Answerer:
             while self.answer_next():
                 pass
         finally:
-            self._seat.leave()
+            self._lock.leave()
 
     def _load(self, session: Session, questions: Sequence[CustomQuestion]) -> None:
         from services.language.meaning.classifier import Classifier
@@ -126,7 +126,7 @@ def _store(
     if not question or (question.model, question.answered_to) != (read.model, read.answered_to):
         return
     question.answered_above, question.answered_to = above, to
-    # Some may have been edited or erased while the model was thinking.
+    # Some may have been edited or erased while the model was running.
     texts = select(Message.id, Message.text).where(Message.id.in_([row.id for row in answers]))
     unchanged = answers.keys() & set(session.execute(texts))
     for statement in _STORE:

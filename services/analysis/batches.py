@@ -12,7 +12,7 @@ from models.batch import batch_of, run_batch
 from models.database import Database
 from models.log import Message, Origin, Pending
 from models.search import search_index
-from services.analysis.conversations import Clue, judge
+from services.analysis.conversations import MessageEvidence, update_conversations
 from services.analysis.danger import DangerCheck
 from services.analysis.stages import CLAIM, is_news, run_stage
 from services.language.analyser import Analyser, Analysis
@@ -45,14 +45,14 @@ _words = batch_of(Message.id, Message.text)
 _INDEX = insert(search_index).from_select(["rowid", "words"], select(_words))
 
 
-class _Finding(NamedTuple):
+class _Result(NamedTuple):
     """All that is written of one message."""
 
     id: int
     answer: tuple[object, ...]
     words: str | None  # to index, the first time that it is analysed
-    clue: Clue | None
-    doubted: int | None  # its conversation, if an edit or a newer pack has undone its earlier answer
+    evidence: MessageEvidence | None
+    stale: int | None  # its conversation, if an edit or a newer pack has undone its earlier answer
 
 
 class Batches:
@@ -75,18 +75,20 @@ class _FullAnalysis:
     def __init__(self, models: LiveModels) -> None:
         self._models = models
 
-    def think(self, session: Session, rows: Sequence[Row[Any]]) -> list[_Finding]:
+    def predict(self, session: Session, rows: Sequence[Row[Any]]) -> list[_Result]:
         analyser, pack = self._models.analyser(session), self._models.pack(session).version
         analyses = _analysed(analyser, [row.text for row in rows])
-        return [_finding(row, analysis, pack) for row, analysis in zip(rows, analyses, strict=True)]
+        return [_result(row, analysis, pack) for row, analysis in zip(rows, analyses, strict=True)]
 
-    def write(self, session: Session, findings: list[_Finding]) -> None:
-        written = {number for (number,) in run_batch(session, _WRITE_ANSWERS, [f.answer for f in findings])}
-        findings = [finding for finding in findings if finding.id in written]
-        indexed = [(f.id, f.words) for f in findings if f.words is not None]
+    def write(self, session: Session, results: list[_Result]) -> None:
+        written = {number for (number,) in run_batch(session, _WRITE_ANSWERS, [r.answer for r in results])}
+        results = [result for result in results if result.id in written]
+        indexed = [(r.id, r.words) for r in results if r.words is not None]
         run_batch(session, _UNINDEX, [(number,) for number, _ in indexed])
         run_batch(session, _INDEX, indexed)
-        judge(session, [f.clue for f in findings if f.clue], {f.doubted for f in findings if f.doubted})
+        update_conversations(
+            session, [r.evidence for r in results if r.evidence], {r.stale for r in results if r.stale}
+        )
 
 
 def _analysed(analyser: Analyser, texts: list[str]) -> Sequence[Analysis | None]:
@@ -100,13 +102,13 @@ def _analysed(analyser: Analyser, texts: list[str]) -> Sequence[Analysis | None]
         return [None]
 
 
-def _finding(row: Row[Any], analysis: Analysis | None, pack: str) -> _Finding:
+def _result(row: Row[Any], analysis: Analysis | None, pack: str) -> _Result:
     stored = _stored(analysis) if analysis else (row.text, UNDETERMINED, None, None, None)
-    clue = doubted = None
+    evidence = stale = None
     if analysis and is_news(row):
         sentiment = None if row.origin == Origin.IMPORTED else analysis.sentiment
-        clue = Clue(row.conversation_id, analysis.evidence, sentiment)
+        evidence = MessageEvidence(row.conversation_id, analysis.evidence, sentiment)
     if analysis and row.pack and row.variety != analysis.variety:
-        doubted = row.conversation_id
+        stale = row.conversation_id
     words = folded(row.text) if row.variety is None else None
-    return _Finding(row.id, (row.id, row.text, pack, *stored), words, clue, doubted)
+    return _Result(row.id, (row.id, row.text, pack, *stored), words, evidence, stale)

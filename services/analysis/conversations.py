@@ -26,19 +26,19 @@ _LATEST = (
     .order_by(Message.id.desc())
     .limit(_LATEST_MESSAGES)
 )
-_judgements = batch_of(Conversation.id, Conversation.evidence, Conversation.variety, Conversation.sentiment)
+_totals = batch_of(Conversation.id, Conversation.evidence, Conversation.variety, Conversation.sentiment)
 _WRITE = (
     update(Conversation)
-    .where(Conversation.id == _judgements.c.id)
+    .where(Conversation.id == _totals.c.id)
     .values(
-        evidence=_judgements.c.evidence,
-        variety=_judgements.c.variety,
-        sentiment=func.coalesce(_judgements.c.sentiment, Conversation.sentiment),
+        evidence=_totals.c.evidence,
+        variety=_totals.c.variety,
+        sentiment=func.coalesce(_totals.c.sentiment, Conversation.sentiment),
     )
 )
 
 
-class Clue(NamedTuple):
+class MessageEvidence(NamedTuple):
     """What one new message says of its conversation."""
 
     conversation_id: int
@@ -46,16 +46,18 @@ class Clue(NamedTuple):
     sentiment: str | None
 
 
-def judge(session: Session, clues: Sequence[Clue], doubted: Collection[int]) -> None:
-    """The `doubted` conversations are judged afresh, as the answer for one of their messages has changed."""
-    numbers = {*doubted, *(clue.conversation_id for clue in clues)}
+def update_conversations(
+    session: Session, messages: Sequence[MessageEvidence], stale: Collection[int]
+) -> None:
+    """The `stale` conversations are summed afresh, as the answer for one of their messages has changed."""
+    numbers = {*stale, *(message.conversation_id for message in messages)}
     totals = {number: total or {} for number, total in run_batch(session, _EVIDENCE, zip(numbers))}
     sentiments = {}
-    for number, weights, sentiment in clues:
+    for number, weights, sentiment in messages:
         totals[number] = evidence.added(totals[number], weights)
         if sentiment:
             sentiments[number] = sentiment
-    totals |= {number: _from_its_messages(session, number) for number in doubted}
+    totals |= {number: _from_its_messages(session, number) for number in stale}
     run_batch(
         session,
         _WRITE,

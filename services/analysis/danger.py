@@ -28,7 +28,7 @@ _PASS_ON = (
 )
 
 
-class _Verdict(NamedTuple):
+class _Screening(NamedTuple):
     id: int
     text: str
     alarming: bool
@@ -47,7 +47,7 @@ class DangerCheck:
     def __init__(self, models: LiveModels) -> None:
         self._models = models
 
-    def think(self, session: Session, rows: Sequence[Row[Any]]) -> list[_Verdict]:
+    def predict(self, session: Session, rows: Sequence[Row[Any]]) -> list[_Screening]:
         unflagged = [row for row in rows if is_news(row) and not row.danger]
         try:
             flags = second_look(session, self._models, [row.text for row in unflagged])
@@ -57,8 +57,8 @@ class DangerCheck:
             log.exception("analysis.no_second_look")
             flags = []
         alarming = {row.id for row in compress(unflagged, flags)}
-        return [_Verdict(row.id, row.text, row.id in alarming) for row in rows]
+        return [_Screening(row.id, row.text, row.id in alarming) for row in rows]
 
-    def write(self, session: Session, verdicts: list[_Verdict]) -> None:
-        passed = {number for (number,) in run_batch(session, _PASS_ON, [(v.id, v.text) for v in verdicts])}
-        raise_alarm(session, [v.id for v in verdicts if v.alarming and v.id in passed])
+    def write(self, session: Session, screenings: list[_Screening]) -> None:
+        passed = {number for (number,) in run_batch(session, _PASS_ON, [(s.id, s.text) for s in screenings])}
+        raise_alarm(session, [s.id for s in screenings if s.alarming and s.id in passed])

@@ -1,4 +1,4 @@
-"""What the stages of analysis share: each claims waiting messages, thinks, and then writes."""
+"""What the stages of analysis share: each claims waiting messages, predicts, and then writes."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -11,7 +11,7 @@ from models.database import Database
 from models.log import Direction, Kind, Message
 from services.contacts.conversations import lock_conversations, try_locking_conversations
 
-Finding = TypeVar("Finding")
+Result = TypeVar("Result")
 
 _MOST_CHARACTERS = 300_000  # in a batch, so that long texts cannot keep an emergency waiting
 
@@ -25,34 +25,34 @@ CLAIM = (
 )
 
 
-class Stage(Protocol[Finding]):
+class Stage(Protocol[Result]):
     @property
     def claim(self) -> Executable: ...
 
-    def think(self, session: Session, rows: Sequence[Row[Any]]) -> list[Finding]:
-        """One finding for each row. All slow work belongs here, as intake waits during the write."""
+    def predict(self, session: Session, rows: Sequence[Row[Any]]) -> list[Result]:
+        """One result for each row. All slow work belongs here, as intake waits during the write."""
 
-    def write(self, session: Session, findings: list[Finding]) -> None: ...
+    def write(self, session: Session, results: list[Result]) -> None: ...
 
 
-def run_stage(database: Database, stage: Stage[Finding]) -> int:
+def run_stage(database: Database, stage: Stage[Result]) -> int:
     """Do one batch, and return its size."""
     # On PostgreSQL the claim's row locks keep other workers away until the answers are written.
-    # On SQLite there is one worker, which must not keep the write lock while it thinks.
+    # On SQLite there is one worker, which must not keep the write lock while it predicts.
     one_worker = bool(database.file)
     with database.reading() if one_worker else database.writing() as session:
         rows = _within_limit(session.connection().execute(stage.claim).all())
-        findings, conversations = stage.think(session, rows), {row.conversation_id for row in rows}
-        if not findings:
+        results, conversations = stage.predict(session, rows), {row.conversation_id for row in rows}
+        if not results:
             return 0
         # Conversations are locked before messages, so to wait for one it must first let the claim go.
         if not one_worker and try_locking_conversations(session, conversations):
-            stage.write(session, findings)
-            return len(findings)
+            stage.write(session, results)
+            return len(results)
     with database.writing() as session:
         lock_conversations(session, conversations)
-        stage.write(session, findings)
-    return len(findings)
+        stage.write(session, results)
+    return len(results)
 
 
 def _within_limit(rows: Sequence[Row[Any]]) -> Sequence[Row[Any]]:

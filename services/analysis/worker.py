@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from services.analysis.answers import Answerer
+from services.analysis.answers import QuestionAnswerer
 from services.analysis.batches import BATCH_SIZE, Batches
 from services.core.processes import join_parent, return_freed_memory
 
@@ -44,7 +44,7 @@ def main() -> None:
     gc.freeze()
     database, _ = join_parent(niceness=NICENESS, durable=False)
     batches = Batches(database)
-    answerer = Answerer(database, batches.models)
+    answerer = QuestionAnswerer(database, batches.models)
     analysis = _Job(lambda: batches.analyse_next() == BATCH_SIZE, IDLE_SECONDS)
     # While analysis has work waiting, custom questions take only one turn a second.
     answering = _Job(lambda: answerer.answer_next() and not analysis.behind, ANSWERING_IDLE_SECONDS)

@@ -7,7 +7,7 @@ from sqlalchemy import func, insert, literal, select, update
 from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
-from models.learning import Label, Reason, Task, TaskState
+from models.learning import Label, Task, TaskReason, TaskState
 from models.log import Conversation, Direction, Message
 from services.accounts.credentials import Actor
 from services.core.errors import NotFound
@@ -21,11 +21,11 @@ _labels = batch_of(Task.message_id, Task.question, Task.label)
 _its_task = (Task.message_id == _labels.c.message_id, Task.question == _labels.c.question)
 _KEEP_IMPORTED = (
     update(Task)
-    .where(*_its_task, Task.reason == Reason.IMPORT)
+    .where(*_its_task, Task.reason == TaskReason.IMPORT)
     .values(label=_labels.c.label, state=TaskState.RULED),
     insert(Task).from_select(
         ["message_id", "question", "label", "reason", "state"],
-        select(_labels, literal(Reason.IMPORT.value), literal(TaskState.RULED.value)).where(
+        select(_labels, literal(TaskReason.IMPORT.value), literal(TaskState.RULED.value)).where(
             ~select(Task.id).where(*_its_task).exists()
         ),
     ),
@@ -43,9 +43,9 @@ def correct(session: Session, message_id: int, question: str, label: str, actor:
         _carry_to_conversation(session, message, question, label)
     if session.scalar(usable(Message.id).where(Message.id == message_id)):
         about = {"message_id": message_id, "question": question}
-        task = session.scalar(select(Task).filter_by(**about)) or Task(**about, reason=Reason.CORRECTION)
+        task = session.scalar(select(Task).filter_by(**about)) or Task(**about, reason=TaskReason.CORRECTION)
         # People correct only mistakes, so a correction must not be what brings a message into the audit.
-        _record(session, task, label, actor, settles=task.reason != Reason.AUDIT or bool(task.label))
+        _record(session, task, label, actor, settles=task.reason != TaskReason.AUDIT or bool(task.label))
     else:
         show_labels(session, question, [(message_id, label)])  # but nothing may learn from it
     session.flush()

@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, or_, select
 from sqlalchemy.orm import Session
 
 from models.database import Database
-from models.learning import Reason, Task, TaskState, Word, WordState
+from models.learning import Task, TaskReason, TaskState, Word, WordState
 from services.core.errors import Conflict, NotFound
 from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
@@ -33,7 +33,7 @@ class Variant(NamedTuple):
     same: bool | None  # what the players made of the pair
 
 
-class Group(NamedTuple):
+class WordGroup(NamedTuple):
     standard: str
     variety: str
     variants: list[Variant]
@@ -62,13 +62,13 @@ def _propose(session: Session, found: Iterable["WordProposal"]) -> None:
     session.add_all(words)
     session.flush()
     session.add_all(
-        Task(question=SPELLING, word_id=word.id, reason=Reason.DOUBT, state=TaskState.OPEN)
+        Task(question=SPELLING, word_id=word.id, reason=TaskReason.DOUBT, state=TaskState.OPEN)
         for word in words
         if word.standard
     )
 
 
-def proposed_groups(session: Session) -> list[Group]:
+def proposed_groups(session: Session) -> list[WordGroup]:
     pairs = (
         select(Word, Task.label).outerjoin(Task).where(Word.state == WordState.PROPOSED, Word.standard != "")
     )
@@ -76,7 +76,7 @@ def proposed_groups(session: Session) -> list[Group]:
     for word, verdict in session.execute(pairs.order_by(Word.people.desc(), Word.id)):
         same = verdict == SAME_WORD.options[0] if verdict else None
         groups[word.standard, word.variety].append(Variant(word, same))
-    return [Group(*key, variants) for key, variants in groups.items()]
+    return [WordGroup(*key, variants) for key, variants in groups.items()]
 
 
 def proposed_words(session: Session) -> Sequence[Word]:

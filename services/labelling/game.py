@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Select, delete, func, select
 from sqlalchemy.orm import Session
 
-from models.learning import Label, Player, Reason, Task, TaskState, Word, WordState
+from models.learning import Label, Player, Task, TaskReason, TaskState, Word, WordState
 from models.log import Message
 from services.accounts.credentials import Actor
 from services.core.errors import Conflict
@@ -38,12 +38,12 @@ _KNOWN_ANSWERS_TRIED = 300
 _WANTING_VOTES = (Task.state.in_((TaskState.OPEN, TaskState.DISPUTED)), Task.turn < RESTING)
 
 
-class Choice(NamedTuple):
+class NextCard(NamedTuple):
     """A task that exists, or else messages to make tasks of."""
 
     task_id: int | None = None
     question: str = ""
-    reason: Reason = Reason.DOUBT
+    reason: TaskReason = TaskReason.DOUBT
     message_ids: Sequence[int] = ()
 
 
@@ -65,15 +65,15 @@ def join(session: Session, actor: Actor, varieties: Collection[str]) -> None:
     session.merge(Player(user_id=actor.id, varieties=spoken, serving=None))
 
 
-def choose(session: Session, actor: Actor) -> Choice | None:
+def choose(session: Session, actor: Actor) -> NextCard | None:
     player = _joined(session, actor)
     # Reloading the page brings the same card back.
     if player.serving and _card(session, player, player.serving):
-        return Choice(player.serving)
+        return NextCard(player.serving)
     return next(filter(None, _choices(session, player)), None)
 
 
-def _choices(session: Session, player: Player) -> Iterator[Choice | None]:
+def _choices(session: Session, player: Player) -> Iterator[NextCard | None]:
     """From the best to the last resort. Each is worked out only if those before it came to nothing."""
     keys = [question.key for question in reversed(all_questions(session)) if question.asked]
     first = player.answers // ROUND % len(keys)
@@ -82,7 +82,7 @@ def _choices(session: Session, player: Player) -> Iterator[Choice | None]:
         yield _known_answer(session, player, keys[0])
     if random.random() < SPELLING_SHARE:
         yield _spelling(session, player)
-    reasons = [Reason.DOUBT, Reason.AUDIT]
+    reasons = [TaskReason.DOUBT, TaskReason.AUDIT]
     if random.random() < AUDIT_SHARE:
         reasons.reverse()
     for key in keys:
@@ -90,11 +90,11 @@ def _choices(session: Session, player: Player) -> Iterator[Choice | None]:
             waiting = _messages_for(player).where(Task.question == key, Task.reason == reason)
             yield _first(session, waiting.where(*_WANTING_VOTES))
             if drawn := sampler.draw(session, key, reason, _readable_by(player)):
-                yield Choice(None, key, reason, drawn)
+                yield NextCard(None, key, reason, drawn)
     yield _spelling(session, player)
 
 
-def _known_answer(session: Session, player: Player, question: str) -> Choice | None:
+def _known_answer(session: Session, player: Player, question: str) -> NextCard | None:
     ids = range(1, (session.scalar(select(func.max(Task.id))) or 0) + 1)
     tried = random.sample(ids, min(len(ids), _KNOWN_ANSWERS_TRIED))
     # Filtered here, or SQLite would walk every ruled task in preference to these few.
@@ -103,13 +103,13 @@ def _known_answer(session: Session, player: Player, question: str) -> Choice | N
     return _first(session, _messages_for(player).where(Task.id.in_(known)))
 
 
-def _spelling(session: Session, player: Player) -> Choice | None:
+def _spelling(session: Session, player: Player) -> NextCard | None:
     return _first(session, _pairs_for(player).where(Task.question == SPELLING, *_WANTING_VOTES))
 
 
-def _first(session: Session, tasks: Select[*tuple[Any, ...]]) -> Choice | None:
+def _first(session: Session, tasks: Select[*tuple[Any, ...]]) -> NextCard | None:
     task_id = session.scalar(tasks.order_by(Task.turn, Task.id).limit(1))
-    return Choice(task_id) if task_id else None
+    return NextCard(task_id) if task_id else None
 
 
 def _readable_by(player: Player) -> list[str]:
@@ -136,19 +136,19 @@ def _pairs_for(player: Player) -> Select[*tuple[Any, ...]]:
     )
 
 
-def deal(session: Session, actor: Actor, choice: Choice | None) -> Card | None:
+def deal(session: Session, actor: Actor, choice: NextCard | None) -> Card | None:
     player = _joined(session, actor)
     player.serving = choice and (choice.task_id or _made_tasks(session, choice))
     return _card(session, player, player.serving) if player.serving else None
 
 
-def _made_tasks(session: Session, choice: Choice) -> int | None:
+def _made_tasks(session: Session, choice: NextCard) -> int | None:
     """Returns the first. Another player may have drawn the same messages in the meantime."""
     among = select(Task).where(Task.question == choice.question, Task.message_id.in_(choice.message_ids))
     tasks = {task.message_id: task for task in session.scalars(among)}
     for number in session.scalars(select(Message.id).where(Message.id.in_(choice.message_ids))):
         task = tasks.setdefault(number, Task(message_id=number, question=choice.question))
-        if not task.reason or (task.reason, choice.reason) == (Reason.CORRECTION, Reason.AUDIT):
+        if not task.reason or (task.reason, choice.reason) == (TaskReason.CORRECTION, TaskReason.AUDIT):
             task.reason, task.state, task.label, task.turn = choice.reason, TaskState.OPEN, None, FRESH
     in_order = [tasks[number] for number in choice.message_ids if number in tasks]
     session.add_all(in_order)

@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 
 from models.learning import CustomQuestion, Player, Task, TaskState
 from services.accounts.credentials import Actor
-from services.labelling.reliability import Weighed
-from services.labelling.scores import Agreement, Score, own_score, standings
+from services.labelling.reliability import ReliabilityState
+from services.labelling.scores import Agreement, PlayerScore, own_score, standings
 from services.packs.live import live_row
 from services.questions.catalogue import Question, all_questions
 from services.questions.samples import FEWEST_AUDITED, SETTLED, audit_sample
@@ -42,7 +42,7 @@ class Accuracy(NamedTuple):
         return (centre - margin) / total, (centre + margin) / total
 
 
-class Standing(NamedTuple):
+class QuestionProgress(NamedTuple):
     question: Question
     settled: int
     waiting: int
@@ -57,16 +57,16 @@ class Robot(NamedTuple):
     question: str = ""  # the custom question that the gain is on, if it is not the pack's
 
 
-def question_standings(session: Session) -> list[Standing]:
+def question_progress(session: Session) -> list[QuestionProgress]:
     tasks = select(Task.state, Task.question, func.count()).group_by(Task.state, Task.question)
     counts = {(state, key): count for state, key, count in session.execute(tasks)}
     return [
-        Standing(
+        QuestionProgress(
             question,
             sum(counts.get((state, question.key), 0) for state in SETTLED),
             counts.get((TaskState.OPEN, question.key), 0),
             accuracy_of(session, question.key),
-            Weighed.load(session).agreement.get(question.key),
+            ReliabilityState.load(session).agreement.get(question.key),
         )
         for question in all_questions(session)
     ]
@@ -104,7 +104,7 @@ class Leader(NamedTuple):
 
 class Scoreboard(NamedTuple):
     player: Player
-    score: Score
+    score: PlayerScore
     leaders: list[Leader]
     robot: Robot
 

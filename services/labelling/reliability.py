@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from models.database import Database
 from models.learning import Label, Player, Task, TaskState
 from services.core.state import JobState
-from services.labelling.scores import Agreement, Pairs, Score, checked_answers, score_of, store_scores
+from services.labelling.scores import Agreement, Pairs, PlayerScore, checked_answers, score_of, store_scores
 from services.labelling.verdicts import USUAL_SKILL, settle
 
 RECENT_VOTES = 20_000
@@ -20,7 +20,7 @@ _WORTH_CHANGING = 0.05
 _TASKS_AT_ONCE = 10
 
 
-class Weighed(JobState):
+class ReliabilityState(JobState):
     key = "weighed"
     last_label: int = 0
     agreement: dict[str, Agreement] = {}  # noqa: RUF012
@@ -31,7 +31,7 @@ class _Moved(NamedTuple):
     skills: dict[int, float]
 
 
-async def weigh(database: Database) -> None:
+async def update_reliability(database: Database) -> None:
     if not (moved := await database.read(_moved_skills)):
         return
     for user_id, skill in moved.skills.items():
@@ -44,7 +44,7 @@ async def weigh(database: Database) -> None:
 
 def _moved_skills(session: Session) -> _Moved | None:
     last_label = session.scalar(select(func.max(Label.id))) or 0
-    if last_label == Weighed.load(session).last_label:
+    if last_label == ReliabilityState.load(session).last_label:
         return None
     before = dict(session.execute(select(Player.user_id, Player.skill)).all())
     moved = {
@@ -102,7 +102,7 @@ def _settle_all(session: Session, task_ids: Sequence[int]) -> None:
         settle(session, task_id)
 
 
-def _figures(session: Session) -> tuple[dict[int, Score], dict[str, Agreement]]:
+def _figures(session: Session) -> tuple[dict[int, PlayerScore], dict[str, Agreement]]:
     answers = checked_answers(session)
     everyone: dict[str, Pairs] = defaultdict(Counter)
     for by_question in answers.values():
@@ -115,7 +115,7 @@ def _figures(session: Session) -> tuple[dict[int, Score], dict[str, Agreement]]:
 
 
 def _store(
-    session: Session, last_label: int, scores: Mapping[int, Score], agreement: dict[str, Agreement]
+    session: Session, last_label: int, scores: Mapping[int, PlayerScore], agreement: dict[str, Agreement]
 ) -> None:
     store_scores(session, scores)
-    Weighed(last_label=last_label, agreement=agreement).save(session)
+    ReliabilityState(last_label=last_label, agreement=agreement).save(session)

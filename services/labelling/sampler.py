@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row, Select, select
 from sqlalchemy.orm import Session
 
-from models.learning import Answer, Reason, Task
+from models.learning import Answer, Task, TaskReason
 from models.log import Message
 from services.language.text.characters import folded
 from services.questions.catalogue import SENTIMENT, VARIETY
@@ -35,15 +35,15 @@ def most_doubtful(candidates: Iterable[Candidate], count: int = TASKS_AT_ONCE) -
     ]
 
 
-def draw(session: Session, question: str, reason: Reason, varieties: Collection[str]) -> list[int]:
+def draw(session: Session, question: str, reason: TaskReason, varieties: Collection[str]) -> list[int]:
     """Messages in these varieties that deserve a new task."""
     taken = select(Task.id).where(Task.message_id == Message.id, Task.question == question)
     query = usable(Message.id, Message.text, _confidence(question)).where(
         FIT_FOR_PLAYERS, VARIETY_OF_MESSAGE.in_(varieties)
     )
-    if reason == Reason.AUDIT:
+    if reason == TaskReason.AUDIT:
         # Leaving out corrected messages would leave out the model's mistakes.
-        query = query.where(HELD_OUT, ~taken.where(Task.reason != Reason.CORRECTION).exists())
+        query = query.where(HELD_OUT, ~taken.where(Task.reason != TaskReason.CORRECTION).exists())
         return [row.id for row in random_rows(session, query, TASKS_AT_ONCE)]
     pool = random_rows(session, query.where(~HELD_OUT, ~taken.exists()), POOL)
     return [candidate.id for candidate in most_doubtful(Candidate(*row) for row in pool)]

@@ -19,7 +19,7 @@ from services.labelling.verdicts import USUAL_SKILL
 POINTS_FOR_A_MATCH = 10
 GUESSING = 0.35
 """Nobody's answers are checked against those of a player who is less reliable than this."""
-_LUCK = 2  # standard deviations
+_MARGIN = 2  # standard deviations
 
 Pairs = Counter[tuple[str, str]]
 """How often each answer met each answer that it was checked against."""
@@ -71,23 +71,23 @@ class Agreement(NamedTuple):
         return self.by_chance * (1 - self.by_chance / self.checked)
 
 
-class Score(NamedTuple):
+class PlayerScore(NamedTuple):
     points: int = 0
     checked: int = 0
     matched: int = 0
 
 
-class Standing(NamedTuple):
+class RankedPlayer(NamedTuple):
     name: str
     player: Player
 
 
-def score_of(by_question: Iterable[Pairs]) -> Score:
+def score_of(by_question: Iterable[Pairs]) -> PlayerScore:
     found = [Agreement.of(pairs) for pairs in by_question]
     beyond_chance = sum(one.matched - one.by_chance for one in found)
-    luck = _LUCK * math.sqrt(sum(one.variance for one in found))
-    return Score(
-        max(0, round(POINTS_FOR_A_MATCH * (beyond_chance - luck))),
+    margin = _MARGIN * math.sqrt(sum(one.variance for one in found))
+    return PlayerScore(
+        max(0, round(POINTS_FOR_A_MATCH * (beyond_chance - margin))),
         sum(one.checked for one in found),
         sum(one.matched for one in found),
     )
@@ -105,16 +105,16 @@ def checked_answers(session: Session, user_id: int | None = None) -> dict[int, d
     return found
 
 
-def own_score(session: Session, user_id: int) -> Score:
+def own_score(session: Session, user_id: int) -> PlayerScore:
     return score_of(checked_answers(session, user_id)[user_id].values())
 
 
-def store_scores(session: Session, scores: Mapping[int, Score]) -> None:
+def store_scores(session: Session, scores: Mapping[int, PlayerScore]) -> None:
     for user_id, score in sorted(scores.items()):
         session.execute(update(Player).where(Player.user_id == user_id).values(score._asdict()))
 
 
-def standings(session: Session) -> list[Standing]:
+def standings(session: Session) -> list[RankedPlayer]:
     playing = select(User.name, Player).join(Player).where(User.removed_at.is_(None), Player.answers > 0)
     best_first = playing.order_by(Player.points.desc(), Player.matched.desc(), Player.user_id)
-    return [Standing(*row) for row in session.execute(best_first)]
+    return [RankedPlayer(*row) for row in session.execute(best_first)]

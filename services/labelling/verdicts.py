@@ -23,7 +23,7 @@ SKIPS_TO_DROP = 3
 USUAL_SKILL = 0.7
 """Two strangers who agree are sure enough, and two against one are not."""
 _HIGHEST_SKILL = 0.95
-_JUDGES = (Role.ANALYST, Role.ADMIN)
+_EXPERTS = (Role.ANALYST, Role.ADMIN)
 _DISPUTES_SHOWN = 30
 
 # Turns, lowest first. A task with votes comes before a fresh one, so that few are left half done.
@@ -42,8 +42,8 @@ class Dispute(NamedTuple):
     votes: Counter[str]
 
 
-def weighed(votes: Sequence[Vote], options: int) -> tuple[str, float]:
-    """The likeliest answer and its probability, if each player knows it with chance `skill`, or guesses."""
+def likeliest_label(votes: Sequence[Vote], options: int) -> tuple[str, float]:
+    """With its probability, if each player knows the answer with probability `skill`, or else guesses."""
     odds: dict[str, float] = {}
     for label, given in votes:
         skill = min(USUAL_SKILL if given is None else given, _HIGHEST_SKILL)
@@ -55,7 +55,7 @@ def weighed(votes: Sequence[Vote], options: int) -> tuple[str, float]:
 def verdict(votes: Sequence[Vote], options: int) -> tuple[TaskState, str | None, float | None]:
     if len(votes) < FEWEST_VOTES:
         return TaskState.OPEN, None, None
-    label, confidence = weighed(votes, options)
+    label, confidence = likeliest_label(votes, options)
     if confidence >= SURE:
         return TaskState.AGREED, label, round(confidence, 3)
     return TaskState.DISPUTED if len(votes) >= DISPUTED_AT else TaskState.OPEN, None, None
@@ -76,8 +76,8 @@ def settle(session: Session, task_id: int) -> None:
     played = [row for row in labels if row.played]
     votes = [Vote(row.label, row.skill) for row in played if row.label]
     before = task.label
-    if judged := [row.label for row in played if row.label and row.role in _JUDGES]:
-        task.state, task.label, task.confidence = TaskState.AGREED, judged[-1], None
+    if by_experts := [row.label for row in played if row.label and row.role in _EXPERTS]:
+        task.state, task.label, task.confidence = TaskState.AGREED, by_experts[-1], None
     else:
         task.state, task.label, task.confidence = verdict(votes, len(question_of(session, task).options))
     if task.state == TaskState.OPEN and len(played) - len(votes) >= SKIPS_TO_DROP:

@@ -46,7 +46,7 @@ def ask_again(session: Session, message_ids: Collection[int]) -> None:
     """These messages were edited, so what people and models said of them no longer holds."""
     if not message_ids:
         return
-    # In the order in which `Answerer` takes its locks.
+    # In the order in which `QuestionAnswerer` takes its locks.
     before = min(message_ids) - 1
     session.execute(
         update(CustomQuestion).where(CustomQuestion.answered_to > before).values(answered_to=before)

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, and_, exists, func, select
 from sqlalchemy.orm import QueryableAttribute, Session, aliased
 
-from models.learning import Answer, Reason, Task, TaskState
+from models.learning import Answer, Task, TaskReason, TaskState
 from models.log import UNCOUNTED_KINDS, Contact, Conversation, Direction, Message
 from services.questions.catalogue import SENTIMENT, VARIETY
 
@@ -66,7 +66,9 @@ def for_training(question: str, *columns: Any) -> Select[*tuple[Any, ...]]:
 
 def for_testing(question: str, *columns: Any) -> Select[*tuple[Any, ...]]:
     """Corrections and picks are left out, since they are mostly a model's mistakes. Imports are not."""
-    return labelled(question, *columns).where(HELD_OUT, Task.reason.in_((Reason.AUDIT, Reason.IMPORT)))
+    return labelled(question, *columns).where(
+        HELD_OUT, Task.reason.in_((TaskReason.AUDIT, TaskReason.IMPORT))
+    )
 
 
 def model_answer(question: str) -> ColumnElement[str | None] | QueryableAttribute[str | None]:

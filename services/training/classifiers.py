@@ -18,29 +18,29 @@ from services.packs.live import LiveModels
 from services.questions.catalogue import find_question
 from services.questions.samples import FEWEST_AUDITED
 from services.training import gate
-from services.training.data import Lessons, lessons_for
+from services.training.data import LabelledSplit, labelled_split
 from services.training.runs import (
     FEWEST_LABELS,
     Progress,
-    Report,
+    RunReport,
     knows_the_erased,
     question_is_due,
     settled_count,
 )
 
 
-def train_questions(database: Database, progress: Progress, *, every_one: bool = False) -> Report:
+def train_questions(database: Database, progress: Progress, *, every_one: bool = False) -> RunReport:
     with database.reading() as session:
         questions = session.scalars(select(CustomQuestion).order_by(CustomQuestion.created_at)).all()
         keys = [question.key for question in questions if every_one or question_is_due(session, question)]
         if not keys:
-            return Report(state=RunState.TOO_LITTLE, summary="No question has new labels.")
+            return RunReport(state=RunState.TOO_LITTLE, summary="No question has new labels.")
         lexicon = lexicon_of(session, LiveModels())
     reports = []
     for done, key in enumerate(keys):
         progress(f"Learning to answer {key}", done / len(keys))
         reports.append(_train(database, key, lexicon))
-    return Report(
+    return RunReport(
         state=min((report.state for report in reports), key=list(RunState).index),  # the best outcome
         summary="The team's own questions were looked at.",
         notes=[report.summary for report in reports],
@@ -48,11 +48,11 @@ def train_questions(database: Database, progress: Progress, *, every_one: bool =
     )
 
 
-def _train(database: Database, key: str, lexicon: Lexicon) -> Report:
+def _train(database: Database, key: str, lexicon: Lexicon) -> RunReport:
     read_at = now()
     with database.reading() as session:
         row, tried = session.get_one(CustomQuestion, key), settled_count(session, key)
-        found = lessons_for(session, find_question(session, key))
+        found = labelled_split(session, find_question(session, key))
         live = _model_to_beat(session, row, lexicon)
     model, gain = None, None
     comparisons: list[gate.Comparison] = []
@@ -66,7 +66,7 @@ def _train(database: Database, key: str, lexicon: Lexicon) -> Report:
     else:
         part = train([one.text for one in found.training], labels, lexicon)
         if len(found.audit) >= FEWEST_AUDITED:
-            comparisons, gain = _judged(key, found, live, Classifier(part, lexicon))
+            comparisons, gain = _evaluated(key, found, live, Classifier(part, lexicon))
         if worse := [comparison for comparison in comparisons if comparison.worse]:
             state, summary = RunState.REFUSED, f"The new model was refused. It is worse at {worse[0]}."
         else:
@@ -79,7 +79,7 @@ def _train(database: Database, key: str, lexicon: Lexicon) -> Report:
                 question.data_read_at, question.gain = read_at if model else None, gain
                 if model != question.model:
                     start_answering(session, question, model)
-    return Report(state=state, summary=summary, comparisons=comparisons)
+    return RunReport(state=state, summary=summary, comparisons=comparisons)
 
 
 def _model_to_beat(session: Session, question: CustomQuestion, lexicon: Lexicon) -> Classifier | None:
@@ -90,13 +90,15 @@ def _model_to_beat(session: Session, question: CustomQuestion, lexicon: Lexicon)
     return None
 
 
-def _judged(
-    key: str, found: Lessons, live: Classifier | None, candidate: Classifier
+def _evaluated(
+    key: str, found: LabelledSplit, live: Classifier | None, candidate: Classifier
 ) -> tuple[list[gate.Comparison], float]:
     """The comparisons with the live model if there is one, and the gain over the commonest answer."""
     texts, truths = [one.text for one in found.audit], [one.label for one in found.audit]
     commonest = [Counter(one.label for one in found.training).most_common(1)[0][0]] * len(texts)
     before = [label for label, _ in live.predict(texts)] if live else []
     after = [label for label, _ in candidate.predict(texts)]
-    trials = map(gate.Trial, [one.variety for one in found.audit], truths, before, after)
-    return gate.judged(gate.compared(gate.AUDIT, key, trials)), gate.share_avoided(truths, commonest, after)
+    pairs = map(gate.PairedPrediction, [one.variety for one in found.audit], truths, before, after)
+    return gate.with_regressions(gate.compared(gate.AUDIT, key, pairs)), gate.share_avoided(
+        truths, commonest, after
+    )

@@ -34,19 +34,19 @@ class Labelled(NamedTuple):
     variety: str
 
 
-class Said(NamedTuple):
+class Utterance(NamedTuple):
     text: str
     variety: str
     contact: str
 
 
 @dataclass(frozen=True)
-class Lessons:
+class LabelledSplit:
     training: list[Labelled]
     audit: list[Labelled]
 
 
-def lessons_for(session: Session, question: Question) -> Lessons:
+def labelled_split(session: Session, question: Question) -> LabelledSplit:
     variety = Task.label if question.key == VARIETY else func.coalesce(VARIETY_OF_MESSAGE, UNDETERMINED)
     queries = (
         source(question.key, Message.text, Task.label, variety).where(Task.label.in_(question.options))
@@ -61,7 +61,7 @@ def lessons_for(session: Session, question: Question) -> Lessons:
             (audit if _is_held_out(text) else training).append(Labelled(text, code, code))
     # A text that was forwarded by many would otherwise test only the model's memory.
     learned = {folded(one.text) for one in training if len(one.text.split()) > _STOCK_PHRASE_WORDS}
-    return Lessons(training, [one for one in audit if folded(one.text) not in learned])
+    return LabelledSplit(training, [one for one in audit if folded(one.text) not in learned])
 
 
 def _examples(session: Session) -> list[tuple[str, str]]:
@@ -74,28 +74,28 @@ def _is_held_out(text: str) -> bool:
     return zlib.crc32(text.encode()) < HELD_OUT_SHARE * 2**32
 
 
-def recent_traffic(session: Session, *, held_out: bool = False) -> list[Said]:
+def recent_traffic(session: Session, *, held_out: bool = False) -> list[Utterance]:
     """`held_out` takes in the audited contacts too, which no model may learn from."""
     query = usable(Message.text, VARIETY_OF_MESSAGE, Conversation.contact_id)
     query = query.where(Message.variety.is_not(None), *(() if held_out else (~HELD_OUT,)))
     rows = session.execute(query.order_by(Message.id.desc()).limit(RECENT_MESSAGES))
-    return [Said(text, variety, str(contact)) for text, variety, contact in rows]
+    return [Utterance(text, variety, str(contact)) for text, variety, contact in rows]
 
 
-def recent_replies(session: Session) -> list[Said]:
+def recent_replies(session: Session) -> list[Utterance]:
     query = consenting(Message.text, Conversation.variety, Conversation.contact_id)
     query = query.where(Message.origin == Origin.PERSON, ~HELD_OUT)
     rows = session.execute(query.order_by(Message.id.desc()).limit(RECENT_MESSAGES))
-    return [Said(text, variety, str(contact)) for text, variety, contact in rows]
+    return [Utterance(text, variety, str(contact)) for text, variety, contact in rows]
 
 
-def said_in_examples(session: Session) -> list[Said]:
+def variety_examples(session: Session) -> list[Utterance]:
     """Each example counts as a person of its own."""
-    return [Said(text, code, text) for text, code in _examples(session) if not _is_held_out(text)]
+    return [Utterance(text, code, text) for text, code in _examples(session) if not _is_held_out(text)]
 
 
-def by_variety(said: list[Said]) -> dict[str, list[tuple[str, str | None]]]:
+def by_variety(utterances: list[Utterance]) -> dict[str, list[tuple[str, str | None]]]:
     grouped: dict[str, list[tuple[str, str | None]]] = defaultdict(list)
-    for text, variety, contact in said:
+    for text, variety, contact in utterances:
         grouped[variety].append((text, contact))
     return grouped

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from services.language.varieties import describe
 
 AUDIT = "audit sample"
-LESSONS = "training labels"
+TRAINING = "training labels"
 PROBES = "probe set"
 ALL = ""
-_BEYOND_CHANCE = 1.65  # a one-sided sign test at 5%
+_SIGNIFICANT = 1.65  # a one-sided sign test at 5%
 _LIKELY_WORSE = 1.0  # at 16%. With no leeway, half of the packs that change little would fail
 
 
-class Trial(NamedTuple):
+class PairedPrediction(NamedTuple):
     variety: str
     truth: str
     live: str
@@ -44,13 +44,13 @@ class Comparison(NamedTuple):
         )
 
 
-def compared(basis: str, question: str, trials: Iterable[Trial]) -> list[Comparison]:
+def compared(basis: str, question: str, pairs: Iterable[PairedPrediction]) -> list[Comparison]:
     """All varieties together, then each alone."""
     groups = defaultdict(list)
-    for trial in trials:
-        outcome = trial.live == trial.truth, trial.candidate == trial.truth
+    for pair in pairs:
+        outcome = pair.live == pair.truth, pair.candidate == pair.truth
         groups[ALL].append(outcome)
-        groups[trial.variety].append(outcome)
+        groups[pair.variety].append(outcome)
     return [
         Comparison(
             basis,
@@ -65,15 +65,15 @@ def compared(basis: str, question: str, trials: Iterable[Trial]) -> list[Compari
     ]
 
 
-def judged(comparisons: Sequence[Comparison], *, strict: bool = True) -> list[Comparison]:
-    """Marks those that stop a candidate.
+def with_regressions(comparisons: Sequence[Comparison], *, strict: bool = True) -> list[Comparison]:
+    """GateResult those that stop a candidate.
 
     No group may fall by more than chance explains. If `strict`, the audit sample as a whole has less leeway.
     """
     whole = [one for one in comparisons if (one.basis, one.variety) == (AUDIT, ALL)]
     fell = strict and _fell(sum(one.fixed for one in whole), sum(one.broken for one in whole), _LIKELY_WORSE)
     return [
-        one._replace(worse=_fell(one.fixed, one.broken, 0 if fell and one in whole else _BEYOND_CHANCE))
+        one._replace(worse=_fell(one.fixed, one.broken, 0 if fell and one in whole else _SIGNIFICANT))
         for one in comparisons
     ]
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from models.base import now
 from models.database import Database
-from models.learning import CustomQuestion, Job, RunState, Task, TrainingRun, Word, WordState
+from models.learning import CustomQuestion, RunState, Task, TrainingJob, TrainingRun, Word, WordState
 from models.log import Message, Pending
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
@@ -35,23 +35,23 @@ Progress = Callable[[str, float], None]
 """Takes the step that is starting, and the share of the run that is done."""
 
 
-class Report(BaseModel):
+class RunReport(BaseModel):
     state: RunState
     summary: str
     notes: list[str] = []
     comparisons: list[Comparison] = []
 
 
-def report_of(run: TrainingRun) -> Report | None:
-    return Report.model_validate(run.report) if run.report else None
+def report_of(run: TrainingRun) -> RunReport | None:
+    return RunReport.model_validate(run.report) if run.report else None
 
 
-def request(session: Session, job: Job, actor: Actor | None) -> int:
+def request(session: Session, job: TrainingJob, actor: Actor | None) -> int:
     audit(session, actor, "started a learning job", job)
     return _queue(session, job)
 
 
-def _queue(session: Session, job: Job) -> int:
+def _queue(session: Session, job: TrainingJob) -> int:
     waiting = select(TrainingRun).where(TrainingRun.job == job, TrainingRun.state == RunState.QUEUED)
     run = session.scalar(waiting) or TrainingRun(job=job, state=RunState.QUEUED)
     session.add(run)
@@ -65,7 +65,7 @@ def unfinished(session: Session) -> Sequence[TrainingRun]:
     ).all()
 
 
-def last_finished(session: Session, *jobs: Job) -> TrainingRun | None:
+def last_finished(session: Session, *jobs: TrainingJob) -> TrainingRun | None:
     finished = select(TrainingRun).where(TrainingRun.job.in_(jobs), TrainingRun.finished_at.is_not(None))
     return session.scalar(finished.order_by(TrainingRun.id.desc()).limit(1))
 
@@ -77,11 +77,11 @@ def claim(session: Session) -> TrainingRun | None:
             run.state, run.attempts = RunState.RUNNING, run.attempts + 1
             return run
         cause = "It was cut off twice. Check that the server has memory to spare, and try again."
-        finish(session, run.id, Report(state=RunState.FAILED, summary=cause))
+        finish(session, run.id, RunReport(state=RunState.FAILED, summary=cause))
     return None
 
 
-def finish(session: Session, run_id: int, report: Report) -> None:
+def finish(session: Session, run_id: int, report: RunReport) -> None:
     run = session.get_one(TrainingRun, run_id)
     run.state, run.report, run.progress, run.finished_at = report.state, report.model_dump(), 1, now()
     recent = select(TrainingRun.id).filter_by(job=run.job).order_by(TrainingRun.id.desc()).limit(_RUNS_KEPT)
@@ -94,7 +94,7 @@ async def work_off(database: Database) -> None:
             await run_child("services.training.worker", database)
 
 
-async def run_to_the_end(database: Database, job: Job, say: Callable[[str], None]) -> Report:
+async def run_to_the_end(database: Database, job: TrainingJob, say: Callable[[str], None]) -> RunReport:
     """For the command line. It does no harm if a running line takes the job first."""
     run_id = await database.write(request, job, None)
     child, step = asyncio.create_task(work_off(database)), ""
@@ -126,14 +126,14 @@ def settled_count(session: Session, question: str) -> int:
     return session.scalar(select(func.count()).where(Task.state.in_(SETTLED), Task.question == question)) or 0
 
 
-def _due(session: Session) -> list[Job]:
+def _due(session: Session) -> list[TrainingJob]:
     if unfinished(session):
         return []
     questions = session.scalars(select(CustomQuestion)).all()
     due = {
-        Job.PACK: versions.predates_an_erasure(session, live_row(session)),
-        Job.QUESTIONS: any(question_is_due(session, question) for question in questions),
-        Job.WORDS: _words_are_due(session),
+        TrainingJob.PACK: versions.predates_an_erasure(session, live_row(session)),
+        TrainingJob.QUESTIONS: any(question_is_due(session, question) for question in questions),
+        TrainingJob.WORDS: _words_are_due(session),
     }
     last = {job: last_finished(session, job) for job in due if due[job]}
     return [job for job, run in last.items() if not (run and _failed_lately(run))]
@@ -154,7 +154,7 @@ def knows_the_erased(session: Session, question: CustomQuestion) -> bool:
 
 
 def _words_are_due(session: Session) -> bool:
-    run, erased = last_finished(session, Job.WORDS), latest_erasure(session)
+    run, erased = last_finished(session, TrainingJob.WORDS), latest_erasure(session)
     last = run.created_at if run else Identity.load(session).created_at
     proposed = select(Word.id).where(Word.state == WordState.PROPOSED).limit(1)
     return now() - last > WORDS_EVERY or bool(erased and last < erased and session.scalar(proposed))

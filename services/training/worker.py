@@ -8,7 +8,7 @@ from sqlalchemy import update
 
 from models.database import Database
 from models.leader_lock import LeaderLock
-from models.learning import Job, RunState, TrainingRun
+from models.learning import RunState, TrainingJob, TrainingRun
 from models.log import Message, Pending
 from services.core.logs import described
 from services.core.processes import join_parent
@@ -20,7 +20,7 @@ from services.questions.samples import id_range
 from services.training import data, runs
 from services.training.candidates import train_pack
 from services.training.classifiers import train_questions
-from services.training.runs import Progress, Report
+from services.training.runs import Progress, RunReport
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +30,13 @@ _IDS_AT_ONCE = 1000
 _PROGRESS_SECONDS = 0.5
 
 
-def train_everything(database: Database, progress: Progress) -> Report:
+def train_everything(database: Database, progress: Progress) -> RunReport:
     pack = train_pack(database, lambda step, done: progress(step, done * _PACK_SHARE))
     questions = train_questions(
         database, lambda step, done: progress(step, _PACK_SHARE + done * (1 - _PACK_SHARE)), every_one=True
     )
     if (pack.state, questions.state) == (RunState.TOO_LITTLE, RunState.PASSED):
-        pack = Report(
+        pack = RunReport(
             state=RunState.PASSED, summary="Only the team's own questions were trained.", notes=pack.notes
         )
     pack.notes += questions.notes
@@ -44,16 +44,16 @@ def train_everything(database: Database, progress: Progress) -> Report:
     return pack
 
 
-def find_words(database: Database, progress: Progress) -> Report:
+def find_words(database: Database, progress: Progress) -> RunReport:
     progress("Looking for new words", 0.1)
     with database.reading() as session:
         traffic = data.by_variety(data.recent_traffic(session, held_out=True))
         pack, dictionary = live_pack(session), team_dictionary(session)
     count = store_proposals(database, proposals(traffic, pack, dictionary))
-    return Report(state=RunState.PASSED, summary=f"Found {count:,} words and spellings to look at.")
+    return RunReport(state=RunState.PASSED, summary=f"Found {count:,} words and spellings to look at.")
 
 
-def queue_history(database: Database, progress: Progress) -> Report:
+def queue_history(database: Database, progress: Progress) -> RunReport:
     """Send old messages through analysis again, behind any that are arriving."""
     with database.reading() as session:
         ids = id_range(session)
@@ -65,14 +65,14 @@ def queue_history(database: Database, progress: Progress) -> Report:
         with database.writing() as session:
             queued += session.connection().execute(analysed.values(pending=Pending.BACKLOG)).rowcount
     summary = f"{queued:,} messages were queued to be analysed again."
-    return Report(state=RunState.PASSED, summary=summary)
+    return RunReport(state=RunState.PASSED, summary=summary)
 
 
-JOBS: dict[str, Callable[[Database, Progress], Report]] = {
-    Job.PACK: train_everything,
-    Job.QUESTIONS: train_questions,
-    Job.WORDS: find_words,
-    Job.HISTORY: queue_history,
+JOBS: dict[str, Callable[[Database, Progress], RunReport]] = {
+    TrainingJob.PACK: train_everything,
+    TrainingJob.QUESTIONS: train_questions,
+    TrainingJob.WORDS: find_words,
+    TrainingJob.HISTORY: queue_history,
 }
 
 
@@ -83,7 +83,7 @@ def work_off(database: Database) -> None:
             delete_unused_files(database)
         except Exception as error:
             log.exception("training.failed", extra={"job": run.job})
-            report = Report(state=RunState.FAILED, summary=f"It stopped on a fault: {described(error)}")
+            report = RunReport(state=RunState.FAILED, summary=f"It stopped on a fault: {described(error)}")
         with database.writing() as session:
             runs.finish(session, run.id, report)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from bot.line import LINE
-from services.analysis.answers import Answerer
+from services.analysis.answers import QuestionAnswerer
 from services.outbox.automation import Introduction
 from tests.releases.make import FOLDER, PASSWORD, made_up_texts
 
@@ -46,7 +46,7 @@ async def test_it_opens_with_its_messages_accounts_and_models(release, start_lin
     await line.sms(made_up_texts()[0])
     await line.sms("how much must i pay")
     await line.analyse()
-    answerer = Answerer(line.database, line.app[LINE].models)
+    answerer = QuestionAnswerer(line.database, line.app[LINE].models)
     while await asyncio.to_thread(answerer.answer_next):
         pass
     assert line.column("SELECT variety FROM message_log ORDER BY id")[-2] == "zhuvrek"

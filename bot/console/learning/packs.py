@@ -9,7 +9,7 @@ from bot.console.learning.questions import learning_page
 from bot.console.pages import posted, redirect, render
 from bot.line import LINE
 from models.accounts import Role
-from models.learning import Job
+from models.learning import TrainingJob
 from services.core.preferences import Profile
 from services.packs.live import live_row
 from services.training import runs, versions
@@ -26,7 +26,9 @@ class Rollback(BaseModel):
 
 def _state(session: Session) -> dict[str, object]:
     live = live_row(session)
-    last = [run for job in (Job.PACK, Job.QUESTIONS) if (run := runs.last_finished(session, job))]
+    last = [
+        run for job in (TrainingJob.PACK, TrainingJob.QUESTIONS) if (run := runs.last_finished(session, job))
+    ]
     return {
         "live": live,
         "target": live and versions.name_of(versions.rollback_target(session, live)),
@@ -55,7 +57,7 @@ async def progress(request: web.Request) -> web.Response:
 @routes.post(_TRAINING)
 @allow(Role.ANALYST)
 async def train(request: web.Request) -> web.Response:
-    await request.app[LINE].database.write(runs.request, Job.PACK, request[ACTOR])
+    await request.app[LINE].database.write(runs.request, TrainingJob.PACK, request[ACTOR])
     return redirect(_TRAINING)
 
 
@@ -70,5 +72,5 @@ async def roll_back(request: web.Request) -> web.Response:
 @routes.post(f"{_TRAINING}/history")
 @allow(Role.ANALYST)
 async def reanalyse(request: web.Request) -> web.Response:
-    await request.app[LINE].database.write(runs.request, Job.HISTORY, request[ACTOR])
+    await request.app[LINE].database.write(runs.request, TrainingJob.HISTORY, request[ACTOR])
     return redirect(_TRAINING, "History is being analysed again. New messages go first.")

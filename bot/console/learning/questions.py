@@ -8,7 +8,7 @@ from bot.console.pages import ID, posted, redirect, render
 from bot.line import LINE
 from models.accounts import Role
 from services.labelling import corrections, verdicts
-from services.labelling.progress import question_standings
+from services.labelling.progress import question_progress
 from services.labelling.reliability import FEWEST_CHECKED
 from services.labelling.scores import GUESSING, standings
 from services.questions import catalogue
@@ -38,7 +38,7 @@ async def learning_page(request: web.Request, name: str, **context: object) -> w
 @routes.get("/learning")
 @allow(Role.ANALYST)
 async def overview(request: web.Request) -> web.Response:
-    found = await request.app[LINE].database.read(question_standings)
+    found = await request.app[LINE].database.read(question_progress)
     return await learning_page(
         request,
         "questions",

@@ -13,7 +13,7 @@ from bot.console.pages import ID, posted, queried, redirect
 from bot.console.uploads import uploaded
 from bot.line import LINE
 from models.accounts import Role
-from models.learning import Job, WordState
+from models.learning import TrainingJob, WordState
 from services.inbox.conversation_list import RowNumber
 from services.labelling import dictionary, varieties
 from services.language.dictionary import DictionaryEntry
@@ -81,7 +81,7 @@ async def words(request: web.Request) -> web.Response:
 @routes.post(f"{_DICTIONARY}/find")
 @allow(Role.ANALYST)
 async def find_words(request: web.Request) -> web.Response:
-    await request.app[LINE].database.write(runs.request, Job.WORDS, request[ACTOR])
+    await request.app[LINE].database.write(runs.request, TrainingJob.WORDS, request[ACTOR])
     return redirect(_DICTIONARY)
 
 

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import delete, insert, update
 
 from models.insights import BLOCK_SIZE
-from models.learning import Answer, Reason, Task, TaskState
+from models.learning import Answer, Task, TaskReason, TaskState
 from models.log import Contact, Message, Origin
 from models.suggestions import SuggestionUse
 from services.core.preferences import Profile
@@ -232,7 +232,7 @@ def test_the_audit_sample_corrects_a_model_that_leans(database):
         said(n, guess) if n % 15 else said(n, guess, channel="telegram", variety="jam")
         for n, guess in enumerate(guesses)
     ])  # fmt: skip
-    audit = {"question": "sentiment", "reason": Reason.AUDIT, "state": TaskState.AGREED}
+    audit = {"question": "sentiment", "reason": TaskReason.AUDIT, "state": TaskState.AGREED}
     tasks = [{**audit, "message_id": n, "label": label} for n, label in zip(ids, truth, strict=True)]
     database.transact(lambda session: session.execute(insert(Task), tasks))
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from services.labelling.reliability import weigh
+from services.labelling.reliability import update_reliability
 from services.labelling.scores import score_of
 from services.privacy.people import withdraw
 from tests.harness import telegram_message
@@ -144,7 +144,7 @@ async def test_a_player_who_taps_at_random_earns_nothing_and_loses_their_weight(
         )
     assert line.value("SELECT count(*) FROM tasks WHERE state = 'disputed'") > 10
 
-    await weigh(line.database)
+    await update_reliability(line.database)
     skills = dict(line.rows("SELECT name, skill FROM players JOIN users ON users.id = user_id"))
     assert skills["rex"] < 0.35 < 0.7 < min(skills["ama"], skills["ben"])
     assert (

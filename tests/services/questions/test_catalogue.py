@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from models.learning import CustomQuestion
-from services.analysis.answers import Answerer
+from services.analysis.answers import QuestionAnswerer
 from services.labelling.corrections import correct
 from services.privacy.erasure import erase
 from services.training.runs import queue_what_is_due
@@ -30,7 +30,7 @@ async def analyst(line):
 async def catch_up(line):
     await queue_what_is_due(line.database)
     await run_jobs(line)
-    await asyncio.to_thread(Answerer(line.database).answer_all)
+    await asyncio.to_thread(QuestionAnswerer(line.database).answer_all)
 
 
 def answer_to(line, text):

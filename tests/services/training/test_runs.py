@@ -6,14 +6,14 @@ from aiohttp import FormData
 from sqlalchemy import text as sql
 
 from models.base import now
-from models.learning import Job, StoredPack
+from models.learning import StoredPack, TrainingJob
 from services.language.examples import probes
 from services.packs.live import LivePack, live_row
 from services.privacy.erasure import erase
 from services.questions.catalogue import find_question
 from services.training import gate, runs, versions
-from services.training.data import Labelled, Lessons, lessons_for, recent_traffic
-from services.training.evaluation import BUILT_IN, Exam
+from services.training.data import Labelled, LabelledSplit, labelled_split, recent_traffic
+from services.training.evaluation import BUILT_IN, Evaluation
 from tests.commands import oletalk, shown
 from tests.harness import eventually
 from tests.players import SLANG, Player, hear, hear_labelled, held_out, run_jobs, slang_messages
@@ -113,10 +113,12 @@ def test_an_audit_sample_that_is_as_spoiled_as_the_labels_does_not_let_a_pack_th
         )
         live = {(gate.PROBES, each): [getattr(one, each) for one in probes()] for each in BUILT_IN}
         live[gate.AUDIT, key] = ["wrong"] * len(audit)
-        live[gate.LESSONS, key] = (starters_answers or live[gate.AUDIT, key]) * 4
+        live[gate.TRAINING, key] = (starters_answers or live[gate.AUDIT, key]) * 4
         probed = ["wrong"] * spoiled_probes + live[gate.PROBES, key][spoiled_probes:]
         candidate = live | {(gate.AUDIT, key): answers, (gate.PROBES, key): probed}
-        return " ".join(Exam({key: Lessons(training, audit)}).marked(live, live, candidate).objections)
+        return " ".join(
+            Evaluation({key: LabelledSplit(training, audit)}).result(live, live, candidate).objections
+        )
 
     moods = ["positive", "negative"] * 20
     lucky = moods[:26] + moods[:25:-1]
@@ -142,7 +144,7 @@ async def test_nothing_is_learned_from_the_model_or_from_audited_contacts(line):
     await hear(line, ["nobody has labelled this wonderful message"])
     audited = {text for text, number in ids.items() if number in held_out(line)}
     with line.database.reading() as session:
-        found = lessons_for(session, find_question(session, "sentiment"))
+        found = labelled_split(session, find_question(session, "sentiment"))
         traffic = {said.text for said in recent_traffic(session)}
     assert {one.text for one in found.audit} == audited
     assert {one.text for one in found.training} == ids.keys() - audited
@@ -152,9 +154,9 @@ async def test_nothing_is_learned_from_the_model_or_from_audited_contacts(line):
 
 @pytest.mark.sqlite_only
 async def test_a_variety_is_added_from_a_file(line):
-    chance = random.Random(2)
-    words = ["".join(chance.choices(["zhu", "vrek", "qo", "xil", "uum", "tza"], k=2)) for _ in range(60)]
-    examples = [" ".join(chance.sample(words, 6)) for _ in range(201)]
+    rng = random.Random(2)
+    words = ["".join(rng.choices(["zhu", "vrek", "qo", "xil", "uum", "tza"], k=2)) for _ in range(60)]
+    examples = [" ".join(rng.sample(words, 6)) for _ in range(201)]
     assert "needs 150" in await shown("variety add Zhuvrek -", typed="\n".join(examples[:149]))
     assert "Latin letters" in await shown("variety add ../x -", typed="\n".join(examples))
 
@@ -220,7 +222,7 @@ async def test_an_erasure_sets_off_retraining_by_itself(line):
 @pytest.mark.sqlite_only
 @pytest.mark.parametrize("labels", ["too few", "refused"])
 async def test_a_pack_that_knows_someone_erased_goes_even_if_none_can_replace_it(line, labels, monkeypatch):
-    monkeypatch.setattr(Exam, "marked", lambda *answers, strict: ([], ["It is worse."]))
+    monkeypatch.setattr(Evaluation, "result", lambda *answers, strict: ([], ["It is worse."]))
     await hear_labelled(line, "sentiment", slang_messages(3 if labels == "too few" else 160))
     make_live(line, "first")
 
@@ -246,7 +248,7 @@ async def test_packs_from_before_an_erasure_are_retired_once_a_newer_one_is_live
 
 
 async def test_a_run_that_is_cut_off_is_tried_once_more(line):
-    line.database.transact(lambda session: runs.request(session, Job.PACK, None))
+    line.database.transact(lambda session: runs.request(session, TrainingJob.PACK, None))
     assert [bool(line.database.transact(runs.claim)) for _ in range(3)] == [True, True, False]
     assert "cut off twice" in await (await (await line.console("analyst")).get(TRAINING)).text()
 
@@ -264,12 +266,12 @@ async def test_a_run_that_is_cut_off_is_tried_once_more(line):
     ],
 )
 def test_the_gate(basis, variety, fixed, broken, worse):
-    [verdict] = gate.judged([gate.Comparison(basis, "sentiment", variety, 100, 50, fixed, broken)])
+    [verdict] = gate.with_regressions([gate.Comparison(basis, "sentiment", variety, 100, 50, fixed, broken)])
     assert verdict.worse == worse
 
 
 def test_one_unlucky_answer_does_not_outweigh_a_gain_on_another_question():
     slip = gate.Comparison(gate.AUDIT, "sentiment", gate.ALL, 289, 190, fixed=2, broken=3)
     gain = gate.Comparison(gate.AUDIT, "variety", gate.ALL, 67, 1, fixed=64, broken=0)
-    assert not [one for one in gate.judged([slip, gain]) if one.worse]
-    assert gate.judged([slip._replace(broken=12), gain])[0].worse
+    assert not [one for one in gate.with_regressions([slip, gain]) if one.worse]
+    assert gate.with_regressions([slip._replace(broken=12), gain])[0].worse

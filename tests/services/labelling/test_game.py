@@ -6,7 +6,7 @@ import pytest
 
 from services.labelling.reliability import update_reliability
 from services.labelling.scores import score_of
-from services.privacy.people import withdraw
+from services.privacy.people import record_intent
 from tests.harness import telegram_message
 from tests.players import Player, hear, hear_labelled, held_out, slang_messages
 
@@ -85,9 +85,8 @@ async def test_players_see_only_masked_calm_messages_in_their_varieties(line):
     await line.sms("please call me back on 0712 345 678 <b>after work</b>", "+254700000004")
     await line.analyse()
     with line.database.writing() as session:
-        withdraw(
-            session, line.value("SELECT contact FROM message_log WHERE text LIKE 'please do not%'"), None
-        )
+        contact = line.value("SELECT contact FROM message_log WHERE text LIKE 'please do not%'")
+        record_intent(session, contact, "confirm withdrawal", None)
 
     ama = await Player.joined(line, "ama", varieties=["eng"])
     assert not [name for name in line.column("SELECT pseudonym FROM contacts") if name in ama.page]

@@ -47,7 +47,7 @@ def attitude(corpora, learn):
 def oletalk(texts, labels):
     lexicon = Lexicon(Pack.starter())
     classifier = Classifier(train(texts, labels, lexicon), lexicon)
-    return lambda asked: [label for label, _ in classifier.classify(asked)]
+    return lambda asked: [label for label, _ in classifier.predict(asked)]
 
 
 TASKS = {"variety": variety, "left-out": left_out, "sentiment": sentiment, "attitude": attitude}

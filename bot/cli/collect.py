@@ -28,7 +28,7 @@ def youtube(
     from aiohttp import ClientSession, ClientTimeout
 
     from bot.settings import load_settings
-    from services.transfer.comments import Collection
+    from services.transfer.comments import CommentFile
     from services.transfer.youtube import YouTube, source_of
 
     settings, names = load_settings(), [source_of(source) for source in sources]
@@ -40,7 +40,7 @@ def youtube(
     async def gather() -> None:
         async with ClientSession(timeout=ClientTimeout(_TIMEOUT_SECONDS), trust_env=True) as http:
             api = YouTube(http, settings.youtube_api_url, key.get_secret_value().strip())
-            collection = Collection(api, out, limit, lambda line: typer.echo(line, err=True))
+            collection = CommentFile(api, out, limit, lambda line: typer.echo(line, err=True))
             try:
                 await collection.gather(names)
             finally:

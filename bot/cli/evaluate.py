@@ -26,7 +26,7 @@ class Model(StrEnum):
     STARTER = "starter"
 
 
-class Question(StrEnum):
+class BuiltInQuestion(StrEnum):
     VARIETY = "variety"
     SENTIMENT = "sentiment"
 
@@ -97,7 +97,7 @@ def save_pipeline(
     cnn: Annotated[
         str | None, typer.Option(metavar="FILE", help="Train spaCy's CNN on these texts and labels.")
     ] = None,
-    answers: Annotated[Question, typer.Option(help="What the CNN answers.")] = Question.VARIETY,
+    answers: Annotated[BuiltInQuestion, typer.Option(help="What the CNN answers.")] = BuiltInQuestion.VARIETY,
     column: ColumnOption = None,
 ) -> None:
     """Save the starter pack as a spaCy pipeline, if you intent with a CNN in place of one model."""

@@ -43,11 +43,11 @@ def import_file(
     """Add history and labels from a file. It is safe to repeat, and sends nothing."""
     from models.database import Database
     from services.transfer.importer import Importer
-    from services.transfer.records import Options, begin, blank_record
+    from services.transfer.records import ImportOptions, begin, blank_record
 
     with refusing_invalid():
         given = {"columns": column_names(column), "date_order": date_order, "time_zone": time_zone}
-        options = Options.model_validate({**given, "as_new": as_new, "check_only": check})
+        options = ImportOptions.model_validate({**given, "as_new": as_new, "check_only": check})
     name = "Standard input" if file == "-" else Path(file).name
     # An import can be repeated after a power cut, so its many small commits need not wait for the disk.
     with (

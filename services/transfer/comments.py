@@ -20,24 +20,25 @@ class Source(BaseModel):
     videos: list[str] = []
 
 
-class Place(BaseModel):
+class Bookmark(BaseModel):
     sources: dict[str, Source] = {}
 
 
-class Collection:
+class CommentFile:
     def __init__(self, youtube: YouTube, file: Path, limit: int, say: Callable[[str], None]) -> None:
         self._youtube, self._file, self._limit, self._say = youtube, file, limit, say
-        self._place_file = file.with_name(f"{file.name}.progress")
+        self._bookmark_file = file.with_name(f"{file.name}.progress")
         # Repeats add nothing as examples, and dropping them makes it safe to read a page twice.
         self.texts = {row["text"] for row in read_rows(str(file), ["text"])} if file.exists() else set()
-        self._place = self._kept_place() if file.exists() else Place()
+        self._bookmark = self._kept_bookmark() if file.exists() else Bookmark()
 
-    def _kept_place(self) -> Place:
+    def _kept_bookmark(self) -> Bookmark:
         try:
-            return Place.model_validate_json(self._place_file.read_bytes())
+            return Bookmark.model_validate_json(self._bookmark_file.read_bytes())
         except (FileNotFoundError, ValidationError):
             raise Refusal(
-                f"{self._file} exists, with no sound {self._place_file.name} beside it. Choose another file."
+                f"{self._file} exists, with no sound {self._bookmark_file.name} beside it. "
+                "Choose another file."
             ) from None
 
     async def gather(self, sources: Sequence[str]) -> None:
@@ -49,12 +50,12 @@ class Collection:
             await self._read(source)
 
     async def _read(self, name: str) -> None:
-        source = self._place.sources.setdefault(name, Source())
+        source = self._bookmark.sources.setdefault(name, Source())
         restarted = False
         while len(self.texts) < self._limit and (source.videos or not source.done):
             if source.videos:
                 await self._read(source.videos[0])
-                if self._place.sources[source.videos[0]].done:
+                if self._bookmark.sources[source.videos[0]].done:
                     source.videos.pop(0)
                 continue
             try:
@@ -85,9 +86,9 @@ class Collection:
         source.token, source.done = page.next, not page.next
 
     def _save(self, rows: Sequence[tuple[str, str]]) -> None:
-        draft = self._place_file.with_suffix(".draft")
-        draft.write_text(self._place.model_dump_json(exclude_defaults=True), encoding="utf-8")
-        draft.replace(self._place_file)
+        draft = self._bookmark_file.with_suffix(".draft")
+        draft.write_text(self._bookmark.model_dump_json(exclude_defaults=True), encoding="utf-8")
+        draft.replace(self._bookmark_file)
         with self._file.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
             if file.read(1) not in (b"", b"\n"):  # as an editor may leave it

@@ -46,7 +46,7 @@ _MANGLED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 _ROW_ID = re.compile(r"[0-9]{1,18}")
 
 
-class Entry(NamedTuple):
+class ImportEntry(NamedTuple):
     text: str
     sender: str
     sent_at: datetime | None
@@ -73,7 +73,7 @@ class Interpreter:
     zone: tzinfo
     order: DateOrder | None
 
-    def entry(self, row: dict[str, str]) -> Entry:
+    def entry(self, row: dict[str, str]) -> ImportEntry:
         """A refusal says what is wrong with the row."""
         text, kind = storable(row["text"].rstrip("\0")), _KINDS.get(row["kind"], Kind.TEXT)
         if not text.strip() and kind not in _MAY_HAVE_NO_TEXT:
@@ -82,7 +82,7 @@ class Interpreter:
             raise Refusal(f"its text is over {MAX_TEXT_CHARACTERS:,} characters. Shorten it.")
         outgoing = _direction(row["direction"]) == Direction.OUT
         status = row["status"].strip().lower()
-        return Entry(
+        return ImportEntry(
             text=text,
             sender=_address(_name(row, "to" if outgoing and row["to"] else "from"), self.country),
             sent_at=self._moment(row),

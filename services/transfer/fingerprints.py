@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from services.core.preferences import Identity
-from services.transfer.entries import Entry
+from services.transfer.entries import ImportEntry
 
 _SAMPLE_SIZE = 64
 _ENOUGH_TO_TELL = 20
@@ -26,7 +26,7 @@ class Fingerprint:
         self._hashes = array("Q")
         self._telling = array("B")
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: ImportEntry) -> None:
         minute = entry.sent_at and int(entry.sent_at.timestamp() // 60)  # spreadsheets drop the seconds
         said = f"{minute}\0{entry.sender}\0{entry.text}".encode()
         self._hashes.append(int.from_bytes(blake2b(said, digest_size=8, key=self._key).digest()))

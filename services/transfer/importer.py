@@ -1,4 +1,4 @@
-"""An import from end to end. The whole file is read and checked before any of it is stored."""
+"""An import from end to end: the whole file is read and checked, then stored, then analysed."""
 
 import pickle
 import re
@@ -30,9 +30,9 @@ from services.questions.catalogue import all_questions
 from services.tables import BadRow, Row, date_order, read_rows
 from services.tables.dates import AmbiguousDate
 from services.tables.log_columns import ALIASES, OPTIONAL_FIELDS, label_columns
-from services.transfer.entries import Entry, Interpreter, date_in
+from services.transfer.entries import ImportEntry, Interpreter, date_in
 from services.transfer.fingerprints import Fingerprint
-from services.transfer.records import Options
+from services.transfer.records import ImportOptions
 from services.transfer.storage import store_entries
 
 MAX_ROWS = 10_000_000
@@ -50,7 +50,7 @@ class Importer:
         self,
         database: Database,
         record: Import,
-        options: Options,
+        options: ImportOptions,
         on_progress: Callable[[Import], None] = lambda record: None,
         on_bad_row: Callable[[BadRow], None] = lambda row: None,
     ) -> None:
@@ -103,7 +103,7 @@ class Importer:
             self._show_progress()
             yield row.number, row.fields
 
-    def _checked(self, rows: IO[bytes], fingerprint: Fingerprint) -> Iterator[Entry]:
+    def _checked(self, rows: IO[bytes], fingerprint: Fingerprint) -> Iterator[ImportEntry]:
         order = self._options.date_order or date_order(date_in(row) for _, row in _taken_back(rows))
         zone = ZoneInfo(self._options.time_zone or self._profile.time_zone)
         interpreter = Interpreter(self._questions, self._profile.country, zone, order)
@@ -127,7 +127,7 @@ class Importer:
         if undated:
             self._note(f"Rows with no date, which stay out of charts of time: {undated:,}.")
 
-    def _store(self, entries: Iterable[Entry], fingerprint: Fingerprint) -> None:
+    def _store(self, entries: Iterable[ImportEntry], fingerprint: Fingerprint) -> None:
         record = self._record
         record.file_key, record.fingerprint = self._file_key(fingerprint), fingerprint.summary()
         record.state = ImportState.STORING
@@ -160,7 +160,7 @@ class Importer:
                 return str(key)
         return digest[:8]
 
-    def _keyed(self, entry: Entry, row_key: str) -> Entry:
+    def _keyed(self, entry: ImportEntry, row_key: str) -> ImportEntry:
         """A row that names no sender is a person of its own."""
         provider_id = entry.provider_id or f"import-{self._record.file_key}-{row_key}"
         sender = entry.sender or f"row:{provider_id}"
@@ -200,32 +200,6 @@ class Importer:
             self._database.transact(save)
 
 
-def _put_aside(items: Iterator[Any], file: IO[bytes]) -> None:
-    """The file has no name, so nothing but this process writes what `_taken_back` unpickles."""
-    while batch := list(islice(items, _BATCH_ROWS)):
-        pickle.dump(batch, file)
-
-
-def _taken_back(file: IO[bytes]) -> Iterator[Any]:
-    end = file.seek(0, 2)
-    file.seek(0)
-    while file.tell() < end:
-        yield from pickle.load(file)
-
-
-def _batches(entries: Iterable[Entry], size: int) -> Iterator[list[Entry]]:
-    batch: list[Entry] = []
-    characters = 0
-    for entry in entries:
-        batch.append(entry)
-        characters += len(entry.text)
-        if len(batch) == size or characters > _BATCH_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
-
-
 def line_is_running(database: Database) -> bool:
     lock = LeaderLock(database, HOUSEKEEPING_LOCK)
     try:
@@ -241,3 +215,29 @@ def analyse_backlog(database: Database) -> Iterator[int]:
     batches, done = Batches(database), 0
     while not line_is_running(database) and (count := batches.analyse_next()):
         yield (done := done + count)
+
+
+def _put_aside(items: Iterator[Any], file: IO[bytes]) -> None:
+    """The file has no name, so nothing but this process writes what `_taken_back` unpickles."""
+    while batch := list(islice(items, _BATCH_ROWS)):
+        pickle.dump(batch, file)
+
+
+def _taken_back(file: IO[bytes]) -> Iterator[Any]:
+    end = file.seek(0, 2)
+    file.seek(0)
+    while file.tell() < end:
+        yield from pickle.load(file)
+
+
+def _batches(entries: Iterable[ImportEntry], size: int) -> Iterator[list[ImportEntry]]:
+    batch: list[ImportEntry] = []
+    characters = 0
+    for entry in entries:
+        batch.append(entry)
+        characters += len(entry.text)
+        if len(batch) == size or characters > _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch

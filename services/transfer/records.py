@@ -21,7 +21,7 @@ _LISTED = 20
 _MAX_NAME_LENGTH = 120
 
 
-class Options(BaseModel):
+class ImportOptions(BaseModel):
     columns: dict[str, str] = {}
     date_order: DateOrder | None = None
     time_zone: str | None = None

@@ -11,7 +11,7 @@ from models.log import Contact, Conversation, Direction, Kind, Message, Origin
 from services.channels import IMPORTED_LINE, Inbound
 from services.intake.storage import store
 from services.labelling.corrections import store_imported
-from services.transfer.entries import Entry
+from services.transfer.entries import ImportEntry
 
 _exported = batch_of(Message.provider_id, Message.id, Contact.pseudonym)
 _EXPORTED_FROM_HERE = (
@@ -43,7 +43,7 @@ _ADD_TAGS = insert(Tag).from_select(
 )
 
 
-def store_entries(session: Session, entries: Sequence[Entry]) -> tuple[int, int]:
+def store_entries(session: Session, entries: Sequence[ImportEntry]) -> tuple[int, int]:
     """Return how many messages were new, and how many labels the rows gave. Each has a sender and an id."""
     # A reply that was never sent has no provider's id, so this line's own export is known by its numbers.
     numbered = [

@@ -14,7 +14,7 @@ from services.accounts.credentials import Actor
 from services.core.errors import Conflict
 from services.core.processes import join_parent, run_child, turn_for_heavy_work
 from services.language.errors import Refusal
-from services.transfer.records import Options, begin, is_running, note_waiting, recent_imports
+from services.transfer.records import ImportOptions, begin, is_running, note_waiting, recent_imports
 
 MAX_UPLOAD_BYTES = 500 * 10**6
 MAX_MEMORY_BYTES = 1500 * 10**6
@@ -25,7 +25,7 @@ _children: set[asyncio.Task[None]] = set()
 
 
 async def start_import(
-    database: Database, pieces: AsyncIterable[bytes], name: str, options: Options, actor: Actor
+    database: Database, pieces: AsyncIterable[bytes], name: str, options: ImportOptions, actor: Actor
 ) -> None:
     if sum(map(is_running, await database.read(recent_imports))) >= MAX_RUNNING:
         raise Conflict("Two imports are already running. Try again when one has finished.")
@@ -42,7 +42,7 @@ async def start_import(
     child.add_done_callback(_children.discard)
 
 
-async def _import_in_turn(database: Database, file: IO[bytes], number: int, options: Options) -> None:
+async def _import_in_turn(database: Database, file: IO[bytes], number: int, options: ImportOptions) -> None:
     with file:
         file.seek(0)
         async with turn_for_heavy_work(database, partial(database.write, note_waiting, number)):
@@ -72,7 +72,7 @@ def main() -> None:
     with database.reading() as session:
         record = session.get_one(Import, number)
     with suppress(Refusal):  # the record has the reason
-        Importer(database, record, Options.model_validate_json(options)).run(f"/dev/fd/{descriptor}")
+        Importer(database, record, ImportOptions.model_validate_json(options)).run(f"/dev/fd/{descriptor}")
 
 
 if __name__ == "__main__":

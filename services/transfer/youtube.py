@@ -40,7 +40,7 @@ class StaleToken(Exception):
     """YouTube no longer honours the token for a page."""
 
 
-class Page(NamedTuple):
+class ResultPage(NamedTuple):
     items: list[str]
     next: str | None
 
@@ -72,14 +72,14 @@ class YouTube:
             raise Closed("there is no such channel")
         return str(found["items"][0]["contentDetails"]["relatedPlaylists"]["uploads"])
 
-    async def videos(self, playlist: str, token: str | None) -> Page:
+    async def videos(self, playlist: str, token: str | None) -> ResultPage:
         found = await self._get(
             "playlistItems", part="contentDetails", playlistId=playlist, maxResults="50", pageToken=token
         )
         videos = [item["contentDetails"]["videoId"] for item in found.get("items", ())]
-        return Page(videos, found.get("nextPageToken"))
+        return ResultPage(videos, found.get("nextPageToken"))
 
-    async def comments(self, video: str, token: str | None) -> Page:
+    async def comments(self, video: str, token: str | None) -> ResultPage:
         """Only their text leaves this method. A thread brings its first few replies along."""
         found = await self._get(
             "commentThreads",
@@ -94,7 +94,7 @@ class YouTube:
             comments = [thread["snippet"]["topLevelComment"], *thread.get("replies", {}).get("comments", ())]
             authors = [comment["snippet"].get("authorDisplayName", "") for comment in comments]
             texts += [_without(authors, comment["snippet"].get("textDisplay", "")) for comment in comments]
-        return Page(texts, found.get("nextPageToken"))
+        return ResultPage(texts, found.get("nextPageToken"))
 
     async def _get(self, resource: str, **fields: str | None) -> dict[str, Any]:
         query = {name: value for name, value in fields.items() if value}

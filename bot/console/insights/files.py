@@ -15,7 +15,7 @@ from services.core.preferences import Profile
 from services.insights.dashboard import choices
 from services.tables import DateOrder
 from services.transfer.exporter import Export, note_export, streamed
-from services.transfer.records import Options, is_running, recent_imports
+from services.transfer.records import ImportOptions, is_running, recent_imports
 from services.transfer.uploads import MAX_UPLOAD_BYTES, start_import
 
 routes = web.RouteTableDef()
@@ -85,7 +85,7 @@ async def recent(request: web.Request) -> web.Response:
 @takes_uploads(0)  # no larger form, and no deadline: `start_import` limits the size and each wait
 async def upload(request: web.Request) -> web.Response:
     actor, given = request[ACTOR], queried(request, Upload)
-    options = Options(
+    options = ImportOptions(
         columns=dict(zip(given.field, given.column, strict=False)),
         date_order=given.date_order,
         as_new=given.as_new,

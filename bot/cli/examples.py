@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bot.cli.analyse import DictionaryOption, dictionary_entries
+from bot.cli.analysis import DictionaryOption, dictionary_entries
 from bot.cli.common import (
     ColumnOption,
     FileArgument,

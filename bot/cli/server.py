@@ -1,17 +1,42 @@
-"""Running a practice line."""
+"""Running the line, or a practice line."""
 
 from typing import Annotated
 
 import typer
 
 USUAL_PORT = 8080
+HostOption = Annotated[str, typer.Option(help="The address to listen on.")]
 
 app = typer.Typer()
 
 
 @app.command()
+def serve(
+    host: HostOption = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="The port to listen on.")] = USUAL_PORT,
+) -> None:
+    """Run the line: webhooks, console and API."""
+    from bot import server
+    from bot.app import create_app
+    from bot.line import LINE
+    from bot.settings import load_settings
+
+    settings = load_settings()
+    listener = server.listen(host, port)
+    line = create_app(settings)
+
+    def announce() -> None:
+        channels = ", ".join(line[LINE].channels) or "none yet (see `oletalk doctor`)"
+        typer.echo(
+            f"Oletalk is listening on http://{host}:{listener.getsockname()[1]}. Channels: {channels}."
+        )
+
+    server.run(line, listener, announce)
+
+
+@app.command()
 def demo(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    host: HostOption = "127.0.0.1",
     port: Annotated[
         int | None, typer.Option(help="The port to listen on.", show_default=f"{USUAL_PORT}, or any free one")
     ] = None,

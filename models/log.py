@@ -17,7 +17,7 @@ class State(StrEnum):
     CLOSED = "closed"
 
 
-class Place(IntEnum):
+class InboxRank(IntEnum):
     """Where a conversation stands in the inbox."""
 
     URGENT = 0

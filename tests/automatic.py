@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select, update
 
-import bot.jobs.automation
+import bot.jobs.auto_replies
 from bot.line import LINE
-from models.automation import AutomaticReply
+from models.auto_replies import AutomaticReply
 from models.log import ConsentChange, Contact, Conversation, Message
 from services.outbox import pauses
 from tests.harness import eventually
@@ -17,7 +17,7 @@ THANKS = {"acknowledgement.eng": "Thank you."}
 CLOSED = {"out_of_hours.eng": "We are closed."}
 HELPLINE = {"helpline.eng": "Call 116."}
 ALWAYS_OPEN = {f"{end}.{day}": "00:00" for end in ("opens", "closes") for day in range(7)}
-REAL_DUTIES = bot.jobs.automation.jobs
+REAL_DUTIES = bot.jobs.auto_replies.jobs
 _TIMES = (
     Message.created_at, AutomaticReply.created_at, Conversation.since, Conversation.last_heard_at,
     Conversation.held_until, ConsentChange.created_at, Contact.opted_out_at,
@@ -26,7 +26,7 @@ _TIMES = (
 
 @pytest.fixture(autouse=True)
 def rounds_by_hand(monkeypatch):
-    monkeypatch.setattr(bot.jobs.automation, "jobs", lambda line: [])
+    monkeypatch.setattr(bot.jobs.auto_replies, "jobs", lambda line: [])
 
 
 async def turn_on(line, fields, path="/admin/automatic"):

@@ -22,7 +22,7 @@ from models.accounts import Role
 from services.accounts.users import create_token
 from services.core.preferences import Identity
 from services.outbox import ledger, sender
-from services.outbox.automation import Introduction
+from services.outbox.auto_reply_settings import Introduction
 from tests.fakes.providers import HANG
 from tests.harness import LINE_NUMBER, eventually, telegram_message, twilio_form, twilio_signature
 from tests.processes import Server

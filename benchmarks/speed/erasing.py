@@ -14,11 +14,11 @@ from bot.channels.practice import Practice
 from models.base import now
 from models.database import Database
 from models.log import Contact, Conversation, Message
-from services.auto_replies.responder import Answerer
-from services.auto_replies.settings import set_automation
+from services.auto_replies.editor import set_automation
+from services.auto_replies.responder import Responder
 from services.channels import Inbound
 from services.intake.storage import store
-from services.privacy import erasure, large_deletions, people, retention, traces
+from services.privacy import contact_data, erasure, large_deletions, retention, traces
 
 DAYS_SWEPT = 5
 BURST = 2000
@@ -50,7 +50,9 @@ async def main(url):
         busiest = select(Contact.pseudonym, func.count()).join_from(Message, Conversation).join(Contact)
         pseudonym, count = session.execute(busiest.group_by(Contact.id).order_by(func.count().desc())).first()
         days = (now() - session.scalar(select(func.min(Message.created_at)))).days - DAYS_SWEPT
-    await database.report(f"export {count:,} messages", people.export(database, pseudonym, "timing", None))
+    await database.report(
+        f"export {count:,} messages", contact_data.export(database, pseudonym, "timing", None)
+    )
     await database.report(f"erase {count:,} messages", erasure.erase(database, pseudonym, None))
     await database.report("scrub the files", traces.scrub(database))
 
@@ -60,7 +62,7 @@ async def main(url):
     await database.report("retention, none", retention.sweep(database))
 
     await database.write(set_automation, None, acknowledgement={"eng": "Thank you."})
-    answerer = Answerer(database, {"twilio": Practice()})
+    answerer = Responder(database, {"twilio": Practice()})
     await answerer.catch_up()
     burst = [Inbound("twilio", f"burst {n}", f"+2547990{n:05}", "+15005550006", "hi") for n in range(BURST)]
     await database.write(store, burst)

@@ -20,10 +20,10 @@ Reason = Annotated[str, typer.Option(help="Why, for the audit log.")]
 @contact.command()
 def reveal(who: Who, reason: Reason) -> None:
     """Print their addresses, one on each line."""
-    from services.privacy import people
+    from services.privacy import contact_data
 
     with line_database() as database, database.writing() as session:
-        addresses = people.reveal(session, people.look_up(session, who, None), reason, None)
+        addresses = contact_data.reveal(session, contact_data.look_up(session, who, None), reason, None)
     typer.echo("\n".join(addresses))
 
 
@@ -32,11 +32,11 @@ def export(who: Who, reason: Reason) -> None:
     """Print all that the line holds about them, unmasked, as JSON."""
     import asyncio
 
-    from services.privacy import people
+    from services.privacy import contact_data
 
     with line_database() as database:
-        pseudonym = database.transact(lambda session: people.look_up(session, who, None))
-        exported = asyncio.run(people.export(database, pseudonym, reason, None))
+        pseudonym = database.transact(lambda session: contact_data.look_up(session, who, None))
+        exported = asyncio.run(contact_data.export(database, pseudonym, reason, None))
     with standard_output() as output:
         output.write(exported)
 
@@ -64,11 +64,11 @@ def erase(who: Who, yes: Annotated[bool, typer.Option("--yes", help="Do not ask 
     """Erase them everywhere. Their opt-out still holds."""
     import asyncio
 
-    from services.privacy import erasure, people, traces
+    from services.privacy import contact_data, erasure, traces
 
     with line_database() as database:
         person = database.transact(
-            lambda session: people.summary(session, people.look_up(session, who, None))
+            lambda session: contact_data.summary(session, contact_data.look_up(session, who, None))
         )
         pseudonym = person.contact.pseudonym
         if not yes:
@@ -82,12 +82,12 @@ def erase(who: Who, yes: Annotated[bool, typer.Option("--yes", help="Do not ask 
 
 def _record(who: str, intent: str, done: str) -> None:
     from services.channels import Intent
-    from services.privacy import people
+    from services.privacy import contact_data
 
     with line_database() as database:
         database.transact(
-            lambda session: people.record_intent(
-                session, people.look_up(session, who, None), Intent(intent), None
+            lambda session: contact_data.record_intent(
+                session, contact_data.look_up(session, who, None), Intent(intent), None
             )
         )
     typer.echo(done, err=True)

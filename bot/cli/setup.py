@@ -103,10 +103,10 @@ def init(
 
 def _set_helpline(database: "Database", text: str | None, *, ask: bool) -> None:
     from services.accounts.audit_log import change
-    from services.outbox.automation import LONGEST_WORDING, Automation
+    from services.outbox.auto_reply_settings import LONGEST_WORDING, AutoReplySettings
 
     with database.reading() as session:
-        wordings = Automation.load(session).helpline
+        wordings = AutoReplySettings.load(session).helpline
     if text is None and ask and not wordings:
         typer.echo("Someone in danger whom no moderator has reached is sent your helpline text.")
         text = str(_ask("Helpline text, with numbers that answer day and night (empty for later)", ""))
@@ -114,7 +114,7 @@ def _set_helpline(database: "Database", text: str | None, *, ask: bool) -> None:
         if len(text) > LONGEST_WORDING:
             raise Refusal(f"The helpline text takes {LONGEST_WORDING} characters at most. The rest is saved.")
         with database.writing() as session:
-            change(session, None, Automation, "automatic replies", helpline=wordings | {ENGLISH: text})
+            change(session, None, AutoReplySettings, "automatic replies", helpline=wordings | {ENGLISH: text})
     elif not wordings:
         typer.echo("Before going live, write the helpline text under Settings → Automatic replies.")
 

@@ -14,7 +14,7 @@ from services.core.preferences import Preferences
 PAGE_SIZE = 100
 
 
-class Entry(NamedTuple):
+class AuditRow(NamedTuple):
     id: int
     at: datetime
     who: str | None
@@ -46,7 +46,7 @@ def change(
         audit(session, actor, f"changed {name}", ", ".join(changed).replace("_", " "))
 
 
-def entries(session: Session, before: int | None = None, containing: str = "") -> list[Entry]:
+def entries(session: Session, before: int | None = None, containing: str = "") -> list[AuditRow]:
     """One page, newest first."""
     words = (User.name, AuditEntry.action, AuditEntry.detail)
     query = select(AuditEntry.id, AuditEntry.created_at, *words).outerjoin(User)
@@ -54,4 +54,4 @@ def entries(session: Session, before: int | None = None, containing: str = "") -
         query = query.where(AuditEntry.id < before)
     if containing:
         query = query.where(or_(*(column.icontains(containing, autoescape=True) for column in words)))
-    return [Entry(*row) for row in session.execute(query.order_by(AuditEntry.id.desc()).limit(PAGE_SIZE))]
+    return [AuditRow(*row) for row in session.execute(query.order_by(AuditEntry.id.desc()).limit(PAGE_SIZE))]

@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 from sqlalchemy import Select, SQLColumnExpression, func, select
 from sqlalchemy.orm import Session, aliased
 
-from models.automation import AutomaticReply
+from models.auto_replies import AutomaticReply
 from models.base import now
 from models.log import Conversation, Message, Status
 from services.channels import Channel
 from services.contacts.wordings import next_best_wording
-from services.outbox.automation import Wordings
+from services.outbox.auto_reply_settings import Wordings
 from services.outbox.permission import automatic_obstacle, reaches_a_person
 from services.outbox.queue import queue_for_occasion
 

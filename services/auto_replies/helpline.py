@@ -7,14 +7,14 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, Select, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
-from models.automation import Occasion
+from models.auto_replies import Occasion
 from models.base import now
 from models.database import Database
-from models.log import Conversation, Message, Place, State
+from models.log import Conversation, InboxRank, Message, State
 from services.auto_replies.delivery import DAY, last_automatic_reply, may_send, send
 from services.channels import Channel
 from services.contacts.conversations import conversation_by_id
-from services.outbox.automation import Automation, is_open_at
+from services.outbox.auto_reply_settings import AutoReplySettings, is_open_at
 from services.outbox.ledger import SHELF_LIFE
 from services.outbox.permission import last_reply_by_a_person
 
@@ -45,12 +45,12 @@ def _send(session: Session, channels: Mapping[str, Channel], conversation_id: in
     """It is judged again under the conversation's lock, since a moderator may just have claimed it."""
     conversation = conversation_by_id(session, conversation_id, lock=True)
     if _owed(session, channels, Conversation.id == conversation_id):
-        send(session, conversation, Occasion.HELPLINE, Automation.load(session).helpline)
+        send(session, conversation, Occasion.HELPLINE, AutoReplySettings.load(session).helpline)
 
 
 def _owed(session: Session, channels: Mapping[str, Channel], *only: ColumnElement[bool]) -> dict[int, bool]:
     """The conversations, and whether analysis may yet choose another wording for each."""
-    if not (wordings := Automation.load(session).helpline):
+    if not (wordings := AutoReplySettings.load(session).helpline):
         return {}
     rows = session.execute(_emergencies().where(*only)).all()
     return {
@@ -74,7 +74,7 @@ def _emergencies() -> Select[*tuple[Any, ...]]:
     }
     return (
         select(Conversation, *(fact.scalar_subquery().label(name) for name, fact in facts.items()))
-        .where(Conversation.place == Place.URGENT, Conversation.state == State.WAITING)
+        .where(Conversation.place == InboxRank.URGENT, Conversation.state == State.WAITING)
         .where(Conversation.last_heard_at > now() - DAY, ~exists().where(theirs, _sibling.held_until > now()))
         .order_by(Conversation.since)
     )
@@ -105,4 +105,6 @@ def _is_news(row: Row[Any]) -> bool:
 def _due_at(session: Session, row: Row[Any]) -> datetime:
     began: datetime = row.first_danger or row.Conversation.since
     attended = is_open_at(session, now()) or (row.replied_at and now() - row.replied_at < STILL_TALKING)
-    return began + timedelta(minutes=Automation.load(session).helpline_after_minutes if attended else 0)
+    return began + timedelta(
+        minutes=AutoReplySettings.load(session).helpline_after_minutes if attended else 0
+    )

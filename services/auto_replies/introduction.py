@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, Select, exists, select
 from sqlalchemy.orm import Session
 
-from models.automation import AutomaticReply, Occasion
+from models.auto_replies import AutomaticReply, Occasion
 from models.base import now
 from models.database import Database
 from models.log import Contact, Conversation, Message, Origin, Status
@@ -14,7 +14,7 @@ from services.auto_replies.delivery import last_automatic_reply, may_send, send
 from services.channels import Channel, Intent
 from services.contacts.conversations import conversation_by_id
 from services.contacts.danger import last_message_of_danger
-from services.outbox.automation import Introduction
+from services.outbox.auto_reply_settings import Introduction
 from services.outbox.ledger import SHELF_LIFE
 
 PAUSE = timedelta(seconds=20)  # so that the reply itself arrives, and is read, first

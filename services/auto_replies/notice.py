@@ -9,7 +9,7 @@ from services.channels import Intent
 from services.contacts.conversations import conversation_by_id
 from services.core.preferences import Preferences
 from services.language.varieties import ENGLISH
-from services.outbox.automation import Wordings
+from services.outbox.auto_reply_settings import Wordings
 
 _NOTICE = (
     "Our team reads your texts to answer you, and does not see your number unless an admin looks it up. "

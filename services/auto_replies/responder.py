@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Row, Select, func, or_, select
 from sqlalchemy.orm import Session
 
-from models.automation import AutomaticReply, Occasion
+from models.auto_replies import AutomaticReply, Occasion
 from models.base import now
 from models.database import Database
 from models.log import UNCOUNTED_KINDS, Conversation, Direction, Message, Origin, State, latest_message_id
@@ -16,7 +16,7 @@ from services.channels import Channel, Intent
 from services.contacts.conversations import conversation_by_id
 from services.core.preferences import Profile
 from services.core.state import JobState
-from services.outbox.automation import Automation, Wordings, is_open_at
+from services.outbox.auto_reply_settings import AutoReplySettings, Wordings, is_open_at
 from services.outbox.permission import last_reply_by_a_person
 
 TOO_LATE = timedelta(minutes=10)  # by then the phone may be in other hands
@@ -33,7 +33,7 @@ class Progress(JobState):
     reached: int = 0
 
 
-class Answerer:
+class Responder:
     def __init__(self, database: Database, channels: Mapping[str, Channel]) -> None:
         self._database = database
         self._channels = channels
@@ -53,7 +53,7 @@ class Answerer:
                 await database.write(_send, self._channels, owed[start : start + _SENT_AT_ONCE])
             if reached == self._reached:
                 return
-            if (await database.read(Automation.load)).is_on:
+            if (await database.read(AutoReplySettings.load)).is_on:
                 await database.write(Progress(reached=reached).save)
             self._reached = reached
 
@@ -67,7 +67,7 @@ def sent_today(session: Session) -> int:
 
 
 def is_cap_reached(session: Session) -> bool:
-    automation = Automation.load(session)
+    automation = AutoReplySettings.load(session)
     return automation.is_on and sent_today(session) >= automation.daily_cap
 
 
@@ -79,7 +79,7 @@ def _last_too_late(session: Session) -> int:
 
 def _owed(session: Session, channels: Mapping[str, Channel], after: int, up_to: int) -> tuple[list[int], int]:
     """The messages to answer, and how far they have been looked for."""
-    automation = Automation.load(session)
+    automation = AutoReplySettings.load(session)
     room = automation.daily_cap - sent_today(session) if automation.is_on else 0
     if room <= 0:
         return [], up_to
@@ -95,7 +95,7 @@ def _owed(session: Session, channels: Mapping[str, Channel], after: int, up_to: 
 
 def _send(session: Session, channels: Mapping[str, Channel], message_ids: Sequence[int]) -> None:
     """Each is judged again under its conversation's lock, since a person may just have answered."""
-    unanswered = _unanswered(Automation.load(session))
+    unanswered = _unanswered(AutoReplySettings.load(session))
     for row in session.execute(unanswered.where(Message.id.in_(message_ids))).all():
         conversation = conversation_by_id(session, row.Conversation.id, lock=True)
         still = session.execute(unanswered.where(Message.id == row.id)).first()
@@ -103,7 +103,7 @@ def _send(session: Session, channels: Mapping[str, Channel], message_ids: Sequen
             send_once(session, conversation, *reply)
 
 
-def _unanswered(automation: Automation) -> Select[*tuple[Any, ...]]:
+def _unanswered(automation: AutoReplySettings) -> Select[*tuple[Any, ...]]:
     """Fresh messages from people whom no person is answering."""
     moment, contact_id = now(), Conversation.contact_id
     replied_at = last_reply_by_a_person(contact_id).scalar_subquery()
@@ -132,7 +132,7 @@ def _reply_to(
 
 def _fitting_reply(session: Session, message: Row[Any]) -> tuple[str, Wordings] | None:
     """The occasion and its wordings. A message gets one reply at most."""
-    automation, yesterday = Automation.load(session), now() - DAY
+    automation, yesterday = AutoReplySettings.load(session), now() - DAY
     if answer := automation.answer_to(message.text):
         return f"keyword {answer.keywords[0]}", answer.wordings
     if automation.out_of_hours and not any(is_open_at(session, at) for at in (message.created_at, now())):

@@ -57,18 +57,18 @@ _INSERT_CONVERSATIONS = (
 )
 
 
-class Sender(NamedTuple):
+class KnownSender(NamedTuple):
     address_id: int
     contact_id: int
     opted_out: bool
 
 
 class _Entries(NamedTuple):
-    senders: dict[str, Sender]  # by address
+    senders: dict[str, KnownSender]  # by address
     conversations: dict[tuple[int, str, str], int]  # by contact, channel and line number
 
 
-def senders_of(session: Session, messages: Sequence[Inbound]) -> list[tuple[Sender, int]]:
+def senders_of(session: Session, messages: Sequence[Inbound]) -> list[tuple[KnownSender, int]]:
     """Each message's sender, and the id of its conversation."""
     senders, conversations = _entries(session, {(m.sender, *m.other_addresses) for m in messages})
     keys = [(senders[message.sender].contact_id, message.channel, message.line) for message in messages]
@@ -128,12 +128,12 @@ def _is_scattered(person: Person, entries: _Entries) -> bool:
 def _find(session: Session, addresses: Collection[str]) -> _Entries:
     entries = _Entries({}, {})
     for address, *sender, number, channel, line in run_batch(session, _FIND, zip(addresses)):
-        entries.senders[address] = known = Sender(*sender)
+        entries.senders[address] = known = KnownSender(*sender)
         entries.conversations[known.contact_id, channel, line] = number
     return entries
 
 
-def _add_addresses(session: Session, owners: dict[str, int]) -> dict[str, Sender]:
+def _add_addresses(session: Session, owners: dict[str, int]) -> dict[str, KnownSender]:
     """Someone who was erased comes back as a new contact, whose earlier consent still holds."""
     opted_out = {
         owners[address]
@@ -141,7 +141,7 @@ def _add_addresses(session: Session, owners: dict[str, int]) -> dict[str, Sender
         if _inherit(session, owners[address], tombstone)
     }
     added = run_batch(session, _INSERT_ADDRESSES, [(owner, address) for address, owner in owners.items()])
-    return {address: Sender(number, owner, owner in opted_out) for address, number, owner in added}
+    return {address: KnownSender(number, owner, owner in opted_out) for address, number, owner in added}
 
 
 def _inherit(session: Session, contact_id: int, tombstone: Row[Any]) -> bool:

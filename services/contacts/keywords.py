@@ -47,7 +47,7 @@ def plain_keyword(text: str) -> str:
     return "".join(_words(text))
 
 
-class Request(NamedTuple):
+class ConsentRequest(NamedTuple):
     intent: Intent
     varieties: Collection[str] = ()  # whose word it is, if it is a local one
     everyday_elsewhere: bool = False
@@ -74,7 +74,7 @@ class Keywords(Preferences):
     prefixes: tuple[str, ...] = ()  # what people type first to reach this line on a shared short code
 
     @cached_property
-    def _requests(self) -> dict[str, Request]:
+    def _requests(self) -> dict[str, ConsentRequest]:
         lists = {
             Intent.NOTICE: self.notice,
             Intent.WITHDRAW: self.withdraw,
@@ -89,9 +89,11 @@ class Keywords(Preferences):
             for word, _ in listed:
                 varieties = {variety for other, variety in listed if other == word}
                 local = varieties.isdisjoint((ENGLISH, UNDETERMINED))
-                requests[word] = Request(intent, varieties if local else (), word in _EVERYDAY_ELSEWHERE)
+                requests[word] = ConsentRequest(
+                    intent, varieties if local else (), word in _EVERYDAY_ELSEWHERE
+                )
         requests.pop("", None)
-        return requests | {"stop": Request(Intent.STOP), "start": Request(Intent.START)}
+        return requests | {"stop": ConsentRequest(Intent.STOP), "start": ConsentRequest(Intent.START)}
 
     @cached_property
     def _prefix(self) -> re.Pattern[str]:
@@ -103,7 +105,7 @@ class Keywords(Preferences):
         found = self._prefix.match(text) if self.prefixes else None
         return text[found.end() :] if found else text
 
-    def request_in(self, text: str) -> Request | None:
+    def request_in(self, text: str) -> ConsentRequest | None:
         """A keyword or a plain request must be the whole message. Among other words, it is only a doubt."""
         words = _words(text.strip()[:_LONGEST_REQUEST])
         if request := self._requests.get("".join(words)):
@@ -113,5 +115,5 @@ class Keywords(Preferences):
             return request
         spaced = f" {' '.join(words)} "
         if _REQUEST.search(spaced):
-            return Request(Intent.STOP if _REQUEST.fullmatch(spaced) else Intent.MAYBE_STOP)
-        return Request(Intent.MAYBE_STOP) if _HINT.match(spaced) else None
+            return ConsentRequest(Intent.STOP if _REQUEST.fullmatch(spaced) else Intent.MAYBE_STOP)
+        return ConsentRequest(Intent.MAYBE_STOP) if _HINT.match(spaced) else None

@@ -39,6 +39,7 @@ def _merge_contact(session: Session, kept: Contact, other: Contact) -> None:
     session.add(Address(contact_id=other.id, address=FORMERLY + other.pseudonym))
     _hand_over(session, "contact_id", other.id, kept.id)
     kept.shared_phone |= other.shared_phone
+    kept.introduced |= other.introduced
     consent.merge(kept, other)
     withdrawal.merge(session, kept, other)
     audit(session, None, "merged two contacts", f"{other.pseudonym} is now {kept.pseudonym}")

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from models.base import now
 from models.log import Contact, Conversation, Direction, Message, Status
 from models.private import Tombstone
-from models.suggestions import Lesson
+from models.saved_replies import Lesson
 from services.contacts.addresses import addresses_of
 from services.contacts.aliases import aliases, imported_selves
 from services.contacts.tombstones import address_tombstone, remember_consent, tombstones_at

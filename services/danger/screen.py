@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
-from services.contacts.keywords import Keywords, Request
+from services.contacts.keywords import ConsentRequest, Keywords
 from services.danger.flags import Urgency
 from services.language.masking.rules import masked
 
 
 class Screened(NamedTuple):
     masked_text: str
-    request: Request | None
+    request: ConsentRequest | None
     danger: str | None
 
 

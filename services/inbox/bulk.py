@@ -37,7 +37,7 @@ Channels = Mapping[str, Channel]
 
 
 @dataclass(frozen=True)
-class Choice:
+class BulkSelection:
     """The conversations that a moderator was shown a count of, as they stood at `mark`."""
 
     ids: Sequence[int]
@@ -46,8 +46,8 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Plan:
-    choice: Choice
+class BulkPlan:
+    choice: BulkSelection
     by_sms: int  # how many of the replies are billed by the part
     left_out: Mapping[str, int]  # by reason
     has_more: bool
@@ -60,7 +60,7 @@ def plan(
     actor: Actor,
     text: str | None,
     despite_doubt: bool = False,
-) -> Plan:
+) -> BulkPlan:
     """What replying with `text` would do or, if that is None, what closing would."""
     if text is not None and not text.strip():
         raise Refusal("The reply is empty.")
@@ -72,7 +72,7 @@ def plan(
     mark = Seen(latest, max((each.edited_at for each in conversations if each.edited_at), default=None))
     people: set[int] = set()
     for conversation, reason in _judged(
-        session, conversations, Choice((), mark, despite_doubt), channels, actor, text
+        session, conversations, BulkSelection((), mark, despite_doubt), channels, actor, text
     ):
         if text and not reason and conversation.contact_id in people:
             reason = "will get it in another conversation"
@@ -85,26 +85,26 @@ def plan(
             people.add(conversation.contact_id)
             taken[conversation.channel] += 1
     by_sms = sum(taken[name] for name, channel in channels.items() if channel.rules.billed_by_sms_part)
-    return Plan(Choice(chosen, mark, despite_doubt), by_sms, +left_out, len(ids) > MOST_AT_ONCE)
+    return BulkPlan(BulkSelection(chosen, mark, despite_doubt), by_sms, +left_out, len(ids) > MOST_AT_ONCE)
 
 
 async def reply_to_all(
-    database: Database, channels: Channels, choice: Choice, actor: Actor, text: str
+    database: Database, channels: Channels, choice: BulkSelection, actor: Actor, text: str
 ) -> int:
     """Return how many were queued. Doing it again sends nothing more."""
     reply = partial(_reply, channels=channels, actor=actor, text=text)
     return await _in_steps(database, reply, choice, _REPLIES_PER_TRANSACTION, actor, "replied to a filter")
 
 
-async def close_all(database: Database, choice: Choice, actor: Actor) -> int:
+async def close_all(database: Database, choice: BulkSelection, actor: Actor) -> int:
     close = partial(_close, actor=actor)
     return await _in_steps(database, close, choice, _CLOSINGS_PER_TRANSACTION, actor, "closed a filter")
 
 
 async def _in_steps(
     database: Database,
-    step: Callable[[Session, Choice], int],
-    choice: Choice,
+    step: Callable[[Session, BulkSelection], int],
+    choice: BulkSelection,
     size: int,
     actor: Actor,
     action: str,
@@ -117,7 +117,7 @@ async def _in_steps(
     return done
 
 
-def _reply(session: Session, choice: Choice, channels: Channels, actor: Actor, text: str) -> int:
+def _reply(session: Session, choice: BulkSelection, channels: Channels, actor: Actor, text: str) -> int:
     people = {each.contact_id: each for each in _still_eligible(session, choice, channels, actor, text)}
     for conversation in people.values():
         reply = queue_reply(session, channels, conversation.id, text, actor)
@@ -125,7 +125,7 @@ def _reply(session: Session, choice: Choice, channels: Channels, actor: Actor, t
     return len(people)
 
 
-def _close(session: Session, choice: Choice, actor: Actor) -> int:
+def _close(session: Session, choice: BulkSelection, actor: Actor) -> int:
     ids = [conversation.id for conversation in _still_eligible(session, choice, {}, actor, None)]
     closed = update(Conversation).values(state=State.CLOSED, since=now(), holder_id=None, held_until=None)
     session.connection().execute(closed.where(Conversation.id.in_(ids)))
@@ -133,7 +133,7 @@ def _close(session: Session, choice: Choice, actor: Actor) -> int:
 
 
 def _still_eligible(
-    session: Session, choice: Choice, channels: Channels, actor: Actor, text: str | None
+    session: Session, choice: BulkSelection, channels: Channels, actor: Actor, text: str | None
 ) -> list[Conversation]:
     lock_conversations(session, choice.ids)
     conversations = _conversations(session, choice.ids)
@@ -148,7 +148,7 @@ def _still_eligible(
 def _judged(
     session: Session,
     conversations: Sequence[Conversation],
-    choice: Choice,
+    choice: BulkSelection,
     channels: Channels,
     actor: Actor,
     text: str | None,

@@ -1,4 +1,4 @@
-"""A moderator's reply from the console, which is stopped if they may not have the whole picture."""
+"""A moderator's reply: help while it is typed, and a stop if they may not have the whole picture."""
 
 from collections.abc import Collection, Mapping
 from typing import Annotated, NamedTuple
@@ -35,7 +35,7 @@ class Viewpoint(BaseModel):
     late: bool = False  # they have accepted that someone else may read a late reply
 
 
-class Draft(Viewpoint):
+class ReplyDraft(Viewpoint):
     text: str = ""
     key: str = Field(max_length=100)  # the same for each try at sending one draft
     shown: Annotated[list[RowNumber], Field(max_length=_MOST_SUGGESTIONS)] = []
@@ -48,7 +48,7 @@ def is_late_for_a_shared_phone(conversation: Conversation) -> bool:
 
 
 def send(
-    session: Session, channels: Mapping[str, Channel], conversation_id: int, actor: Actor, draft: Draft
+    session: Session, channels: Mapping[str, Channel], conversation_id: int, actor: Actor, draft: ReplyDraft
 ) -> None:
     if reply := _queue(session, channels, conversation_id, actor, draft):
         record_use(session, reply, draft.shown, draft.taken)
@@ -63,12 +63,12 @@ def resend(
     if earlier.message.status not in NEEDS_A_PERSON:
         raise Conflict(f"This reply is {earlier.message.status}, so it is not sent again.")
     text = session.get_one(Original, message_id).text
-    draft = Draft(text=text, key=f"resend {message_id}", **dict(viewpoint))
+    draft = ReplyDraft(text=text, key=f"resend {message_id}", **dict(viewpoint))
     _queue(session, channels, earlier.conversation_id, actor, draft)
 
 
 def _queue(
-    session: Session, channels: Mapping[str, Channel], conversation_id: int, actor: Actor, draft: Draft
+    session: Session, channels: Mapping[str, Channel], conversation_id: int, actor: Actor, draft: ReplyDraft
 ) -> Reply | None:
     """None for a repeat of a reply that is already queued: that succeeds, whatever has happened since."""
     conversation = conversation_by_id(session, conversation_id, lock=True)
@@ -112,4 +112,5 @@ def in_fewer_parts(text: str) -> str | None:
 
 
 def deleted_conversations(session: Session, ids: Collection[int]) -> list[int]:
+    """Drafts are kept in each moderator's browser, so an erasure reaches them only when the browser asks."""
     return sorted(set(ids) - set(session.scalars(select(Conversation.id).where(Conversation.id.in_(ids)))))

@@ -12,7 +12,7 @@ from models.accounts import User
 from models.base import Moment, now
 from models.desk import Tag
 from models.learning import Answer
-from models.log import Contact, Conversation, Message, Place
+from models.log import Contact, Conversation, InboxRank, Message
 from models.private import Original
 from services.channels import IMPORTED_LINE
 from services.language.errors import Refusal
@@ -28,12 +28,12 @@ View = Literal["open", "urgent", "waiting", "answered", "closed"]
 Condition = ColumnElement[bool]
 RowNumber = Annotated[int, Field(ge=0, le=_LARGEST_ID)]
 
-_PLACES: dict[View, tuple[Place, ...]] = {
-    "open": (Place.URGENT, Place.WAITING, Place.ANSWERED),
-    "urgent": (Place.URGENT,),
-    "waiting": (Place.URGENT, Place.WAITING),
-    "answered": (Place.ANSWERED,),
-    "closed": (Place.CLOSED,),
+_PLACES: dict[View, tuple[InboxRank, ...]] = {
+    "open": (InboxRank.URGENT, InboxRank.WAITING, InboxRank.ANSWERED),
+    "urgent": (InboxRank.URGENT,),
+    "waiting": (InboxRank.URGENT, InboxRank.WAITING),
+    "answered": (InboxRank.ANSWERED,),
+    "closed": (InboxRank.CLOSED,),
 }
 _ORDER = (Conversation.place, Conversation.since, Conversation.id)
 
@@ -87,7 +87,7 @@ class Filters(BaseModel):
         return ~self.after(cursor)
 
 
-class Page(NamedTuple):
+class InboxPage(NamedTuple):
     rows: Sequence[Row[Any]]
     cursor: str | None  # for the next page, if there is one
 
@@ -113,10 +113,10 @@ _ROWS = (
 )  # fmt: skip
 
 
-def page(session: Session, filters: Filters, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page:
+def page(session: Session, filters: Filters, cursor: str | None = None, limit: int = PAGE_SIZE) -> InboxPage:
     ids = ids_in_order(session, filters, [filters.after(cursor)] if cursor else [], limit + 1)
     found = rows(session, ids[:limit])
-    return Page(found, _cursor(found[-1]) if found and len(ids) > limit else None)
+    return InboxPage(found, _cursor(found[-1]) if found and len(ids) > limit else None)
 
 
 def ids_in_order(session: Session, filters: Filters, also: Collection[Condition], limit: int) -> list[int]:
@@ -142,6 +142,6 @@ def _cursor(row: Row[Any]) -> str:
 def _position(cursor: str) -> tuple[int, datetime, int]:
     try:
         place, ticks, number = map(int, cursor.split("_"))
-        return Place(place).value, _EPOCH + ticks * _TICK, max(0, min(number, _LARGEST_ID))
+        return InboxRank(place).value, _EPOCH + ticks * _TICK, max(0, min(number, _LARGEST_ID))
     except (ValueError, OverflowError):
         raise Refusal("The cursor is not one that this line gave out. Start from the first page.") from None

@@ -9,7 +9,7 @@ from sqlalchemy import Row, Select, func, select
 from sqlalchemy.orm import Session
 
 from models.desk import Tag
-from models.log import Conversation, Direction, Message, Place, latest_message_id
+from models.log import Conversation, Direction, InboxRank, Message, latest_message_id
 from services.inbox import conversation_list
 from services.inbox.actions import colleagues
 from services.inbox.conversation_list import PAGE_SIZE, Filters, RowNumber
@@ -19,7 +19,7 @@ MOST_COUNTED = 10_000
 MOST_TAGS_LISTED = 200
 
 
-class Counts(NamedTuple):
+class InboxCounts(NamedTuple):
     conversations: int
     urgent: int
 
@@ -38,11 +38,11 @@ class Overview:
     drawn: Drawn
     rows: Sequence[Row[Any]]
     gone: Collection[int]  # rows that no longer belong in the list
-    waiting: Counts
-    new: Counts
+    waiting: InboxCounts
+    new: InboxCounts
 
 
-class Choices(NamedTuple):
+class InboxOptions(NamedTuple):
     """What the list can be filtered by."""
 
     questions: Sequence[Question]
@@ -54,27 +54,29 @@ def overview(session: Session, filters: Filters, drawn: Drawn) -> Overview:
     if drawn.mark is None:
         mark, page = latest_message_id(session), conversation_list.page(session, filters, drawn.cursor)
         drawn = Drawn(cursor=drawn.cursor, next=page.cursor, mark=mark, shown=[row.id for row in page.rows])
-        return Overview(drawn, page.rows, (), _waiting(session), Counts(0, 0))
+        return Overview(drawn, page.rows, (), _waiting(session), InboxCounts(0, 0))
     gone = set(drawn.shown) - _matching(session, filters, drawn.shown).keys()
     rows = conversation_list.rows(session, drawn.shown)
     return Overview(drawn, rows, gone, _waiting(session), _arrivals(session, filters, drawn))
 
 
-def choices(session: Session) -> Choices:
-    return Choices(all_questions(session), _tags_in_use(session), dict(session.execute(colleagues()).all()))
+def choices(session: Session) -> InboxOptions:
+    return InboxOptions(
+        all_questions(session), _tags_in_use(session), dict(session.execute(colleagues()).all())
+    )
 
 
-def _waiting(session: Session) -> Counts:
+def _waiting(session: Session) -> InboxCounts:
     """Counting stops at `MOST_COUNTED`, so that it costs the same on a line of any size."""
 
-    def count(last_place: Place) -> int:
+    def count(last_place: InboxRank) -> int:
         some = select(Conversation.id).where(Conversation.place <= last_place.value).limit(MOST_COUNTED)
         return session.scalar(select(func.count()).select_from(some.subquery())) or 0
 
-    return Counts(count(Place.WAITING), count(Place.URGENT))
+    return InboxCounts(count(InboxRank.WAITING), count(InboxRank.URGENT))
 
 
-def _arrivals(session: Session, filters: Filters, drawn: Drawn) -> Counts:
+def _arrivals(session: Session, filters: Filters, drawn: Drawn) -> InboxCounts:
     """Conversations that have been written to since, or that now belong on the page and are not on it.
 
     A row that is on the page shows its own news, and counts only if it is urgent.
@@ -90,7 +92,7 @@ def _arrivals(session: Session, filters: Filters, drawn: Drawn) -> Counts:
     )
     new |= _matching(session, filters, moved_in)
     flags = [urgent for number, urgent in new.items() if urgent or number not in drawn.shown]
-    return Counts(len(flags), sum(flags))
+    return InboxCounts(len(flags), sum(flags))
 
 
 def _matching(session: Session, filters: Filters, ids: Collection[int] | Select[int]) -> dict[int, bool]:

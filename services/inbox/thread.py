@@ -29,7 +29,7 @@ from services.questions.catalogue import SENTIMENT, VARIETY, find_question
 WINDOW = 50  # messages shown at once
 
 
-class Said(NamedTuple):
+class ThreadMessage(NamedTuple):
     message: Message
     original: Original
     author: str | None
@@ -44,7 +44,7 @@ class Said(NamedTuple):
 class Thread:
     conversation: Conversation
     others: Sequence[Conversation]  # of the same person
-    messages: Sequence[Said]
+    messages: Sequence[ThreadMessage]
     notes: Sequence[Note]
     earlier: int | None  # the latest message before those shown
     has_later: bool
@@ -58,7 +58,7 @@ class Thread:
     channel: Channel | None
 
     @property
-    def timeline(self) -> list[Said | Note]:
+    def timeline(self) -> list[ThreadMessage | Note]:
         return list(heapq.merge(self.messages, self.notes, key=attrgetter("created_at")))
 
     @property
@@ -110,7 +110,9 @@ def load(
     )
 
 
-def window(session: Session, conversation_id: int, last: int | None = None) -> tuple[list[Said], int | None]:
+def window(
+    session: Session, conversation_id: int, last: int | None = None
+) -> tuple[list[ThreadMessage], int | None]:
     """Messages up to `last`, oldest first, and the id of the one before them."""
     query = (
         select(Message, Original, User.name, Reply.problem)
@@ -122,13 +124,18 @@ def window(session: Session, conversation_id: int, last: int | None = None) -> t
         .limit(WINDOW + 1)
     )
     found = [
-        Said(*row) for row in session.execute(query if last is None else query.where(Message.id <= last))
+        ThreadMessage(*row)
+        for row in session.execute(query if last is None else query.where(Message.id <= last))
     ]
     return found[:WINDOW][::-1], found[WINDOW].message.id if len(found) > WINDOW else None
 
 
 def _notes(
-    session: Session, conversation_id: int, messages: Sequence[Said], has_earlier: bool, has_later: bool
+    session: Session,
+    conversation_id: int,
+    messages: Sequence[ThreadMessage],
+    has_earlier: bool,
+    has_later: bool,
 ) -> list[Note]:
     """Each note belongs with the message before it."""
     query = select(Note).where(Note.conversation_id == conversation_id).order_by(Note.id)

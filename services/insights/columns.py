@@ -13,7 +13,7 @@ from models.insights import BLOCK_SIZE, Block, Episode
 from models.learning import Answer
 from models.log import UNCOUNTED_KINDS, Contact, Conversation, Direction, Message, Origin
 from models.outbox import Reply
-from models.suggestions import SuggestionUse
+from models.saved_replies import SuggestionUse
 from models.views import DIALECTS, EPISODE
 from services.insights.selection import unix_time
 from services.questions.catalogue import SENTIMENT, VARIETY

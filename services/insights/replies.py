@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from models.suggestions import Use
+from models.saved_replies import Use
 from services.insights.columns import NO_WAIT
 from services.insights.facts import Facts, Numbers
 from services.insights.figures import Band, ReplyTimes

@@ -14,7 +14,7 @@ from models.insights import Episode
 from models.learning import Answer
 from models.log import UNCOUNTED_KINDS, Direction, Message
 from models.outbox import Reply
-from models.suggestions import SuggestionUse, Use
+from models.saved_replies import SuggestionUse, Use
 from models.views import message_log
 from services.core.preferences import Profile
 from services.language.text.characters import storable

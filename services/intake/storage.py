@@ -16,7 +16,7 @@ from services.channels import Inbound, Intent
 from services.contacts import consent, withdrawal
 from services.contacts.addresses import canonical_address
 from services.contacts.conversations import conversations_of, lock_conversations
-from services.contacts.directory import Sender, contact_at, senders_of
+from services.contacts.directory import KnownSender, contact_at, senders_of
 from services.core.preferences import Profile
 from services.danger.screen import Screen, Screened
 from services.intake import edits, quotations
@@ -73,7 +73,7 @@ _UPDATE_CONVERSATIONS = (
 @dataclass(slots=True)
 class _Arrival:
     message: Inbound
-    sender: Sender
+    sender: KnownSender
     conversation_id: int
     at: datetime
     masked_text: str
@@ -94,7 +94,7 @@ def store(session: Session, messages: Sequence[Inbound]) -> dict[str, int]:
     ids = _insert(session, arrivals)
     on_the_line = [arrival for arrival in arrivals if arrival.message.origin != Origin.IMPORTED]
     _bring_to_inbox(session, on_the_line)
-    _heed(session, on_the_line, profile.welcome)
+    _record_intents(session, on_the_line, profile.welcome)
     for message in messages:
         if message.edited_at:
             edits.apply(session, message)
@@ -122,7 +122,7 @@ def _read(session: Session, messages: list[Inbound]) -> list[_Arrival]:
     return arrivals
 
 
-def _intents(session: Session, message: Inbound, sender: Sender, found: Screened) -> list[Intent]:
+def _intents(session: Session, message: Inbound, sender: KnownSender, found: Screened) -> list[Intent]:
     """What the words ask, then what the provider says."""
     intent = None
     if found.request:
@@ -173,7 +173,7 @@ def _bring_to_inbox(session: Session, arrivals: list[_Arrival]) -> None:
     run_batch(session, _UPDATE_CONVERSATIONS, news.values())
 
 
-def _heed(session: Session, arrivals: list[_Arrival], welcome: str) -> None:
+def _record_intents(session: Session, arrivals: list[_Arrival], welcome: str) -> None:
     changed = set()
     for arrival in arrivals:
         message, contact_id = arrival.message, arrival.sender.contact_id

@@ -15,10 +15,10 @@ from pydantic import Field, HttpUrl, field_validator
 from sqlalchemy import delete, insert, or_, select, tuple_, update
 from sqlalchemy.orm import Session
 
-from models.automation import Alert
+from models.auto_replies import Alert
 from models.base import now
 from models.database import Database
-from models.log import Conversation, Place, State
+from models.log import Conversation, InboxRank, State
 from services.channels import CHANNEL_NAMES
 from services.core.errors import Unavailable
 from services.core.preferences import Preferences, Profile
@@ -98,7 +98,7 @@ def problems(session: Session) -> list[str]:
 def _changes(session: Session) -> tuple[list[Key], list[Key]]:
     """Alerts that have a new cause, and those whose cause has ended."""
     unclaimed = select(Conversation.id).where(
-        Conversation.place == Place.URGENT,
+        Conversation.place == InboxRank.URGENT,
         Conversation.state == State.WAITING,
         or_(Conversation.held_until.is_(None), Conversation.held_until < now()),
     )

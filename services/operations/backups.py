@@ -17,7 +17,7 @@ from services.core.errors import Conflict
 from services.core.preferences import Identity
 from services.language.errors import Refusal
 from services.operations.relocation import move
-from services.operations.restores import IN_A_BACKUP, Whereabouts, hold_after_restore, hold_if_restored
+from services.operations.restores import IN_A_BACKUP, DatabaseLocation, hold_after_restore, hold_if_restored
 from services.operations.startup import open_database
 from services.privacy.later_requests import read_later, reapply
 from services.privacy.unused_space import DatabaseFile
@@ -141,7 +141,7 @@ def _read_only(file: Path) -> Engine:
     return create_engine("sqlite://", creator=partial(_connect_to_read, file), poolclass=NullPool)
 
 
-def _mark(copy: Path, whereabouts: Whereabouts) -> None:
+def _mark(copy: Path, whereabouts: DatabaseLocation) -> None:
     """A backup that someone puts in the line's place by hand must pause too."""
     with closing(sqlite3.connect(copy)) as database, database:
         row = whereabouts.key, whereabouts.model_dump_json()
@@ -173,7 +173,7 @@ def _copy_checked(backup: Path, target: Path) -> None:
             copy.execute("SELECT version_num FROM alembic_version, message_log LIMIT 1")
         if _is_damaged(target):
             raise sqlite3.DatabaseError("it is damaged")
-        _mark(target, Whereabouts())
+        _mark(target, DatabaseLocation())
     except sqlite3.Error as error:
         if is_disk_full(error):
             raise

@@ -1,4 +1,4 @@
-"""Whether the line could store a message now, and if not, why."""
+"""Whether the line could store a message now, and the few numbers that say whether it is keeping up."""
 
 import asyncio
 import threading
@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, func, select, text
 from sqlalchemy.orm import Session
 
 from models.database import Database
-from models.log import Conversation, Message, Place
+from models.log import Conversation, InboxRank, Message
 from models.outbox import Pause, Reply
 from services.core.disk import DiskFull, check_room, is_disk_full
 from services.core.errors import Unavailable
@@ -79,7 +79,7 @@ def vitals(session: Session) -> Vitals:
     return Vitals(
         unanalysed_messages=count(Message.pending.is_not(None)),
         unsent_replies=count(Reply.due_at.is_not(None)),
-        urgent_conversations=count(Conversation.place == Place.URGENT),
-        waiting_conversations=count(Conversation.place == Place.WAITING),
+        urgent_conversations=count(Conversation.place == InboxRank.URGENT),
+        waiting_conversations=count(Conversation.place == InboxRank.WAITING),
         paused_channels=count(Pause.channel.is_not(None)),
     )

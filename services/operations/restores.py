@@ -18,34 +18,34 @@ _MAY_ASK_THE_SERVER = text("SELECT has_function_privilege('pg_control_system()',
 _SERVER_ID = text("SELECT system_identifier FROM pg_control_system()")
 
 
-class Whereabouts(StoredValue):
+class DatabaseLocation(StoredValue):
     """Where these rows were last opened. A dump carries it along, but PostgreSQL numbers a copy afresh."""
 
     key = "whereabouts"
     place: str = ""  # empty on SQLite, except in a backup
 
 
-IN_A_BACKUP = Whereabouts(place="a backup")
+IN_A_BACKUP = DatabaseLocation(place="a backup")
 
 
 def hold_if_restored(database: Database) -> None:
     with database.reading() as session:
         here = _whereabouts(session)
-        if Whereabouts.load(session) == here:
+        if DatabaseLocation.load(session) == here:
             return
     database.transact(lambda session: _settle_in(session, here))
 
 
-def _whereabouts(session: Session) -> Whereabouts:
+def _whereabouts(session: Session) -> DatabaseLocation:
     if session.get_bind().dialect.name == "sqlite":
-        return Whereabouts()
+        return DatabaseLocation()
     server = session.scalar(_SERVER_ID) if session.scalar(_MAY_ASK_THE_SERVER) else None
-    return Whereabouts(place=f"{server} {session.scalar(_OBJECT_IDS)}")
+    return DatabaseLocation(place=f"{server} {session.scalar(_OBJECT_IDS)}")
 
 
-def _settle_in(session: Session, here: Whereabouts) -> None:
-    session.get(Preference, Whereabouts.key, with_for_update=True)  # several processes may start at once
-    if Whereabouts.load(session).place not in ("", here.place):
+def _settle_in(session: Session, here: DatabaseLocation) -> None:
+    session.get(Preference, DatabaseLocation.key, with_for_update=True)  # several processes may start at once
+    if DatabaseLocation.load(session).place not in ("", here.place):
         hold_after_restore(session)
     here.save(session)
 

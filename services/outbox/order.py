@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, ScalarSelect, Select, bindparam, exists, f
 from sqlalchemy.orm import Session, aliased
 
 from models.base import now
-from models.log import Conversation, Place
+from models.log import Conversation, InboxRank
 from models.outbox import Reply
 from services.outbox import pauses
 
@@ -17,7 +17,7 @@ _other = aliased(Reply)
 _EARLIER = _other.message_id < Reply.message_id
 _PERSONAL = ~_other.automatic & ~_other.in_bulk
 _IN_AN_URGENT_THREAD = Reply.conversation_id.in_(
-    select(Conversation.id).where(Conversation.place == Place.URGENT)
+    select(Conversation.id).where(Conversation.place == InboxRank.URGENT)
 )
 
 

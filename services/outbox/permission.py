@@ -7,7 +7,7 @@ from enum import Enum
 from sqlalchemy import Select, SQLColumnExpression, func, select
 from sqlalchemy.orm import Session, aliased
 
-from models.automation import AutomaticReply, Occasion
+from models.auto_replies import AutomaticReply, Occasion
 from models.base import now
 from models.log import ConsentChange, Contact, Conversation, Message, Origin, Status
 from models.outbox import Reply
@@ -15,7 +15,7 @@ from models.private import Original
 from services.channels import CHANNEL_NAMES, IMPORTED_LINE, Channel, Intent, Rules
 from services.contacts.addresses import address_of
 from services.contacts.danger import last_message_of_danger, those_in_danger
-from services.outbox.automation import Automation, is_open_at
+from services.outbox.auto_reply_settings import AutoReplySettings, is_open_at
 
 ONCE_IN = timedelta(days=1)  # a team may well send the same thanks after each week's programme
 _IN_A_MODERATOR_S_PLACE = (Occasion.HELPLINE, Occasion.ACKNOWLEDGEMENT, Occasion.OUT_OF_HOURS)
@@ -71,7 +71,7 @@ def automatic_obstacle(
     if not those_in_danger(session, [contact.id]):
         return Obstacle.OUT_OF_DANGER if is_helpline else None
     # Until there is a helpline text, the out-of-hours text is the only one that can say whom to call.
-    replaced = occasion == Occasion.OUT_OF_HOURS and Automation.load(session).helpline
+    replaced = occasion == Occasion.OUT_OF_HOURS and AutoReplySettings.load(session).helpline
     return Obstacle.NOW_IN_DANGER if replaced or occasion in _NEVER_IN_DANGER else None
 
 

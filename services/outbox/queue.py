@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from models.automation import AutomaticReply
+from models.auto_replies import AutomaticReply
 from models.base import now
 from models.log import Conversation, Direction, Kind, Message, Origin, Pending, State, Status
 from models.outbox import Reply

@@ -20,7 +20,7 @@ from services.channels import Channel
 from services.inbox.actions import add_tag
 from services.insights.episodes import add_episode
 from services.intake.storage import store
-from services.outbox.automation import Automation
+from services.outbox.auto_reply_settings import AutoReplySettings
 from services.outbox.queue import queue_reply
 from services.practice.phone import text_from
 from services.saved_replies import catalogue
@@ -51,7 +51,7 @@ def fill(session: Session, channels: Mapping[str, Channel]) -> str:
     admin = Actor(user.id, user.name, Role.ADMIN)
     for reply in history["replies"]:
         catalogue.save(session, Content(**reply, unchecked=list(reply["wordings"])))
-    Automation(helpline=history["helpline"]).save(session)
+    AutoReplySettings(helpline=history["helpline"]).save(session)
     scripts = [_Script(**each) for each in history["conversations"]]
     scripts += _after_the_shows(session, history["shows"], history["listeners"], history["thanks"])
     for number, script in enumerate(sorted(scripts, key=lambda script: -script.hours_ago)):

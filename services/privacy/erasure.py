@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from models.database import Database
 from models.log import Contact, Conversation, Direction, Message
 from models.private import Original, Tombstone
-from models.suggestions import SavedReply
+from models.saved_replies import SavedReply
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.contacts.addresses import addresses_of
@@ -18,7 +18,7 @@ from services.contacts.tombstones import message_tombstone, remember_consent
 from services.core.erasures import note_erasure, note_traces
 from services.core.preferences import Identity
 from services.language.text.characters import folded
-from services.privacy.people import contact_called, selves_of
+from services.privacy.contact_data import contact_called, selves_of
 from services.saved_replies import catalogue
 from services.saved_replies.catalogue import Content
 

@@ -11,13 +11,13 @@ from models.database import Database
 from models.log import Conversation, Message
 from models.outbox import Reply
 from models.private import Original
-from models.suggestions import SavedReply
+from models.saved_replies import SavedReply
 from services.contacts.conversations import conversation_by_id
 from services.contacts.wordings import variety_to_write_in, wording_for
 from services.language.variety import evidence
 from services.packs.live import LiveModels, edition
 from services.saved_replies import catalogue
-from services.saved_replies.cache import Renewed
+from services.saved_replies.cache import BackgroundCache
 from services.saved_replies.catalogue import Purpose
 from services.saved_replies.past_replies import lately_sent
 from services.saved_replies.ranking import unanswered
@@ -63,8 +63,8 @@ class _Reader(NamedTuple):
 class Adviser:
     def __init__(self, database: Database, models: LiveModels) -> None:
         self._models = models
-        self._ranking = Renewed(database, self._new_ranking, patience=2, rest=0)
-        self._team_words = Renewed(database, self._new_team_words, patience=0.005, rest=50)
+        self._ranking = BackgroundCache(database, self._new_ranking, patience=2, rest=0)
+        self._team_words = BackgroundCache(database, self._new_team_words, patience=0.005, rest=50)
 
     def advise(self, session: Session, conversation_id: int) -> Advice:
         conversation = conversation_by_id(session, conversation_id)

@@ -24,7 +24,7 @@ class _Build(NamedTuple, Generic[Built]):
     built: Built
 
 
-class Renewed(Generic[Built]):
+class BackgroundCache(Generic[Built]):
     def __init__(
         self, database: Database, build: Callable[[Session], Built], *, patience: float, rest: float
     ) -> None:

@@ -1,4 +1,4 @@
-"""What a saved reply holds, and its limits."""
+"""The team's approved replies: what each holds, and storing them."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from models.database import Database
-from models.suggestions import SavedReply
+from models.saved_replies import SavedReply
 from services.core.errors import Conflict, NotFound, explained
 from services.core.state import CacheToken
 from services.language.data import written
@@ -21,6 +21,9 @@ from services.language.varieties import ENGLISH
 LONGEST_TITLE = 200
 LONGEST_WORDING = 4096  # Telegram's limit, the highest of any channel
 MOST_EXAMPLES = 5000
+MOST_REPLIES = 50_000
+PAGE_SIZE = 50
+_IMPORTED_AT_ONCE = 100
 
 Wording = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_WORDING)]
 
@@ -60,11 +63,6 @@ def title_for(wording: str) -> str:
     if len(title) <= LONGEST_TITLE:
         return title
     return f"{title[: LONGEST_TITLE - 10]}… {hashlib.sha256(title.encode()).hexdigest()[:8]}"
-
-
-MOST_REPLIES = 50_000
-PAGE_SIZE = 50
-_IMPORTED_AT_ONCE = 100
 
 
 class RepliesEdition(CacheToken):

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from models.log import Contact, Conversation, Message
 from models.outbox import Reply
 from models.private import Original
-from models.suggestions import SavedReply
+from models.saved_replies import SavedReply
 from services.language.text.anonymity import FEWEST_PEOPLE
 from services.language.text.characters import folded
 
@@ -23,7 +23,7 @@ class Sent(NamedTuple):
     contact_id: int
 
 
-class Proposal(NamedTuple):
+class ReplyProposal(NamedTuple):
     text: str
     variety: str | None
     contacts: int
@@ -44,13 +44,13 @@ def lately_sent(session: Session, *, masked: bool = True) -> list[Sent]:
     return [Sent(*row) for row in rows]
 
 
-def proposals(session: Session) -> list[Proposal]:
+def proposals(session: Session) -> list[ReplyProposal]:
     """Replies that moderators keep typing and have not saved. Unmasked, so a helpline keeps its number."""
     alike = defaultdict(list)
     for sent in lately_sent(session, masked=False):
         alike[_gist(sent.text)].append(sent)
     typed = {
-        gist: Proposal(same[-1].text, same[-1].variety, contacts)
+        gist: ReplyProposal(same[-1].text, same[-1].variety, contacts)
         for gist, same in alike.items()
         if (contacts := len({sent.contact_id for sent in same})) >= FEWEST_PEOPLE
     }

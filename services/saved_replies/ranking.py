@@ -1,4 +1,4 @@
-"""What a contact has said that no person has answered yet."""
+"""Ranking saved replies by their examples, and by the messages that moderators have answered with them."""
 
 import threading
 from collections.abc import Sequence
@@ -10,17 +10,18 @@ from sqlalchemy.orm import Session
 from models.log import UNCOUNTED_KINDS, Conversation, Direction, Message, Origin
 from models.outbox import Reply
 from models.private import Original
-from models.suggestions import Lesson, SavedReply, SuggestionUse, Use
+from models.saved_replies import Lesson, SavedReply, SuggestionUse, Use
 from services.language.meaning.lexicon import Lexicon
 from services.language.meaning.matcher import Matcher
 from services.saved_replies.catalogue import questions_of
 
 _LOOK_BACK = 20
 _MOST_MESSAGES = 5
+_MOST_LESSONS = 20_000
 
 
 def unanswered(session: Session, conversation_id: int) -> list[Message]:
-    """Oldest first. Just after a reply, these are the messages that it answered."""
+    """What they said that no person has answered, oldest first. Just after a reply, what that answered."""
     latest = session.scalars(
         select(Message)
         .where(Message.conversation_id == conversation_id, Message.origin != Origin.AUTOMATIC)
@@ -58,9 +59,6 @@ def _learn(session: Session, reply: Reply, saved: SavedReply) -> None:
     if not withdrawn and (asked := unanswered(session, reply.conversation_id)):
         hashed = features(" ".join(message.text for message in asked))
         session.add(Lesson(saved_reply_id=saved.id, message_id=asked[0].id, features=hashed))
-
-
-_MOST_LESSONS = 20_000
 
 
 class Ranking:

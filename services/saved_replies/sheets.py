@@ -1,4 +1,4 @@
-"""Saved replies as a spreadsheet: a row for each example, or each wording, of each reply."""
+"""Saved replies as a spreadsheet, with a row for each example or wording, and suggesting from one."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -19,6 +19,7 @@ from services.saved_replies.catalogue import Content, questions_of, title_for
 from services.tables import BadRow, read_rows, unified
 
 COLUMNS = ("title", "reply", "variety", "example", "purpose", "cheerful")
+_KEPT_MATCHERS = 32
 _CODES = {folded(variety.name): code for code, variety in STARTER_VARIETIES.items()} | {"": FOR_ANYONE}
 
 
@@ -54,9 +55,6 @@ def sheet_rows(replies: Iterable[Content]) -> Iterator[tuple[str, ...]]:
         rows = zip_longest(reply.wordings, reply.examples, fillvalue="")
         for (_, example), (variety, wording) in zip(rows, cycle(reply.wordings.items())):
             yield reply.title, wording, variety, example, reply.purpose, "yes" if reply.cheerful else "no"
-
-
-_KEPT_MATCHERS = 32
 
 
 class Offer(NamedTuple):

@@ -12,7 +12,7 @@ import pytest
 
 from bot.line import LINE
 from services.analysis.answers import QuestionAnswerer
-from services.outbox.automation import Introduction
+from services.outbox.auto_reply_settings import Introduction
 from tests.releases.make import FOLDER, PASSWORD, made_up_texts
 
 LOG = "SELECT id, provider_id, created_at, direction, contact, text, status FROM message_log ORDER BY id"

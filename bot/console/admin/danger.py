@@ -29,7 +29,7 @@ class Phrases(BaseModel):
     restore: bool = False
 
 
-class Trial(BaseModel):
+class TrialForm(BaseModel):
     text: str = Field("", max_length=4096)
 
 
@@ -63,7 +63,7 @@ async def save_phrases(request: web.Request) -> web.Response:
 @routes.post("/admin/danger/try")
 @allow()
 async def try_message(request: web.Request) -> web.Response:
-    form, line = await posted(request, Trial), request.app[LINE]
+    form, line = await posted(request, TrialForm), request.app[LINE]
     match = await line.database.read(phrase_lists.try_on, line.models, form.text)
     return render(request, "admin/trial.html", match=match)
 

@@ -20,7 +20,7 @@ from services.intake.reconciliation import watermarks
 from services.operations import alerts
 from services.operations.health import vitals
 from services.outbox import pauses
-from services.outbox.automation import Automation
+from services.outbox.auto_reply_settings import AutoReplySettings
 from services.privacy.large_deletions import Hold
 from services.questions.catalogue import variety_codes
 from services.saved_replies.catalogue import has_helpline
@@ -93,7 +93,7 @@ async def banners(request: web.Request) -> web.Response:
             "held_messages": Hold.load(session).messages,
             "has_target": bool(alerts.Alerting.load(session).targets),
             "has_helpline": has_helpline(session),
-            "has_helpline_text": bool(Automation.load(session).helpline),
+            "has_helpline_text": bool(AutoReplySettings.load(session).helpline),
             "cap_reached": is_cap_reached(session),
         }
     )

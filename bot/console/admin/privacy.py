@@ -16,7 +16,7 @@ from services.auto_replies.notice import Notice
 from services.channels import Intent
 from services.contacts.keywords import Keywords
 from services.core.preferences import Profile
-from services.privacy import erasure, large_deletions, people
+from services.privacy import contact_data, erasure, large_deletions
 
 PATH = "/admin/privacy"
 CONTACT = "/admin/contacts/{pseudonym}"
@@ -38,7 +38,7 @@ class Who(BaseModel):
     who: str = Field("", max_length=200)
 
 
-class Reason(BaseModel):
+class ReasonForm(BaseModel):
     reason: str = ""
 
 
@@ -85,7 +85,7 @@ async def save_retention(request: web.Request) -> web.Response:
 async def find(request: web.Request) -> web.Response:
     """Posted, so that the address stays out of the browser's history."""
     form = await posted(request, Who)
-    pseudonym = await request.app[LINE].database.write(people.look_up, form.who, request[ACTOR])
+    pseudonym = await request.app[LINE].database.write(contact_data.look_up, form.who, request[ACTOR])
     return redirect(CONTACT.format(pseudonym=pseudonym))
 
 
@@ -98,18 +98,20 @@ async def contact_page(request: web.Request) -> web.Response:
 @routes.post(f"{CONTACT}/reveal")
 @allow()
 async def reveal(request: web.Request) -> web.Response:
-    form, pseudonym = await posted(request, Reason), request.match_info["pseudonym"]
-    addresses = await request.app[LINE].database.write(people.reveal, pseudonym, form.reason, request[ACTOR])
+    form, pseudonym = await posted(request, ReasonForm), request.match_info["pseudonym"]
+    addresses = await request.app[LINE].database.write(
+        contact_data.reveal, pseudonym, form.reason, request[ACTOR]
+    )
     return await _contact_page(request, addresses)
 
 
 @routes.post(f"{CONTACT}/export")
 @allow()
 async def export(request: web.Request) -> web.Response:
-    form, database = await posted(request, Reason), request.app[LINE].database
-    pseudonym = (await database.read(people.contact_called, request.match_info["pseudonym"])).pseudonym
+    form, database = await posted(request, ReasonForm), request.app[LINE].database
+    pseudonym = (await database.read(contact_data.contact_called, request.match_info["pseudonym"])).pseudonym
     return web.Response(
-        body=await people.export(database, pseudonym, form.reason, request[ACTOR]),
+        body=await contact_data.export(database, pseudonym, form.reason, request[ACTOR]),
         content_type="application/json",
         headers={"Content-Disposition": f'attachment; filename="{pseudonym}.json"'},
     )
@@ -119,7 +121,7 @@ async def export(request: web.Request) -> web.Response:
 @allow()
 async def record_intent(request: web.Request) -> web.Response:
     pseudonym, (intent, done) = request.match_info["pseudonym"], _DECISIONS[request.match_info["decision"]]
-    await request.app[LINE].database.write(people.record_intent, pseudonym, intent, request[ACTOR])
+    await request.app[LINE].database.write(contact_data.record_intent, pseudonym, intent, request[ACTOR])
     return redirect(CONTACT.format(pseudonym=quote(pseudonym)), done)
 
 
@@ -138,6 +140,6 @@ async def _ask_before_deleting(request: web.Request, days: int, count: int) -> w
 
 
 async def _contact_page(request: web.Request, addresses: Sequence[str] = ()) -> web.Response:
-    person = await request.app[LINE].database.read(people.summary, request.match_info["pseudonym"])
-    limits = {"shortest": people.SHORTEST_REASON, "longest": people.LONGEST_REASON}
+    person = await request.app[LINE].database.read(contact_data.summary, request.match_info["pseudonym"])
+    limits = {"shortest": contact_data.SHORTEST_REASON, "longest": contact_data.LONGEST_REASON}
     return await settings_page(request, "contact", person=person, addresses=addresses, **limits)

@@ -21,7 +21,7 @@ from services.outbox.permission import Obstacle
 routes = web.RouteTableDef()
 
 
-class Wording(BaseModel):
+class BulkText(BaseModel):
     # A form sends each line end as two characters, and an SMS would pay for both.
     text: Annotated[str, BeforeValidator(lambda text: text.replace("\r\n", "\n"))] = Field(
         "", max_length=LONGEST_DRAFT
@@ -29,7 +29,7 @@ class Wording(BaseModel):
     despite_doubt: bool = False
 
 
-class Confirmation(Wording):
+class Confirmation(BulkText):
     mark: PostedSeen
     # One field with spaces between the numbers, as a form takes only so many fields.
     ids: Annotated[list[RowNumber], BeforeValidator(lambda given: " ".join(given).split())] = Field(
@@ -37,8 +37,8 @@ class Confirmation(Wording):
     )
 
     @property
-    def choice(self) -> bulk.Choice:
-        return bulk.Choice(self.ids, self.mark, self.despite_doubt)
+    def choice(self) -> bulk.BulkSelection:
+        return bulk.BulkSelection(self.ids, self.mark, self.despite_doubt)
 
 
 @routes.get("/inbox/all")
@@ -50,7 +50,7 @@ async def choose(request: web.Request) -> web.Response:
 @routes.post("/inbox/all")
 @allow(Role.MODERATOR)
 async def preview_reply(request: web.Request) -> web.Response:
-    form = await posted(request, Wording)
+    form = await posted(request, BulkText)
     return await _preview(request, form.text, form.despite_doubt)
 
 

@@ -56,7 +56,7 @@ async def tone_marks(request: web.Request) -> web.Response:
 @routes.post(f"/inbox/{ID}/replies")
 @allow(Role.MODERATOR)
 async def send(request: web.Request) -> web.Response:
-    line, draft = request.app[LINE], await posted(request, composer.Draft)
+    line, draft = request.app[LINE], await posted(request, composer.ReplyDraft)
     number = int(request.match_info["id"])
     await line.database.write(composer.send, line.channels, number, request[ACTOR], draft)
     return web.json_response({})

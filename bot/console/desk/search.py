@@ -15,7 +15,7 @@ from services.inbox.conversation_list import RowNumber
 routes = web.RouteTableDef()
 
 
-class Query(BaseModel):
+class SearchQuery(BaseModel):
     q: str = ""
     before: RowNumber | None = None
 
@@ -23,7 +23,7 @@ class Query(BaseModel):
 @routes.get("/search")
 @allow(Role.MODERATOR)
 async def search_page(request: web.Request) -> web.Response:
-    line, query = request.app[LINE], queried(request, Query)
+    line, query = request.app[LINE], queried(request, SearchQuery)
 
     def find(session: Session) -> search.Results:
         def spellings(word: str) -> set[str]:

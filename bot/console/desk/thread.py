@@ -37,7 +37,7 @@ class Correction(BaseModel):
     label: str
 
 
-class Messages(BaseModel):
+class MessageIds(BaseModel):
     id: Annotated[list[RowNumber], Field(max_length=thread.WINDOW)] = []
 
 
@@ -92,5 +92,5 @@ async def correct_message(request: web.Request) -> web.Response:
 async def reasons(request: web.Request) -> web.Response:
     """Apart from the thread, which must open at once even if the models are slow to load, or broken."""
     line = request.app[LINE]
-    words = await line.database.read(thread.reasons, line.models, queried(request, Messages).id)
+    words = await line.database.read(thread.reasons, line.models, queried(request, MessageIds).id)
     return web.json_response(words)

@@ -5,14 +5,14 @@ from datetime import timedelta
 
 import pytest
 
-import bot.jobs.automation
+import bot.jobs.auto_replies
 from models.base import now
 from models.log import Contact, Conversation
 from services.auto_replies import helpline
 from services.channels import Inbound
 from services.danger.flags import Urgency
 from services.intake.storage import store
-from services.outbox.automation import Automation
+from services.outbox.auto_reply_settings import AutoReplySettings
 from tests.automatic import (
     ALWAYS_OPEN,
     CLOSED,
@@ -46,8 +46,8 @@ async def act(line, thread, action):
 
 @pytest.mark.sqlite_only
 async def test_a_running_line_sends_it_when_only_the_model_sees_the_danger(start_line, monkeypatch):
-    monkeypatch.setattr(bot.jobs.automation, "jobs", REAL_DUTIES)
-    monkeypatch.setattr(bot.jobs.automation, "EVERY_SECONDS", 0.05)
+    monkeypatch.setattr(bot.jobs.auto_replies, "jobs", REAL_DUTIES)
+    monkeypatch.setattr(bot.jobs.auto_replies, "EVERY_SECONDS", 0.05)
     line = await start_line()
     await turn_on(line, HELPLINE | THANKS | ALWAYS_OPEN | {"helpline_after_minutes": 0})
     line.database.transact(Urgency(edited=dict.fromkeys(Urgency().phrases, ())).save)
@@ -220,7 +220,7 @@ async def test_a_banner_asks_for_it_until_it_is_set(line):
 
 
 def helpline_of(database):
-    return database.transact(Automation.load).helpline
+    return database.transact(AutoReplySettings.load).helpline
 
 
 def test_init_takes_it_as_an_option_and_never_asks_a_script(database):

@@ -3,7 +3,7 @@ from sqlalchemy import delete
 
 from models.log import Conversation, Message
 from services.language.text.sms import sms_cost
-from services.outbox.automation import Introduction
+from services.outbox.auto_reply_settings import Introduction
 from tests.automatic import (
     ALWAYS_OPEN,
     DANGER,

@@ -2,13 +2,13 @@ from datetime import datetime, time, timedelta
 
 import pytest
 
-import bot.jobs.automation
+import bot.jobs.auto_replies
 from models.base import now
 from models.log import Conversation, Origin
 from services.channels import Inbound
 from services.intake.storage import store
 from services.language.text.sms import sms_cost
-from services.outbox.automation import Automation, Shift
+from services.outbox.auto_reply_settings import AutoReplySettings, Shift
 from tests.automatic import (
     ALWAYS_OPEN,
     CLOSED,
@@ -35,8 +35,8 @@ def open_every_day(opens, closes):
 
 @pytest.mark.sqlite_only
 async def test_a_running_line_acknowledges_in_the_variety_that_analysis_finds(start_line, monkeypatch):
-    monkeypatch.setattr(bot.jobs.automation, "jobs", REAL_DUTIES)
-    monkeypatch.setattr(bot.jobs.automation, "EVERY_SECONDS", 0.05)
+    monkeypatch.setattr(bot.jobs.auto_replies, "jobs", REAL_DUTIES)
+    monkeypatch.setattr(bot.jobs.auto_replies, "EVERY_SECONDS", 0.05)
     line = await start_line()
     await turn_on(line, THANKS | {"acknowledgement.swa": "Asante."})
     await line.sms("Habari za asubuhi, naomba kujua kliniki yenu inafunguliwa saa ngapi")
@@ -189,7 +189,7 @@ async def test_a_whatsapp_user_with_no_number_is_answered(line):
      (6, "03:00", False), (6, "23:00", True), (0, "01:59", True), (0, "02:00", False)],
 )  # fmt: skip
 def test_opening_hours_may_run_past_midnight(day, clock, is_open):
-    automation = Automation(hours={0: Shift(time(9), time(17)), 6: Shift(time(20), time(2))})
+    automation = AutoReplySettings(hours={0: Shift(time(9), time(17)), 6: Shift(time(20), time(2))})
     assert automation.is_open(datetime.fromisoformat(f"2024-01-0{day + 1}T{clock}+03:00")) == is_open
 
 

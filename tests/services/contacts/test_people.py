@@ -13,7 +13,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from services.contacts.addresses import canonical_address, twins_of
-from services.privacy import erasure, people
+from services.privacy import contact_data, erasure
 from tests.bulk import given, hold_sending, reply_to_all, send_everything
 from tests.commands import shown
 from tests.fakes.providers import twilio_error
@@ -124,7 +124,7 @@ async def test_two_contacts_that_prove_to_be_one_are_merged_with_nothing_lost(li
     assert line.column("SELECT conversation_id FROM notes") == [by_number]
     assert line.column("SELECT id FROM conversations WHERE urgent") == [by_number]
     assert line.value("SELECT opted_out_at FROM contacts")
-    assert await line.database.write(people.look_up, retired, None) == kept
+    assert await line.database.write(contact_data.look_up, retired, None) == kept
     assert (await shown("contact", "reveal", retired, "--reason", "testing")).split() == [SENDER, USER_ID]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from services.privacy import erasure, people
+from services.privacy import contact_data, erasure
 from tests.bulk import hold_sending, reply_to_all, send_everything
 from tests.fakes.providers import twilio_error
 from tests.harness import LINE_NUMBER
@@ -95,7 +95,7 @@ class Day:
 
     async def erase(self):
         if (person := self.people[address := self.chance.choice([*self.people])]).heard:
-            pseudonym = await self.line.database.write(people.look_up, address, None)
+            pseudonym = await self.line.database.write(contact_data.look_up, address, None)
             await erasure.erase(self.line.database, pseudonym, None)
             self.people |= {at: Person(opted_out=p.opted_out) for at, p in self.people.items() if p is person}
 

@@ -10,7 +10,7 @@ from sqlalchemy import delete, insert, update
 from models.insights import BLOCK_SIZE
 from models.learning import Answer, Task, TaskReason, TaskState
 from models.log import Contact, Message, Origin
-from models.suggestions import SuggestionUse
+from models.saved_replies import SuggestionUse
 from services.core.preferences import Profile
 from services.inbox.actions import add_tag
 from services.insights import blocks

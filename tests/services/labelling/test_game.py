@@ -6,7 +6,7 @@ import pytest
 
 from services.labelling.reliability import update_reliability
 from services.labelling.scores import score_of
-from services.privacy.people import record_intent
+from services.privacy.contact_data import record_intent
 from tests.harness import telegram_message
 from tests.players import Player, hear, hear_labelled, held_out, slang_messages
 

@@ -9,7 +9,7 @@ from sqlalchemy import update
 
 import bot.jobs.alerts
 from bot.line import LINE
-from models.automation import Alert
+from models.auto_replies import Alert
 from models.base import now
 from models.log import Conversation
 from services.outbox import pauses

@@ -45,7 +45,7 @@ class Introduction(Preferences):
     wordings: Wordings = Field({ENGLISH: _INTRODUCTION})
 
 
-class Automation(Preferences):
+class AutoReplySettings(Preferences):
     """Each reply is off until it has a wording."""
 
     key = "automation"
@@ -80,4 +80,4 @@ class Automation(Preferences):
 
 
 def is_open_at(session: Session, moment: datetime) -> bool:
-    return Automation.load(session).is_open(moment.astimezone(Profile.load(session).zone))
+    return AutoReplySettings.load(session).is_open(moment.astimezone(Profile.load(session).zone))

@@ -11,11 +11,11 @@ from bot.console.admin.forms import by_variety, listed, settings_page
 from bot.console.pages import posted, redirect
 from bot.line import LINE
 from services.accounts.audit_log import change
-from services.auto_replies import settings
+from services.auto_replies import editor
 from services.auto_replies.responder import sent_today
 from services.contacts.keywords import Keywords
 from services.language.errors import Refusal
-from services.outbox.automation import Automation, Introduction, KeywordAnswer, Shift
+from services.outbox.auto_reply_settings import AutoReplySettings, Introduction, KeywordAnswer, Shift
 
 PATH = "/admin/automatic"
 
@@ -24,7 +24,7 @@ routes = web.RouteTableDef()
 
 class Limits(BaseModel):
     daily_cap: int
-    helpline_after_minutes: int = Automation().helpline_after_minutes
+    helpline_after_minutes: int = AutoReplySettings().helpline_after_minutes
 
 
 class Switch(BaseModel):
@@ -45,7 +45,10 @@ class Prefixes(BaseModel):
 @allow()
 async def automation_page(request: web.Request) -> web.Response:
     database = request.app[LINE].database
-    automation, introduction = await database.read(Automation.load), await database.read(Introduction.load)
+    automation, introduction = (
+        await database.read(AutoReplySettings.load),
+        await database.read(Introduction.load),
+    )
     shown = {"sent": await database.read(sent_today), "days": calendar.day_name}
     return await settings_page(
         request, "automatic", automation=automation, introduction=introduction, **shown
@@ -56,7 +59,7 @@ async def automation_page(request: web.Request) -> web.Response:
 @allow()
 async def save_automation(request: web.Request) -> web.Response:
     await request.app[LINE].database.write(
-        settings.set_automation,
+        editor.set_automation,
         request[ACTOR],
         helpline=await by_variety(request, "helpline"),
         acknowledgement=await by_variety(request, "acknowledgement"),
@@ -83,7 +86,7 @@ async def save_introduction(request: web.Request) -> web.Response:
 async def save_answer(request: web.Request) -> web.Response:
     form, wordings = await posted(request, AnswerForm), await by_variety(request, "wording")
     answer = None if form.remove else KeywordAnswer(keywords=listed(form.keywords), wordings=wordings)
-    await request.app[LINE].database.write(settings.set_answer, request[ACTOR], form.replacing, answer)
+    await request.app[LINE].database.write(editor.set_answer, request[ACTOR], form.replacing, answer)
     return redirect(PATH, "Saved." if answer else "Removed.")
 
 
@@ -91,7 +94,7 @@ async def save_answer(request: web.Request) -> web.Response:
 @allow()
 async def keywords_page(request: web.Request) -> web.Response:
     keywords = await request.app[LINE].database.read(Keywords.load)
-    return await settings_page(request, "keywords", keywords=keywords, intents=settings.INTENT_NAMES)
+    return await settings_page(request, "keywords", keywords=keywords, intents=editor.INTENT_NAMES)
 
 
 @routes.post("/admin/keywords")
@@ -99,10 +102,10 @@ async def keywords_page(request: web.Request) -> web.Response:
 async def save_keywords(request: web.Request) -> web.Response:
     words = {
         intent: {variety: listed(text) for variety, text in (await by_variety(request, intent)).items()}
-        for intent in settings.INTENT_NAMES
+        for intent in editor.INTENT_NAMES
     }
     prefixes = listed((await posted(request, Prefixes)).prefixes)
-    await request.app[LINE].database.write(settings.set_keywords, request[ACTOR], prefixes=prefixes, **words)
+    await request.app[LINE].database.write(editor.set_keywords, request[ACTOR], prefixes=prefixes, **words)
     return redirect("/admin/keywords", "Saved.")
 
 

@@ -12,23 +12,23 @@ from services.contacts.keywords import Keywords, plain_keyword
 from services.danger.flags import Urgency
 from services.danger.phrase_lists import alarming_stop_words
 from services.language.errors import Refusal
-from services.outbox.automation import Automation, KeywordAnswer
+from services.outbox.auto_reply_settings import AutoReplySettings, KeywordAnswer
 
 LONGEST_KEYWORD = 40
 INTENT_NAMES = {"stop": "Opt out", "start": "Opt back in", "withdraw": "Withdraw", "notice": "Privacy notice"}
 
 
 def set_automation(session: Session, by: Actor, /, **changes: Any) -> None:
-    if not (automation := Automation.load(session)).is_on:
+    if not (automation := AutoReplySettings.load(session)).is_on:
         automation.model_copy(update={"after_message": latest_message_id(session)}).save(session)
-    change(session, by, Automation, "automatic replies", **changes)
+    change(session, by, AutoReplySettings, "automatic replies", **changes)
 
 
 def set_answer(session: Session, by: Actor, replacing: str, answer: KeywordAnswer | None) -> None:
     """Add a keyword answer, or change or remove the one for the keyword `replacing`."""
     if answer and not (answer.keywords and answer.wordings):
         raise Refusal("A keyword answer needs a keyword and at least one wording.")
-    automation = Automation.load(session)
+    automation = AutoReplySettings.load(session)
     replaced = automation.answer_to(replacing)
     answers = [answer if each is replaced else each for each in automation.answers]
     set_automation(session, by, answers=tuple(filter(None, answers if replaced else [*answers, answer])))
@@ -57,5 +57,5 @@ def _every_keyword(session: Session) -> Iterator[tuple[str, str]]:
     for intent, name in INTENT_NAMES.items():
         yield from ((word, name) for words in getattr(keywords, intent).values() for word in words)
     yield from ((word, "Short code's keyword") for word in keywords.prefixes)
-    for number, answer in enumerate(Automation.load(session).answers, 1):
+    for number, answer in enumerate(AutoReplySettings.load(session).answers, 1):
         yield from ((word, f"Keyword answer {number}") for word in answer.keywords)

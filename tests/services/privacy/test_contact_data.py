@@ -12,7 +12,7 @@ from models.accounts import Role
 from models.base import now
 from models.desk import Note
 from models.log import ConsentChange, Message, Origin
-from models.suggestions import Lesson
+from models.saved_replies import Lesson
 from services.accounts import users
 from services.channels import Inbound
 from services.core.erasures import Traces, latest_erasure

@@ -11,9 +11,9 @@ import numpy as np
 
 from services.language.dictionary import DictionaryEntry
 from services.language.ml.features import MAX_TOKENS, Batch
-from services.language.ml.linear import Scores
+from services.language.ml.linear import Probabilities
 from services.language.pack import Pack
-from services.language.reader import Read, Reader
+from services.language.reader import Reader, Reading
 from services.language.sentiment.model import LABELS, PART, SentimentModel
 from services.language.text.tokens import token_ends
 from services.language.varieties import UNDETERMINED
@@ -49,7 +49,7 @@ class Analysis:
     sentiment: str
     sentiment_confidence: float
     words: float
-    """How many words the variety was judged on."""
+    """How many words the variety rests on."""
     tokens: list[Token] | None = None
     variety_words: list[str] | None = None
     """The words that drove the answer, strongest first."""
@@ -89,55 +89,55 @@ class Analyser:
         for batch in batches(texts):
             with self._lock:
                 self._bound_memory(batch)
-                read = self._reader.read(batch)
-                answers = self._answers(batch, read)
+                reading = self._reader.read(batch)
+                answers = self._answers(batch, reading)
                 if tokens:
-                    self._add_tokens(answers, read)
+                    self._add_tokens(answers, reading)
                 if explain:
-                    self._add_reasons(answers, read)
+                    self._add_reasons(answers, reading)
             analyses += answers
         return analyses
 
-    def _answers(self, texts: Sequence[str], read: Read) -> list[Analysis]:
-        chances = self._sentiment.read(read.standards, read.likeliest)
-        confidences = read.confidences.round(3).tolist()
+    def _answers(self, texts: Sequence[str], reading: Reading) -> list[Analysis]:
+        probabilities = self._sentiment.predict(reading.standards, reading.likeliest)
+        confidences = reading.confidences.round(3).tolist()
         return list(
             map(
                 Analysis,
                 texts,
-                self._normalised(texts, read),
-                read.varieties,
+                self._normalised(texts, reading),
+                reading.varieties,
                 confidences,
-                map(LABELS.__getitem__, chances.argmax(axis=1).tolist()),
-                chances.max(axis=1).round(3).tolist(),
-                read.words.tolist(),
+                map(LABELS.__getitem__, probabilities.argmax(axis=1).tolist()),
+                probabilities.max(axis=1).round(3).tolist(),
+                reading.words.tolist(),
             )
         )
 
-    def _normalised(self, texts: Sequence[str], read: Read) -> list[str]:
+    def _normalised(self, texts: Sequence[str], reading: Reading) -> list[str]:
         normalised = list(texts)
         changed = np.flatnonzero(
-            np.logical_or.reduceat(read.tokens.rows != read.standards.rows, read.tokens.starts)
+            np.logical_or.reduceat(reading.tokens.rows != reading.standards.rows, reading.tokens.starts)
         )
         typed, standard = (
-            self._vocabulary.messages(batch.only(changed)) for batch in (read.tokens, read.standards)
+            self._vocabulary.messages(batch.only(changed)) for batch in (reading.tokens, reading.standards)
         )
         for n, tokens, standards in zip(changed.tolist(), typed, standard, strict=True):
             normalised[n] = _respelt(texts[n], tokens, standards)
         return normalised
 
-    def _add_tokens(self, answers: Sequence[Analysis], read: Read) -> None:
-        typed, standard = map(self._vocabulary.messages, (read.tokens, read.standards))
-        languages = self._word_languages.tag(typed, [self._reader.labels[n] for n in read.likeliest])
+    def _add_tokens(self, answers: Sequence[Analysis], reading: Reading) -> None:
+        typed, standard = map(self._vocabulary.messages, (reading.tokens, reading.standards))
+        languages = self._word_languages.tag(typed, [self._reader.labels[n] for n in reading.likeliest])
         for answer, tokens, standards, tags in zip(answers, typed, standard, languages, strict=True):
             ends = token_ends(answer.text, tokens)
             starts = map(sub, ends, map(len, tokens))
             answer.tokens = list(map(Token, tokens, starts, ends, standards, tags))
 
-    def _add_reasons(self, answers: Sequence[Analysis], read: Read) -> None:
+    def _add_reasons(self, answers: Sequence[Analysis], reading: Reading) -> None:
         """Leaves out each word in turn, and sees how much less sure that makes each model."""
-        openings = read.tokens.openings(MAX_TOKENS), read.standards.openings(MAX_TOKENS)
-        for n, (answer, variety) in enumerate(zip(answers, read.likeliest, strict=True)):
+        openings = reading.tokens.openings(MAX_TOKENS), reading.standards.openings(MAX_TOKENS)
+        for n, (answer, variety) in enumerate(zip(answers, reading.likeliest, strict=True)):
             tokens, standards = (batch.only(slice(n, n + 1)).rows for batch in openings)
             words = np.array([-1, *dict.fromkeys(tokens[1:].tolist())])
             kept = tokens != words[:, None]
@@ -147,9 +147,9 @@ class Analyser:
             shown = self._vocabulary.strings(words[1:])
             answer.variety_words = []
             if answer.variety != UNDETERMINED:
-                answer.variety_words = _strongest(shown, self._reader.chances(typed)[0][:, variety])
-            chances = self._sentiment.read(standard, np.full(len(words), variety))
-            answer.sentiment_words = _strongest(shown, chances[:, LABELS.index(answer.sentiment)])
+                answer.variety_words = _strongest(shown, self._reader.probabilities(typed)[0][:, variety])
+            probabilities = self._sentiment.predict(standard, np.full(len(words), variety))
+            answer.sentiment_words = _strongest(shown, probabilities[:, LABELS.index(answer.sentiment)])
 
     @cached_property
     def _word_languages(self) -> "WordLanguages":
@@ -187,10 +187,10 @@ def _respelt(text: str, tokens: Sequence[str], standards: Sequence[str]) -> str:
     return "".join(parts) + text[copied:]
 
 
-def _strongest(words: Sequence[str], chances: Scores) -> list[str]:
-    """`chances` has the answer's chance with every word, and then without each."""
-    chances = chances.clip(1e-12, 1 - 1e-12)
-    odds = np.log(chances / (1 - chances))
+def _strongest(words: Sequence[str], probabilities: Probabilities) -> list[str]:
+    """`probabilities` has the answer's with every word, and then without each."""
+    probabilities = probabilities.clip(1e-12, 1 - 1e-12)
+    odds = np.log(probabilities / (1 - probabilities))
     losses = (odds[0] - odds[1:]).round(3)
     strongest = np.argsort(-losses, kind="stable")[:_MAX_REASONS]
     return [words[n] for n in strongest if losses[n] > _MINOR_REASON * losses.max(initial=0)]

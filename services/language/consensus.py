@@ -1,7 +1,7 @@
 """What a crowd's votes come to, when each labeller is weighed by how reliable they turn out to be.
 
 This is the Dawid-Skene model with two changes that matter when people have cast few votes: everyone starts
-as an ordinary labeller, and a vote is judged by the labeller's record on their other items alone.
+as an ordinary labeller, and a vote is weighed by the labeller's record on their other items alone.
 """
 
 from collections.abc import Hashable, Iterable, Mapping
@@ -23,9 +23,9 @@ Indices = NDArray[np.intp]
 MAX_LABELS = 100
 MAX_VOTES_BY_LABELS = 20_000_000
 _USUAL_SKILL = 0.65
-_IMAGINED_VOTES = 2
+_PRIOR_VOTES = 2
 """How many votes of usual skill a labeller is credited with beforehand, for each true label."""
-_IMAGINED_ITEMS = 20
+_PRIOR_ITEMS = 20
 _MAX_ROUNDS = 30
 _SETTLED = 1e-3
 _MOST_SURE = 0.999
@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
 class Consensus(Generic[Item, Labeller]):
     verdicts: dict[Item, Verdict]
     skills: dict[Labeller, float]
-    """The chance that a labeller knows the answer and does not guess: 0 for one who taps at random."""
+    """The probability that a labeller knows the answer and does not guess: 0 for one who taps at random."""
 
 
 def consensus(
@@ -63,12 +63,12 @@ def consensus(
     allowed[:, list(certain)] = np.eye(len(labels))[:, [numbers[label] for label in certain.values()]]
     # A vote that nothing checks says nothing of its labeller.
     checked = (np.bincount(on)[on] > 1) | np.isin(on, list(certain))
-    chances, by_others = _weighed(on, by, said, allowed, checked)
+    probabilities, by_others = _weighed(on, by, said, allowed, checked)
 
     proposed = allowed & (allowed.sum(axis=0) == 1)
     proposed[said, on] = True
-    best = (chances * proposed).argmax(axis=0)
-    confidences = chances[best, np.arange(len(items))].clip(max=_MOST_SURE).round(3).tolist()
+    best = (probabilities * proposed).argmax(axis=0)
+    confidences = probabilities[best, np.arange(len(items))].clip(max=_MOST_SURE).round(3).tolist()
     verdicts = map(Verdict, (labels[n] for n in best), confidences)
     skills = _skills(by_others, by, said, checked).round(3).tolist()
     return Consensus(dict(zip(items, verdicts, strict=True)), dict(zip(labellers, skills, strict=True)))
@@ -101,26 +101,29 @@ def _weighed(
     """
     labels = len(allowed)
     _, habit = np.unique(by * labels + said, return_inverse=True)
-    overall = _shares(np.bincount(said, minlength=labels)[:, None] + float(_IMAGINED_VOTES))
-    chances = _shares((np.array([np.bincount(on, said == n) for n in range(labels)]) + _TINY) * allowed)
+    overall = _shares(np.bincount(said, minlength=labels)[:, None] + float(_PRIOR_VOTES))
+    probabilities = _shares((np.array([np.bincount(on, said == n) for n in range(labels)]) + _TINY) * allowed)
     likelihoods = np.empty((labels, len(said)), np.float32)
-    scores, asked = np.empty_like(chances), np.empty_like(chances)
+    scores, asked = np.empty_like(probabilities), np.empty_like(probabilities)
     for _ in range(_MAX_ROUNDS):
         for n in range(labels):
-            truths = chances[n, on] * checked
-            imagined = _IMAGINED_VOTES * (_USUAL_SKILL * (said == n) + (1 - _USUAL_SKILL) / labels)
-            said_so = np.bincount(habit, truths)[habit] - truths + imagined
+            truths = probabilities[n, on] * checked
+            prior = _PRIOR_VOTES * (_USUAL_SKILL * (said == n) + (1 - _USUAL_SKILL) / labels)
+            said_so = np.bincount(habit, truths)[habit] - truths + prior
             met = np.bincount(by, truths)[by] - truths
-            likelihoods[n] = said_so / (met + _IMAGINED_VOTES)
+            likelihoods[n] = said_so / (met + _PRIOR_VOTES)
             scores[n], asked[n] = np.bincount(on, np.log(likelihoods[n])), np.bincount(on, met)
         # What an item is likely to be depends on who was asked: Sheng speakers are not shown Jamaican.
-        scores += np.log(asked + _IMAGINED_ITEMS * overall)
-        before, chances = chances, _shares((np.exp(scores - scores.max(axis=0)) + _TINY) * allowed)
-        if np.abs(chances - before).max() < _SETTLED:
+        scores += np.log(asked + _PRIOR_ITEMS * overall)
+        before, probabilities = (
+            probabilities,
+            _shares((np.exp(scores - scores.max(axis=0)) + _TINY) * allowed),
+        )
+        if np.abs(probabilities - before).max() < _SETTLED:
             break
-    for row, of_items in zip(likelihoods, chances, strict=True):
+    for row, of_items in zip(likelihoods, probabilities, strict=True):
         row[:] = of_items[on] / row
-    return chances, _shares(likelihoods)
+    return probabilities, _shares(likelihoods)
 
 
 def _skills(truths: Numbers, by: Indices, said: Indices, checked: Flags) -> Numbers:
@@ -131,10 +134,10 @@ def _skills(truths: Numbers, by: Indices, said: Indices, checked: Flags) -> Numb
     usual = _shares(np.array([np.bincount(by, row * checked) for row in truths]) + _TINY)
     followed, possible = np.zeros((2, usual.shape[1]))
     for n, row in enumerate(truths):
-        surprises = (row - usual[n, by]) * checked
-        followed += np.bincount(by, surprises * (said == n))
-        possible += np.bincount(by, surprises**2)
-    skills: Numbers = (followed + _IMAGINED_VOTES * _USUAL_SKILL) / (possible + _IMAGINED_VOTES)
+        deviations = (row - usual[n, by]) * checked
+        followed += np.bincount(by, deviations * (said == n))
+        possible += np.bincount(by, deviations**2)
+    skills: Numbers = (followed + _PRIOR_VOTES * _USUAL_SKILL) / (possible + _PRIOR_VOTES)
     return skills.clip(0, 1)
 
 

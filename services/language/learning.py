@@ -1,6 +1,6 @@
 """Going on learning from a team's labels, without the corpora that the starter pack was built from.
 
-The starter models never change. Lessons, a linear model of the same features, are added to their answers.
+The starter models never change. Fine-tuning adds a linear model of the same features to their answers.
 """
 
 from collections import Counter
@@ -13,7 +13,7 @@ from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
 from services.language.examples import Example, written_examples
 from services.language.ml.features import MAX_TOKENS, Batch, Floats, Indices
-from services.language.ml.linear import Features, Lessons, Linear, Scores, head_start
+from services.language.ml.linear import Features, FineTuning, Linear, Probabilities, log_priors
 from services.language.ml.optimisation import DesignMatrix, fit_weights
 from services.language.pack import Pack, Part
 from services.language.reader import Reader
@@ -24,6 +24,7 @@ from services.language.variety import model as variety_model
 _BUCKETS = 2**18
 _STEP = 0.02
 _STEPS = 30
+_MESSAGES_AT_ONCE = 1000
 _VARIETY_SHRINKAGE = 0.05
 _SENTIMENT_SHRINKAGE = 0.5
 _REHEARSALS = 600
@@ -33,7 +34,7 @@ _EASY = 0.98
 _EASY_KEPT = 10_000
 _MAX_BOOST = 6
 """A new variety's few examples count for more, to stand up to the rehearsal."""
-_TAUGHT_SHARE = 0.02
+_TUNED_SHARE = 0.02
 
 
 def retrained(
@@ -58,30 +59,30 @@ def retrained(
 
 
 def _variety_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[DictionaryEntry]) -> Part:
-    starter = Lessons.removed(pack.part(variety_model.PART))
+    starter = FineTuning.removed(pack.part(variety_model.PART))
     reader = Reader(pack, dictionary=dictionary, model=starter)
     labels = [*reader.labels, *sorted({example.variety for example in examples} - {*reader.labels})]
     # Punctuation and handles show where a message came from, and the rehearsal has none to set beside them.
-    taught = [Example(" ".join(words(example.text)), example.variety) for example in examples]
-    taught += _openings([example for example in taught if example.variety not in reader.labels])
-    tokens = reader.tokens([example.text for example in taught] + _rehearsal(starter)).openings(MAX_TOKENS)
-    chances = np.vstack([reader.chances(some)[0] for some in tokens.in_parts()])
-    before, rehearsed = np.vsplit(chances, [len(taught)])
-    truth = np.array([labels.index(example.variety) for example in taught])
-    kinship = _kinship(before, truth, len(labels))
+    training = [Example(" ".join(words(example.text)), example.variety) for example in examples]
+    training += _openings([example for example in training if example.variety not in reader.labels])
+    tokens = reader.tokens([example.text for example in training] + _rehearsal(starter)).openings(MAX_TOKENS)
+    probabilities = np.vstack([reader.probabilities(some)[0] for some in tokens.in_parts(_MESSAGES_AT_ONCE)])
+    before, rehearsed = np.vsplit(probabilities, [len(training)])
+    truth = np.array([labels.index(example.variety) for example in training])
+    label_map = _label_map(before, truth, len(labels))
 
-    # The rehearsal asks for no change, so it only holds back lessons that would spill into other varieties.
-    targets = np.vstack([np.eye(len(labels))[truth], rehearsed @ np.eye(*kinship.shape)])
+    # The rehearsal asks for no change, so it only holds back weights that would spill into other varieties.
+    targets = np.vstack([np.eye(len(labels))[truth], rehearsed @ np.eye(*label_map.shape)])
     boosts = np.where(
         truth < len(reader.labels), 1, (_REHEARSALS / np.bincount(truth)[truth]).clip(1, _MAX_BOOST)
     )
     steadying = np.full(len(rehearsed), max(1, (len(examples) / _REHEARSALS) ** 0.5 / 2))
-    importance = np.concatenate([boosts * _thinned(before @ kinship, truth), steadying])
-    kept = np.flatnonzero(importance)
+    sample_weights = np.concatenate([boosts * _thinned(before @ label_map, truth), steadying])
+    kept = np.flatnonzero(sample_weights)
     features, _ = variety_model.features(reader.vocabulary, tokens.only(kept))
-    offsets = head_start(chances[kept], kinship)
-    linear = _fitted(features, targets[kept], importance[kept], offsets, _VARIETY_SHRINKAGE)
-    return Lessons(labels, kinship, linear).added_to(starter)
+    offsets = log_priors(probabilities[kept], label_map)
+    linear = _fitted(features, targets[kept], sample_weights[kept], offsets, _VARIETY_SHRINKAGE)
+    return FineTuning(labels, label_map, linear).added_to(starter)
 
 
 def _openings(examples: Sequence[Example]) -> list[Example]:
@@ -92,14 +93,14 @@ def _openings(examples: Sequence[Example]) -> list[Example]:
 
 def _rehearsal(starter: Part) -> list[str]:
     """Messages in every starter variety, so that those which the line has not met are not forgotten."""
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     texts = [example.text for example in written_examples()]
     for counts in starter.data["common_words"].values():
         common = [*counts]
         shares = np.sqrt([*counts.values()])
-        draws = chance.choice(len(common), (_REHEARSALS, 2, _LONGEST_REHEARSAL), p=shares / shares.sum())
+        draws = rng.choice(len(common), (_REHEARSALS, 2, _LONGEST_REHEARSAL), p=shares / shares.sum())
         for heads, tails in draws.tolist():
-            length = chance.integers(3, _LONGEST_REHEARSAL)
+            length = rng.integers(3, _LONGEST_REHEARSAL)
             made = [common[n] for n in heads[:length]]
             # Halves of two words stand in for the rare words that a pack does not hold.
             for n in range(2, length, 3):
@@ -108,56 +109,62 @@ def _rehearsal(starter: Part) -> list[str]:
     return texts
 
 
-def _kinship(chances: Scores, truth: Indices, labels: int) -> Floats:
+def _label_map(probabilities: Probabilities, truth: Indices, labels: int) -> Floats:
     """A new variety starts with a share of the answers that its examples get today."""
-    starters = chances.shape[1]
-    kinship = np.eye(starters, labels, dtype=np.float32)
+    starters = probabilities.shape[1]
+    label_map = np.eye(starters, labels, dtype=np.float32)
     for label in range(starters, labels):
-        kinship[:, label] = chances[truth == label].mean(axis=0)
-    kinship /= kinship.sum(axis=1, keepdims=True)
-    return kinship
+        label_map[:, label] = probabilities[truth == label].mean(axis=0)
+    label_map /= label_map.sum(axis=1, keepdims=True)
+    return label_map
 
 
-def _thinned(chances: Scores, truth: Indices) -> Floats:
-    """Importances in which a sample stands for all the messages that are answered well already."""
-    importance = np.ones(len(truth), np.float32)
-    easy = np.flatnonzero(chances[np.arange(len(truth)), truth] > _EASY)
+def _thinned(probabilities: Probabilities, truth: Indices) -> Floats:
+    """Sample weights in which a sample stands for all the messages that are answered well already."""
+    sample_weights = np.ones(len(truth), np.float32)
+    easy = np.flatnonzero(probabilities[np.arange(len(truth)), truth] > _EASY)
     stride = len(easy) // _EASY_KEPT + 1
-    importance[easy] = 0
-    importance[easy[::stride]] = stride
-    return importance
+    sample_weights[easy] = 0
+    sample_weights[easy[::stride]] = stride
+    return sample_weights
 
 
 def _sentiment_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[DictionaryEntry]) -> Part:
-    """Lessons apply only to the varieties that they were drawn from, so the others answer as before."""
-    starter = Lessons.removed(pack.part(sentiment_model.PART))
+    """Fine-tuning applies only to the varieties of its examples, so the others answer as before."""
+    starter = FineTuning.removed(pack.part(sentiment_model.PART))
     reader = Reader(pack, dictionary=dictionary)
     model = sentiment_model.SentimentModel(starter, reader.vocabulary, reader.labels, dictionary)
-    reads = [reader.read(texts) for texts in batches([example.text for example in examples])]
-    chances = np.vstack([model.read(read.standards, read.likeliest) for read in reads])
-    batch = Batch.joined([model.wording.batch(read.standards, read.likeliest) for read in reads])
+    readings = [reader.read(texts) for texts in batches([example.text for example in examples])]
+    probabilities = np.vstack([model.predict(reading.standards, reading.likeliest) for reading in readings])
+    batch = Batch.joined(
+        [model.featuriser.batch(reading.standards, reading.likeliest) for reading in readings]
+    )
     truth = np.array([sentiment_model.LABELS.index(example.sentiment) for example in examples])
-    kinship = np.eye(len(sentiment_model.LABELS), dtype=np.float32)
-    features, _, _ = model.wording.features(batch)
+    label_map = np.eye(len(sentiment_model.LABELS), dtype=np.float32)
+    features, _, _ = model.featuriser.features(batch)
     linear = _fitted(
         features,
-        np.eye(len(kinship))[truth],
+        np.eye(len(label_map))[truth],
         np.ones(len(truth)),
-        head_start(chances, kinship),
+        log_priors(probabilities, label_map),
         _SENTIMENT_SHRINKAGE,
     )
-    sizes = Counter(reader.labels[n] for read in reads for n in read.likeliest.tolist())
-    taught = sorted(code for code, size in sizes.items() if size >= _TAUGHT_SHARE * len(examples))
-    return Lessons(sentiment_model.LABELS, kinship, linear).added_to(starter, taught_varieties=taught)
+    sizes = Counter(reader.labels[n] for reading in readings for n in reading.likeliest.tolist())
+    tuned = sorted(code for code, size in sizes.items() if size >= _TUNED_SHARE * len(examples))
+    return FineTuning(sentiment_model.LABELS, label_map, linear).added_to(starter, taught_varieties=tuned)
 
 
 def _fitted(
-    features: Features, targets: Scores, importance: Scores, offsets: Scores, shrinkage: float
+    features: Features,
+    targets: Probabilities,
+    sample_weights: Probabilities,
+    offsets: Probabilities,
+    shrinkage: float,
 ) -> Linear:
     weights = fit_weights(
         DesignMatrix.of(*features, _BUCKETS),
         targets.astype(np.float32),
-        importance.astype(np.float32),
+        sample_weights.astype(np.float32),
         shrinkage=shrinkage,
         steps=_STEPS,
         offsets=offsets.astype(np.float32),

@@ -32,12 +32,11 @@ class DamagedPack(Refusal):
 
 @dataclass(frozen=True)
 class Part:
-    """One trained model. `sources` and `scores` go into the manifest."""
+    """One trained model. `sources` goes into the manifest."""
 
     arrays: Mapping[str, NDArray[Any]]
     data: Mapping[str, Any] = field(default_factory=dict)
     sources: list[str] = field(default_factory=list)
-    scores: Mapping[str, float] = field(default_factory=dict)
 
     def to_bytes(self) -> bytes:
         data = np.frombuffer(json.dumps(self.data, ensure_ascii=False).encode(), np.uint8)
@@ -88,14 +87,13 @@ class Pack:
             _opened(content).close()
             with np.load(io.BytesIO(content), allow_pickle=False) as file:
                 arrays = dict(file)
-            entry = self.entries[name]
-            return Part(arrays, json.loads(arrays.pop(_DATA).tobytes()), entry["sources"], entry["scores"])
+            return Part(arrays, json.loads(arrays.pop(_DATA).tobytes()), self.entries[name]["sources"])
 
     def with_parts(self, parts: Mapping[str, Part]) -> "Pack":
         """A new pack in which these parts are added or replaced."""
         files = {f"{name}.npz": part.to_bytes() for name, part in parts.items()}
         entries = {
-            name: {"sha256": _digest(files[f"{name}.npz"]), "sources": part.sources, "scores": part.scores}
+            name: {"sha256": _digest(files[f"{name}.npz"]), "sources": part.sources}
             for name, part in parts.items()
         }
         return Pack({**self.entries, **entries}, lambda name: files.get(name) or self._read(name))

@@ -8,7 +8,7 @@ import numpy as np
 
 from services.language.dictionary import DictionaryEntry
 from services.language.ml.features import MAX_TOKENS, Batch, Floats, Indices, runs
-from services.language.ml.linear import Scores
+from services.language.ml.linear import Probabilities
 from services.language.ml.vocabulary import Vocabulary
 from services.language.pack import Pack, Part
 from services.language.spelling import Speller
@@ -22,13 +22,13 @@ _CONTEXT = 2
 """How many tokens on either side the speller looks at."""
 
 
-class Read(NamedTuple):
+class Reading(NamedTuple):
     tokens: Batch
     standards: Batch
     likeliest: Indices
     """The variety that each message is read in, even where it is too doubtful to report."""
     varieties: list[str]
-    confidences: Scores
+    confidences: Probabilities
     words: Floats
 
 
@@ -52,20 +52,20 @@ class Reader:
     def tokens(self, texts: Sequence[str]) -> Batch:
         return self.vocabulary.split(self.vocabulary.batch(map(str.split, texts)))
 
-    def read(self, texts: Sequence[str]) -> Read:
+    def read(self, texts: Sequence[str]) -> Reading:
         tokens = self.tokens(texts)
-        chances, words = self.chances(tokens)
-        likeliest, confidences = chances.argmax(axis=1), chances.max(axis=1)
+        probabilities, words = self.probabilities(tokens)
+        likeliest, confidences = probabilities.argmax(axis=1), probabilities.max(axis=1)
         sure = confidences >= _SURE_ENOUGH
         varieties = np.where(sure, self._reported[likeliest], UNDETERMINED).tolist()
         confidences = np.where(sure, confidences, 1 - confidences)
-        return Read(tokens, self._normalised(tokens, likeliest), likeliest, varieties, confidences, words)
+        return Reading(tokens, self._normalised(tokens, likeliest), likeliest, varieties, confidences, words)
 
-    def chances(self, tokens: Batch) -> tuple[Scores, Floats]:
-        """Each message's chance of each label, and how many words it was judged on."""
-        chances, words = self._model.read(tokens.openings(MAX_TOKENS))
-        chances *= np.where(self._expected, 1, _UNEXPECTED)
-        return chances / chances.sum(axis=1, keepdims=True), words
+    def probabilities(self, tokens: Batch) -> tuple[Probabilities, Floats]:
+        """Each message's probability of each label, and how many words that rests on."""
+        probabilities, words = self._model.predict(tokens.openings(MAX_TOKENS))
+        probabilities *= np.where(self._expected, 1, _UNEXPECTED)
+        return probabilities / probabilities.sum(axis=1, keepdims=True), words
 
     def _normalised(self, tokens: Batch, varieties: Indices) -> Batch:
         standards = self._standards(tokens.rows * len(self.labels) + tokens.spread(varieties))

@@ -28,9 +28,9 @@ def train_cnn(texts: Sequence[str], labels: Sequence[str], epochs: int = EPOCHS)
         Example.from_dict(nlp.make_doc(_opening(text)), {"cats": {name: name == label for name in names}})
         for text, label in zip(texts, labels, strict=True)
     ]
-    optimiser, chance = nlp.initialize(lambda: examples), random.Random(0)
+    optimiser, rng = nlp.initialize(lambda: examples), random.Random(0)
     for _ in range(epochs):
-        chance.shuffle(examples)
+        rng.shuffle(examples)
         for start in range(0, len(examples), _BATCH_SIZE):
             nlp.update(examples[start : start + _BATCH_SIZE], sgd=optimiser, drop=_DROPOUT)
     return nlp

@@ -81,25 +81,25 @@ def _linear(texts: Sequence[str], labels: Sequence[str], folds: Indices) -> Answ
     design = DesignMatrix.of(*variety_model.features(vocabulary, tokens)[0], _BUCKETS)
     names = sorted(set(labels))
     targets = one_hot(labels, names)
-    importance = targets @ (len(labels) / len(names) / targets.sum(axis=0))
-    for taught, held in _each_fold(folds):
+    sample_weights = targets @ (len(labels) / len(names) / targets.sum(axis=0))
+    for training, held_out in _each_fold(folds):
         weights = fit_weights(
-            design.only(taught),
-            targets[taught],
-            importance[taught],
+            design.only(training),
+            targets[training],
+            sample_weights[training],
             shrinkage=_SHRINKAGE,
             steps=_STEPS,
             contrast=_CONTRAST,
         )
-        yield held, [names[n] for n in design.only(held).scores(weights).argmax(axis=1)]
+        yield held_out, [names[n] for n in design.only(held_out).scores(weights).argmax(axis=1)]
 
 
 def _cnn(texts: Sequence[str], labels: Sequence[str], folds: Indices) -> Answers:
     from services.language.experiments.cnn import cnn_answers, train_cnn
 
-    for taught, held in _each_fold(folds):
-        nlp = train_cnn([texts[n] for n in taught], [labels[n] for n in taught])
-        yield held, cnn_answers(nlp, [texts[n] for n in held])
+    for training, held_out in _each_fold(folds):
+        nlp = train_cnn([texts[n] for n in training], [labels[n] for n in training])
+        yield held_out, cnn_answers(nlp, [texts[n] for n in held_out])
 
 
 def _starter(texts: Sequence[str], labels: Sequence[str], folds: Indices) -> Answers:
@@ -111,8 +111,11 @@ def _starter(texts: Sequence[str], labels: Sequence[str], folds: Indices) -> Ans
             f"The starter pack answers only with {', '.join(sentiment_model.LABELS)} "
             "or with a variety's code. Use --model linear for other labels."
         )
-    for _, held in _each_fold(folds):
-        yield held, [getattr(answer, question) for answer in analyser.analyse([texts[n] for n in held])]
+    for _, held_out in _each_fold(folds):
+        yield (
+            held_out,
+            [getattr(answer, question) for answer in analyser.analyse([texts[n] for n in held_out])],
+        )
 
 
 MODELS: dict[str, Callable[[Sequence[str], Sequence[str], Indices], Answers]] = {

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from services.language.ml.terms import (
     BREAK,
     CACHED_CHUNKS,
     Bags,
-    Kind,
+    TermKind,
     Terms,
     as_hashes,
     chunks_of,
@@ -32,9 +32,9 @@ TEXTS_AT_ONCE = 500
 _LONGEST_GLOSS = 6
 
 
-def in_batches(items: Any) -> list[Any]:
+def in_batches(texts: Sequence[str]) -> list[Sequence[str]]:
     """Slices few enough to work on in little memory. There is always one, though it may be empty."""
-    return [items[start : start + TEXTS_AT_ONCE] for start in range(0, len(items) or 1, TEXTS_AT_ONCE)]
+    return [texts[start : start + TEXTS_AT_ONCE] for start in range(0, len(texts) or 1, TEXTS_AT_ONCE)]
 
 
 class Meanings(NamedTuple):
@@ -44,7 +44,7 @@ class Meanings(NamedTuple):
     """The share of its words that the vector stands for."""
 
 
-class _Chunk(NamedTuple):
+class _ChunkForms(NamedTuple):
     typed: tuple[str, ...]
     standard: list[str]
     implied: list[str]
@@ -84,12 +84,14 @@ class Lexicon:
         return levels.astype(np.float32) * np.float32(RARITY_STEP)
 
     def meanings(self, bags: Bags) -> Meanings:
-        words = bags.of_kinds(Kind.WORD, Kind.STEM)
+        words = bags.of_kinds(TermKind.WORD, TermKind.STEM)
         sums, known = [], []
-        for some in map(words.only, in_batches(np.arange(len(words.lengths)))):
+        for some in words.in_parts(TEXTS_AT_ONCE):
             found, rows = self._vectors.find(as_hashes(some.terms))
             sums.append(some.sums(rows.astype(np.float32)))
-            known.append(some.sums(found * 1.0) / some.sums((kinds(some.terms) == Kind.WORD) * 1.0).clip(1))
+            known.append(
+                some.sums(found * 1.0) / some.sums((kinds(some.terms) == TermKind.WORD) * 1.0).clip(1)
+            )
         vectors = np.concatenate(sums)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
         return Meanings(vectors, np.concatenate(known, dtype=np.float32).clip(max=1))
@@ -112,13 +114,13 @@ class Lexicon:
         implied = chain.from_iterable(chunk.implied for chunk in chunks)
         return [*typed, *([BREAK, *standard] if standard != typed else []), *implied]
 
-    def _read(self, chunk: str) -> _Chunk:
+    def _read(self, chunk: str) -> _ChunkForms:
         typed = forms_in(chunk)
         standard = [word for form in typed for word in self.standard(form)]
         implied = [
             word for form in {*typed, *standard} for word in self._implied.get(form) or self._stem(form)
         ]
-        return _Chunk(typed, standard, implied)
+        return _ChunkForms(typed, standard, implied)
 
     def _stem(self, form: str) -> list[str]:
         """A Swahili verb has too many forms to list, so it is known by how it ends."""

@@ -47,12 +47,12 @@ class Matcher:
             answers[text.strip()].add(reply)
         answers.pop("", None)
         texts = list(answers)
-        # These two go by the number of the example or lesson.
+        # These two go by the number of the example or choice.
         self._replies = [tuple(sorted(replies)) for replies in answers.values()]
         self._weights = [1] * len(texts)
         self._examples_of = Counter(chain.from_iterable(self._replies))
         self._counted = sum(min(count, _MOST_COUNTED) for count in self._examples_of.values())
-        self._lessons: dict[int, int] = {}
+        self._choices: dict[int, int] = {}
         self._unindexed: list[Bags] = []
         self._indexes: list[Index] = []
         for start in range(0, len(texts), MOST_IN_AN_INDEX):
@@ -64,16 +64,16 @@ class Matcher:
             return
         terms = np.frombuffer(features, _STORED)
         with self._lock:
-            number = self._lessons.setdefault(hash((reply, features)), len(self._replies))
+            number = self._choices.setdefault(hash((reply, features)), len(self._replies))
             if number == len(self._replies):
                 self._replies.append((reply,))
                 self._weights.append(0)
-                self._unindexed.append(Bags(terms, np.array([len(terms)])))
+                self._unindexed.append(Bags.sized(terms, np.array([len(terms)])))
                 self._counted += self._examples_of[reply] < _MOST_COUNTED
                 self._examples_of[reply] += 1
             self._weights[number] += _CHOICE_WEIGHT
             if len(self._unindexed) == TEXTS_AT_ONCE:
-                self._index_lessons()
+                self._index_choices()
 
     def predict(self, text: str, limit: int = 3) -> list[tuple[int, float]]:
         """Replies and their scores, from 0 to 1 and best first. Empty when nothing fits."""
@@ -85,16 +85,16 @@ class Matcher:
 
     def _scores(self, text: str) -> dict[int, float]:
         with self._lock:
-            self._index_lessons()
+            self._index_choices()
             indexes = self._indexes
         message = Points.of(self._lexicon.bags([text]), self._lexicon)
         if not indexes or not len(message.bags.terms):
             return {}
         examples = nearest(message, indexes, self._lexicon, _NEIGHBOURS)
         numbers = examples.numbers.tolist()
-        likenesses = Points.joined([message, examples]).likenesses(self._lexicon)
+        similarities = Points.joined([message, examples]).similarities(self._lexicon)
         noise = np.diag([_NOISE / self._weights[number] for number in numbers])
-        blend = np.linalg.solve(likenesses[1:, 1:] + noise, likenesses[0, 1:])
+        blend = np.linalg.solve(similarities[1:, 1:] + noise, similarities[0, 1:])
         # A short example can explain only so much of a long message, and says too much about a shorter one.
         typical = np.exp(np.average(np.log(examples.sizes), weights=blend.clip(1e-9)))
         blend *= (message.sizes[0] / typical) ** _LENGTH_ALLOWANCE
@@ -111,7 +111,7 @@ class Matcher:
         bar = _FITS * math.pow(min(examples / _PLENTY_OF_EXAMPLES, 1), 0.35)
         return bar + 0.015 * math.log(replies / _USUAL_REPLIES)
 
-    def _index_lessons(self) -> None:
+    def _index_choices(self) -> None:
         if self._unindexed:
             self._index(Bags.joined(self._unindexed))
             self._unindexed = []

@@ -7,25 +7,25 @@ from typing import Self
 import numpy as np
 
 from services.language.meaning.lexicon import Lexicon
-from services.language.ml.features import Floats, Indices, runs
+from services.language.ml.features import Floats, Indices, owners, runs
 from services.language.ml.terms import Bags
 
 MOST_IN_AN_INDEX = 4096
 _MEANING = 0.45
-"""How much of the likeness of two texts is meaning, when every word of both has a vector."""
+"""How much of the similarity of two texts is meaning, when every word of both has a vector."""
 _MOST_POSTINGS = 30_000
 
 
 @dataclass(frozen=True)
 class Points:
-    """Texts that can be compared. Likeness runs from 0 to 1, and is a kernel."""
+    """Texts that can be compared. Similarity runs from 0 to 1, and is a kernel."""
 
     numbers: Indices
     bags: Bags
     sizes: Floats
     """How much each text says: the length of its vector of rarities."""
     spelling: Floats
-    """What scales each text's rarities, so that they fill the share of likeness that meaning leaves."""
+    """What scales each text's rarities, so that they fill the share of similarity that meaning leaves."""
     meaning: Floats
 
     @classmethod
@@ -53,18 +53,18 @@ class Points:
         bags = self.bags.only(rows)
         return Points(self.numbers[rows], bags, self.sizes[rows], self.spelling[rows], self.meaning[rows])
 
-    def likenesses(self, lexicon: Lexicon) -> Floats:
+    def similarities(self, lexicon: Lexicon) -> Floats:
         """Of each text to each other."""
-        keys = np.sort(self.bags.terms.astype(np.int64) << 32 | self.bags.owners())
+        keys = np.sort(self.bags.terms.astype(np.int64) << 32 | owners(self.bags.lengths))
         repeats = np.diff(keys >> 32) == 0
         keys = keys[np.append(repeats, False) | np.append(False, repeats)]  # most terms are in one text only
         terms, rows = (keys >> 32).astype(np.uint32), keys.astype(np.uint32)
         columns = np.cumsum(np.diff(terms, prepend=terms[:1]) != 0)
         spelt = np.zeros((len(self), columns.max(initial=0) + 1), np.float32)
         spelt[rows, columns] = lexicon.rarity(terms) * self.spelling[rows]
-        likenesses = _likeness(spelt @ spelt.T, self.meaning @ self.meaning.T)
-        np.fill_diagonal(likenesses, 1)
-        return likenesses
+        similarities = _similarity(spelt @ spelt.T, self.meaning @ self.meaning.T)
+        np.fill_diagonal(similarities, 1)
+        return similarities
 
 
 class Index:
@@ -78,7 +78,7 @@ class Index:
         starts = np.flatnonzero(np.diff(terms, prepend=~terms[:1]))
         self._terms, self._starts = terms[starts], np.append(starts, len(terms))
 
-    def likeness_to(self, message: Points, lexicon: Lexicon) -> Floats:
+    def similarity_to(self, message: Points, lexicon: Lexicon) -> Floats:
         """Of each text. A long message's commonest terms are passed over, which bounds the work."""
         terms = message.bags.terms
         starts, ends = (self._starts[np.searchsorted(self._terms, terms, side)] for side in ("left", "right"))
@@ -87,19 +87,19 @@ class Index:
         starts, lengths = starts[order], (ends - starts)[order]
         weights = np.repeat(lexicon.rarity(terms[order]) ** 2 * message.spelling, lengths)
         shared = np.bincount(self._rows[runs(starts, lengths)], weights, len(self.points))
-        return _likeness(shared * self.points.spelling, self.points.meaning @ message.meaning[0])
+        return _similarity(shared * self.points.spelling, self.points.meaning @ message.meaning[0])
 
 
 def nearest(message: Points, indexes: Sequence[Index], lexicon: Lexicon, count: int) -> Points:
-    likeness = np.concatenate([index.likeness_to(message, lexicon) for index in indexes])
-    best = np.sort(np.argpartition(-likeness, min(count, len(likeness) - 1))[:count])
+    similarity = np.concatenate([index.similarity_to(message, lexicon) for index in indexes])
+    best = np.sort(np.argpartition(-similarity, min(count, len(similarity) - 1))[:count])
     firsts = np.cumsum([0, *(len(index.points) for index in indexes)])
     shares = np.split(best, np.searchsorted(best, firsts[1:-1]))
     found = zip(indexes, shares, firsts, strict=False)
     return Points.joined([index.points.only(rows - first) for index, rows, first in found if len(rows)])
 
 
-def _likeness(spelling: Floats, meaning: Floats) -> Floats:
-    # Squaring leaves little of the faint likeness that any two sentences have.
-    likeness: Floats = spelling + meaning.clip(0) ** 2
-    return likeness
+def _similarity(spelling: Floats, meaning: Floats) -> Floats:
+    # Squaring leaves little of the faint similarity that any two sentences have.
+    similarity: Floats = spelling + meaning.clip(0) ** 2
+    return similarity

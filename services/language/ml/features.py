@@ -1,4 +1,7 @@
-"""Words as hashed features. The space is fixed, so a model can go on learning words it has never met."""
+"""Words as hashed features. The space is fixed, so a model can go on learning words it has never met.
+
+Packs and lines keep only the hashes, so changing one makes every trained model forget.
+"""
 
 import re
 import zlib
@@ -23,7 +26,6 @@ LONGEST_FORM = 30
 NOWHERE = 0
 """The bucket of a feature that does not exist, such as a 5-gram of a short word. It weighs nothing."""
 
-_MESSAGES_AT_ONCE = 1000
 _STRETCHED = re.compile(r"(.)\1\1+")
 _DIGITS = re.compile(r"\d+")
 _PERSONAL = re.compile(r"https?://|www\.|.*@.|<[a-z]+>|[\w.-]+\.[a-z]{2,3}(?:/|$)")
@@ -52,15 +54,17 @@ def paired(first: Hashes, second: Hashes) -> Hashes:
     return ((first >> np.uint64(7)) + second) * _MULTIPLIER
 
 
-def tagged(hashes: Hashes, scores: Sequence[NDArray[Any]]) -> Floats:
-    """Each word's hash and scores in one row, so that one look-up fetches both."""
-    return np.hstack(
-        [hashes[:, None].view(np.float32), *(part.astype(np.float32, copy=False) for part in scores)]
-    )
+def code_points(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
-def untagged(rows: Floats) -> tuple[Hashes, Floats]:
-    return rows[:, :2].copy().view(np.uint64)[:, 0], rows[:, 2:]
+def gram_hashes(codes: NDArray[Any], offsets: Indices, longest: int) -> Hashes:
+    """Row n - 1 has the n-gram that ends at each character, or 0 where its offset leaves no room for one."""
+    grams = np.zeros((longest, len(codes)), np.uint64)
+    grams[0] = codes * _MULTIPLIER
+    for row in range(1, longest):
+        grams[row, 1:] = paired(grams[row - 1, :-1], codes[1:]) * (offsets[1:] >= row)
+    return grams
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,6 @@ class Spelt:
     """Some words laid end to end, each between two edge marks, and hashed in bulk."""
 
     grams: Hashes
-    """Row n - 1 has the n-gram that ends at each character, or 0 where it would cross into another word."""
     starts: Indices
     lengths: Indices
     words: Hashes
@@ -78,17 +81,14 @@ class Spelt:
     @classmethod
     def of(cls, forms: Sequence[str]) -> Self:
         text = _EDGE + (2 * _EDGE).join(forms) + _EDGE if forms else ""
-        characters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<U1")
-        codes = characters.view(np.uint32) + np.uint64(1)
+        points = code_points(text)
+        codes = points + np.uint64(1)
         lengths = np.fromiter(map(len, forms), np.intp, len(forms)) + 2
         starts = np.cumsum(lengths) - lengths
         offsets = np.arange(len(codes)) - np.repeat(starts, lengths)
-        grams = np.zeros((LONGEST_GRAM, len(codes)), np.uint64)
-        grams[0] = codes * _MULTIPLIER
-        for row in range(1, LONGEST_GRAM):
-            grams[row, 1:] = paired(grams[row - 1, :-1], codes[1:]) * (offsets[1:] >= row)
         words = np.add.reduceat(codes * _POWERS[offsets], starts)
-        return cls(grams, starts, lengths, paired(words, words), np.strings.isalpha(characters[starts + 1]))
+        lettered = np.strings.isalpha(points[starts + 1].view("<U1"))
+        return cls(gram_hashes(codes, offsets, LONGEST_GRAM), starts, lengths, paired(words, words), lettered)
 
     def salted(self, salts: Hashes) -> "Spelt":
         """The same features moved to other buckets, by one odd number for each word."""
@@ -103,34 +103,43 @@ def runs(starts: Indices, lengths: Indices) -> Indices:
     return positions
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Messages laid end to end as numbers. Each opens with a mark, so none is empty."""
+def owners(lengths: Indices) -> Indices:
+    """For things laid end to end in runs of these lengths, the run that each belongs to."""
+    return np.repeat(np.arange(len(lengths)), lengths)
 
-    rows: Indices
+
+@dataclass(frozen=True)
+class Ragged:
+    """Messages laid end to end as numbers."""
+
+    rows: NDArray[Any]
     starts: Indices
     lengths: Indices
 
     @classmethod
-    def sized(cls, rows: Indices, lengths: Indices) -> Self:
+    def sized(cls, rows: NDArray[Any], lengths: Indices) -> Self:
         return cls(rows, np.cumsum(lengths) - lengths, lengths)
 
     @classmethod
-    def joined(cls, batches: Sequence["Batch"]) -> Self:
-        rows, lengths = zip(*((batch.rows, batch.lengths) for batch in batches), strict=True)
+    def joined(cls, several: Sequence[Self]) -> Self:
+        rows, lengths = zip(*((one.rows, one.lengths) for one in several), strict=True)
         return cls.sized(np.concatenate(rows), np.concatenate(lengths))
-
-    def in_parts(self) -> Iterator["Batch"]:
-        """A few messages at a time, so that their scores take little memory."""
-        for start in range(0, len(self.starts), _MESSAGES_AT_ONCE):
-            yield self.only(slice(start, start + _MESSAGES_AT_ONCE))
-
-    def with_rows(self, rows: Indices) -> "Batch":
-        return Batch(rows, self.starts, self.lengths)
 
     def only(self, messages: NDArray[Any] | slice) -> Self:
         lengths = self.lengths[messages]
         return self.sized(self.rows[runs(self.starts[messages], lengths)], lengths)
+
+    def in_parts(self, size: int) -> Iterator[Self]:
+        """A few messages at a time, so that their scores take little memory. There is always one part."""
+        for start in range(0, len(self.starts) or 1, size):
+            yield self.only(slice(start, start + size))
+
+
+class Batch(Ragged):
+    """Messages' tokens. Each message opens with a mark, so none is empty."""
+
+    def with_rows(self, rows: Indices) -> "Batch":
+        return Batch(rows, self.starts, self.lengths)
 
     def openings(self, tokens: int) -> Self:
         if self.lengths.max() <= tokens:

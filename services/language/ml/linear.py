@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from services.language.ml.features import NOWHERE, Arrays, Batch, Floats, Hashes, Spelt, buckets
 from services.language.pack import Part
 
-Scores = NDArray[np.float64]
+Probabilities = NDArray[np.float64]
 
 _LARGEST_WEIGHT = 127
-LEAST_DOUBT = 1e-3
+MIN_PROBABILITY = 1e-3
 
 
 def softmax(scores: NDArray[Any]) -> NDArray[Any]:
-    powers: NDArray[Any] = np.exp(scores - scores.max(axis=1, keepdims=True))
-    powers /= powers.sum(axis=1, keepdims=True)
+    powers: NDArray[Any] = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    powers /= powers.sum(axis=-1, keepdims=True)
     return powers
 
 
@@ -79,7 +79,7 @@ class Linear(NamedTuple):
 
 
 class Stacker(NamedTuple):
-    """One hidden layer that weighs the linear models' opinions of a message, and calibrates them."""
+    """One hidden layer that weighs the base models' scores for a message, and calibrates them."""
 
     hidden: Floats
     hidden_bias: Floats
@@ -93,19 +93,19 @@ class Stacker(NamedTuple):
     def saved(self) -> Arrays:
         return {f"judge_{name}": array for name, array in zip(self._fields, self, strict=True)}
 
-    def predict(self, opinions: Floats) -> Scores:
+    def predict(self, meta_features: Floats) -> Probabilities:
         # In single precision, the last digit of a confidence would depend on the size of the batch.
-        hidden = np.maximum(opinions.astype(np.float64) @ self.hidden + self.hidden_bias, 0)
+        hidden = np.maximum(meta_features.astype(np.float64) @ self.hidden + self.hidden_bias, 0)
         return softmax(hidden @ self.output + self.output_bias)
 
 
 @dataclass(frozen=True)
-class Lessons:
+class FineTuning:
     """What a team's labels add to a starter model, which itself never changes."""
 
     labels: list[str]
-    kinship: Floats
-    """How the judge's answers are shared among `labels`. A new label starts from those that it resembles."""
+    label_map: Floats
+    """How the stacker's answers are shared among `labels`. A new label starts from those like it."""
     linear: Linear
 
     @classmethod
@@ -119,16 +119,16 @@ class Lessons:
         return replace(part, arrays={name: array for name, array in part.arrays.items() if name != "kinship"})
 
     def added_to(self, starter: Part, **data: object) -> Part:
-        arrays = {**starter.arrays, "kinship": self.kinship, **self.linear.saved("lessons")}
+        arrays = {**starter.arrays, "kinship": self.label_map, **self.linear.saved("lessons")}
         return Part(arrays, {**starter.data, **data, "taught_labels": self.labels}, starter.sources)
 
-    def applied(self, chances: Scores, scores: Floats) -> Scores:
-        return softmax(head_start(chances, self.kinship) + scores)
+    def applied(self, probabilities: Probabilities, scores: Floats) -> Probabilities:
+        return softmax(log_priors(probabilities, self.label_map) + scores)
 
 
-def head_start(chances: Scores, kinship: Floats) -> Scores:
-    """The scores that lessons are added to. No answer is so sure that they cannot overturn it."""
-    return np.log(chances @ kinship + LEAST_DOUBT)
+def log_priors(probabilities: Probabilities, label_map: Floats) -> Probabilities:
+    """The scores that fine-tuning adds to. No answer is so sure that it cannot be overturned."""
+    return np.log(probabilities @ label_map + MIN_PROBABILITY)
 
 
 class Features(NamedTuple):

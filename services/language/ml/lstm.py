@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from services.language.ml.features import Arrays
+from services.language.ml.linear import softmax
+
 Floats = NDArray[np.float32]
 Ids = NDArray[np.int64]
-Arrays = Mapping[str, NDArray[Any]]
 _LARGEST_BYTE = 127
 
 
@@ -64,12 +66,10 @@ class Network:
 
     def probabilities(self, output: Floats) -> Floats:
         scores = output @ self._projection @ self._embedding[: len(self._class_bias)].T + self._class_bias
-        odds: Floats = np.exp(scores - scores.max(-1, keepdims=True))
-        odds /= odds.sum(-1, keepdims=True)
-        return odds
+        return softmax(scores)
 
     def predict(self, features: Ids) -> Floats:
-        """Each class's chance at every step of a whole sequence."""
+        """Each class's probability at every step of a whole sequence."""
         inputs = self._embedding[features].sum(-2)
         passes = [self._forward.run(inputs, self.at_rest)]
         if self._backward:

@@ -58,7 +58,7 @@ class Trainer:
         batches = list(_batches(examples, plan))
         counts = 1 + sum(np.bincount(batch[..., -1].ravel(), minlength=plan.classes) for batch in batches)
         self._class_bias.assign(np.log(counts / np.sum(counts)))
-        log_chance_in_batch = tf.constant(np.log(-np.expm1(-counts / len(batches))), tf.float32)
+        log_in_batch = tf.constant(np.log(-np.expm1(-counts / len(batches))), tf.float32)
         rate = keras.optimizers.schedules.CosineDecay(
             0.0, len(batches), warmup_target=plan.learning_rate, warmup_steps=_WARM_UP_STEPS
         )
@@ -69,7 +69,7 @@ class Trainer:
 
         def learn(batch: Any) -> Any:
             with tf.GradientTape() as tape:
-                loss = self._loss(batch, log_chance_in_batch)
+                loss = self._loss(batch, log_in_batch)
             gradients = map(tf.convert_to_tensor, tape.gradient(loss, variables))
             optimiser.apply(list(gradients), variables)
             return loss
@@ -90,18 +90,18 @@ class Trainer:
         layers = dict(zip([*names, "projection"], self._layers.get_weights(), strict=True))
         return layers | {"embedding": self._embedding.numpy(), "class_bias": self._class_bias.numpy()}
 
-    def _loss(self, batch: Any, log_chance_in_batch: Any) -> Any:
+    def _loss(self, batch: Any, log_in_batch: Any) -> Any:
         """Sampled softmax: only the classes in this batch compete, corrected for how often each does."""
         classes, answers = tf.unique(tf.reshape(batch[..., -1], [-1]))
         scores = self._scores(batch[..., :-1], classes, training=True)
-        scores = tf.nn.bias_add(scores, -tf.gather(log_chance_in_batch, classes))
+        scores = tf.nn.bias_add(scores, -tf.fit_base_models(log_in_batch, classes))
         return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(answers, scores))
 
     def _scores(self, features: Any, classes: Any, training: bool) -> Any:
-        inputs = tf.reduce_sum(tf.gather(self._embedding.value, features), -2)
+        inputs = tf.reduce_sum(tf.fit_base_models(self._embedding.value, features), -2)
         outputs = tf.reshape(self._layers(inputs, training=training), [-1, self._plan.width])
-        scores = tf.matmul(outputs, tf.gather(self._embedding.value, classes), transpose_b=True)
-        return tf.nn.bias_add(scores, tf.gather(self._class_bias.value, classes))
+        scores = tf.matmul(outputs, tf.fit_base_models(self._embedding.value, classes), transpose_b=True)
+        return tf.nn.bias_add(scores, tf.fit_base_models(self._class_bias.value, classes))
 
 
 def _batches(examples: Sequence[Ids], plan: Hyperparameters) -> Iterator[Ids]:

@@ -9,21 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from services.language.ml.features import NOWHERE, Batch, Floats, Hashes, Indices, Spelt, buckets
+from services.language.ml.features import NOWHERE, Batch, Floats, Hashes, Indices, Spelt, buckets, owners
 from services.language.ml.linear import gram_weights, length_weights, softmax
 
-_REMEMBERED_STEPS = 5
+_HISTORY = 5
 _MAX_BACKTRACKS = 12
 _PRIOR_COUNT = 2
 
 
 def matrix(values: NDArray[Any], rows: Indices, columns: Indices, shape: tuple[int, int]) -> Any:
     return sparse.csr_array((values.astype(np.float32), (rows.astype("i4"), columns.astype("i4"))), shape)
-
-
-def owners(lengths: Indices) -> Indices:
-    """For things laid end to end in runs of these lengths, the run that each belongs to."""
-    return np.repeat(np.arange(len(lengths)), lengths)
 
 
 def one_hot(labels: Sequence[str], names: Sequence[str]) -> Floats:
@@ -68,21 +63,21 @@ class DesignMatrix:
         return counts
 
 
-def telling(counts: Floats, contrast: float) -> Floats:
-    """How freely each bucket's weight may move: more if it is rare, and if its labels are lopsided."""
+def feature_scales(counts: Floats, contrast: float) -> Floats:
+    """A bucket's scale is larger, so it is shrunk less, if it is rare and if its labels are lopsided."""
     totals = counts.sum(axis=0) + 1
     uses = counts.sum(axis=1)
     rarity = np.log(uses.max() / (uses + 1)).clip(1) / np.log(uses.max() + 2)
     rates = np.log(counts / totals + _PRIOR_COUNT / totals.sum())
-    freedom: Floats = rarity * (1 - contrast + contrast * np.ptp(rates, axis=1)) * (uses > 0)
-    freedom[NOWHERE] = 0
-    return freedom
+    scales: Floats = rarity * (1 - contrast + contrast * np.ptp(rates, axis=1)) * (uses > 0)
+    scales[NOWHERE] = 0
+    return scales
 
 
 def fit_weights(
     design: DesignMatrix,
     targets: Floats,
-    importance: Floats,
+    sample_weights: Floats,
     *,
     shrinkage: float,
     steps: int,
@@ -90,49 +85,49 @@ def fit_weights(
     offsets: Floats | float = 0,
 ) -> Floats:
     """Softmax regression, shrunk toward `offsets`: the scores that the messages have already."""
-    freedom = telling(design.counts(targets), contrast)
-    used = np.flatnonzero(freedom)
-    scale = sparse.diags_array(freedom[used])
+    scales = feature_scales(design.counts(targets), contrast)
+    used = np.flatnonzero(scales)
+    scale = sparse.diags_array(scales[used])
     spellings, pairs = (factor[:, used] @ scale for factor in (design.spellings, design.pairs))
     scaled = DesignMatrix(design.uses, spellings, pairs)
-    importance = importance.astype(np.float32)[:, None]
+    sample_weights = sample_weights.astype(np.float32)[:, None]
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        chances = softmax(scaled.scores(weights) + offsets)
-        errors = (chances - targets) * importance
-        surprise = -(np.log(chances + 1e-30) * targets * importance).sum(dtype=np.float64)
-        slope = spellings.T @ (design.uses.T @ errors) + pairs.T @ errors + shrinkage * weights
-        return surprise + shrinkage / 2 * float(np.vdot(weights, weights)), slope
+        probabilities = softmax(scaled.scores(weights) + offsets)
+        errors = (probabilities - targets) * sample_weights
+        cross_entropy = -(np.log(probabilities + 1e-30) * targets * sample_weights).sum(dtype=np.float64)
+        gradient = spellings.T @ (design.uses.T @ errors) + pairs.T @ errors + shrinkage * weights
+        return cross_entropy + shrinkage / 2 * float(np.vdot(weights, weights)), gradient
 
-    weights = np.zeros((len(freedom), targets.shape[1]), np.float32)
-    weights[used] = _minimised(loss, weights[used], steps) * freedom[used, None]
+    weights = np.zeros((len(scales), targets.shape[1]), np.float32)
+    weights[used] = _minimised(loss, weights[used], steps) * scales[used, None]
     return weights
 
 
 def _minimised(loss: Callable[[Floats], tuple[float, Floats]], point: Floats, steps: int) -> Floats:
-    """L-BFGS in single precision. SciPy's works in double, and keeps far more copies of the weights."""
-    history: deque[tuple[Floats, Floats, np.float32]] = deque(maxlen=_REMEMBERED_STEPS)
-    value, slope = loss(point)
+    """L-BFGS in single precision: with SciPy's, retraining on 2,000 labels peaks at 580 MB, not 310."""
+    history: deque[tuple[Floats, Floats, np.float32]] = deque(maxlen=_HISTORY)
+    value, gradient = loss(point)
     for _ in range(steps):
-        move = _direction(slope, history)
+        move = _direction(gradient, history)
         for _ in range(_MAX_BACKTRACKS):
-            new_value, new_slope = loss(point + move)
+            new_value, new_gradient = loss(point + move)
             if new_value < value:
                 break
             move /= 3
         else:
             break
-        change = new_slope - slope
+        change = new_gradient - gradient
         if (curvature := np.vdot(move, change)) > 0:
             history.append((move, change, curvature))
-        point, value, slope = point + move, new_value, new_slope
+        point, value, gradient = point + move, new_value, new_gradient
     return point
 
 
-def _direction(slope: Floats, history: deque[tuple[Floats, Floats, np.float32]]) -> Floats:
-    direction = -slope
+def _direction(gradient: Floats, history: deque[tuple[Floats, Floats, np.float32]]) -> Floats:
+    direction = -gradient
     if not history:
-        return direction / np.float32(np.linalg.norm(slope) or 1)
+        return direction / np.float32(np.linalg.norm(gradient) or 1)
     shares = []
     for move, change, curvature in reversed(history):
         shares.append(np.vdot(move, direction) / curvature)

@@ -1,21 +1,21 @@
 """A message as a set of hashes: of its words, its signs, and every run of three or four letters.
 
-The line stores these for what it learns, so changing a hash makes it forget.
+Lines store these 32-bit hashes, without their text, in custom questions' models and moderators' choices.
+So a word is hashed by CRC-32 here, though the models of `features` have a 64-bit hash of their own.
 """
 
 import re
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from services.language.ml.features import MAX_TOKENS, Hashes, Indices, form_of, runs
+from services.language.ml.features import MAX_TOKENS, Hashes, Ragged, code_points, form_of, gram_hashes
 from services.language.text.tokens import pieces
 
 Terms = NDArray[np.uint32]
@@ -25,12 +25,11 @@ BREAK = "\n"
 CACHED_CHUNKS = 5000
 _MAX_CHARACTERS = 2000
 _LONGEST_CHUNK = 100
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _WORDS_OF_A_TAG = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*|\d+")
 _SHORT_NUMBER = re.compile(r"[a-zA-Z]{0,3}\d{1,2}")  # a menu choice, an age, P2
 
 
-class Kind(IntEnum):
+class TermKind(IntEnum):
     """A term's two lowest bits."""
 
     LETTERS = 0
@@ -47,7 +46,11 @@ def kinds(terms: Terms) -> Terms:
 @lru_cache(CACHED_CHUNKS)
 def term_of(form: str) -> int:
     kind = (
-        Kind.WORD if form[0].isalnum() else Kind.STEM if form[0] == "-" and form[1:].isalpha() else Kind.SIGN
+        TermKind.WORD
+        if form[0].isalnum()
+        else TermKind.STEM
+        if form[0] == "-" and form[1:].isalpha()
+        else TermKind.SIGN
     )
     return zlib.crc32(form.encode(errors="replace")) & ~3 | kind
 
@@ -76,50 +79,33 @@ def forms_in(chunk: str) -> tuple[str, ...]:
     return tuple(filter(None, forms))
 
 
-@dataclass(frozen=True)
-class Bags:
+class Bags(Ragged):
     """Messages' terms, laid end to end. A message may have none."""
 
-    terms: Terms
-    lengths: Indices
+    @property
+    def terms(self) -> Terms:
+        return self.rows
 
     @classmethod
     def of(cls, messages: Sequence[Sequence[str]]) -> Self:
         """From each message's forms. Runs of letters cross spaces, so they hold some word order."""
         lines = [f" {' '.join(f for f in forms if f[0].isalnum() or f == BREAK)} \n" for forms in messages]
-        codes = np.frombuffer("".join(lines).encode("utf-32-le", "surrogatepass"), np.uint32)
+        codes = code_points("".join(lines))
         numbers = np.arange(len(messages), dtype=np.uint64) << np.uint64(32)
         owners = np.repeat(numbers, [*map(len, lines)])
         named = [[*map(term_of, {*forms} - {BREAK})] for forms in messages]
         found = [np.repeat(numbers, [*map(len, named)]) | np.fromiter(chain.from_iterable(named), np.uint64)]
-        hashes, whole = codes * _MULTIPLIER, codes != ord(BREAK)
-        for size in range(2, 5):
-            hashes = ((hashes[:-1] >> np.uint64(7)) + codes[size - 1 :]) * _MULTIPLIER
-            whole = whole[:-1] & whole[1:]
-            if size > 2:
-                found.append((owners[size - 1 :] | hashes >> np.uint64(34) << np.uint64(2))[whole])
+        places = np.arange(len(codes))
+        offsets = places - 1 - np.maximum.accumulate(np.where(codes == ord(BREAK), places, -1))
+        grams = gram_hashes(codes, offsets, 4)[2:]
+        found.append((owners | grams >> np.uint64(34) << np.uint64(2))[grams != 0])
         keys = np.sort(np.concatenate(found))
         keys = keys[np.diff(keys, prepend=~keys[:1]) != 0]
-        return cls(keys.astype(np.uint32), np.diff(np.searchsorted(keys, numbers), append=len(keys)))
+        return cls.sized(keys.astype(np.uint32), np.diff(np.searchsorted(keys, numbers), append=len(keys)))
 
-    @classmethod
-    def joined(cls, several: Sequence["Bags"]) -> Self:
-        terms, lengths = zip(*((bags.terms, bags.lengths) for bags in several), strict=True)
-        return cls(np.concatenate(terms), np.concatenate(lengths))
-
-    @cached_property
-    def starts(self) -> Indices:
-        return np.cumsum(self.lengths) - self.lengths
-
-    def owners(self) -> Indices:
-        return np.repeat(np.arange(len(self.lengths)), self.lengths)
-
-    def only(self, messages: Indices) -> "Bags":
-        return Bags(self.terms[runs(self.starts[messages], self.lengths[messages])], self.lengths[messages])
-
-    def of_kinds(self, *wanted: Kind) -> "Bags":
+    def of_kinds(self, *wanted: TermKind) -> "Bags":
         kept = np.isin(kinds(self.terms), wanted, kind="table")
-        return Bags(self.terms[kept], self.sums(kept.astype(np.int32)).astype(np.intp))
+        return Bags.sized(self.terms[kept], self.sums(kept.astype(np.int32)).astype(np.intp))
 
     def sums(self, values: NDArray[Any]) -> NDArray[Any]:
         """Each message's total, given a value or a row for each term."""

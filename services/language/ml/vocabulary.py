@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from services.language.ml.features import Batch, Indices, form_of, runs
+from services.language.ml.features import Batch, Indices, Spelt, form_of, runs
 from services.language.text.tokens import pieces, tokens_of
 
 _AT_ONCE = 2048
@@ -93,6 +93,7 @@ class Vocabulary:
         self.split = Expansion(self, self._pieces)
         """From runs of text to tokens."""
         self.forms = self.cached(lambda tokens: self.numbers(list(map(form_of, self.strings(tokens)))))
+        self.hashes = self.cached(lambda forms: Spelt.of(self.strings(forms)).words)
         self.forget()
 
     def cached(self, compute: Callable[[Indices], NDArray[Any]]) -> Cached:

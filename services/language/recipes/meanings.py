@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
+from sklearn.linear_model import Ridge
 
 from services.language.data import written
 from services.language.meaning.lexicon import PART, RARITY_STEP
-from services.language.ml.features import Floats, Lookup, form_of
-from services.language.ml.optimisation import matrix, owners
+from services.language.ml.features import Floats, Lookup, form_of, owners
+from services.language.ml.optimisation import matrix
 from services.language.ml.terms import Bags, as_hashes, forms_of, term_of
 from services.language.pack import Pack, Part
 from services.language.recipes.corpora import Corpora, Row, sources_of
@@ -32,8 +33,7 @@ _FOREIGN = 10
 _GRAMMATICAL = 0.02
 _LEVELS_PER_DEVIATION = 2.8
 _SHRINKAGE = 0.5
-_ROUNDS = 15
-_SOLVED = 1e-9
+_TOLERANCE = 1e-3
 _RARITY_BUCKETS = 2**18
 _RAREST = 1e-4
 _SCORED_SOURCE = "injongo"
@@ -86,18 +86,8 @@ def _distilled(sentences: Sequence[str], wanted: Collection[str]) -> dict[str, F
     # A word that few sentences use stays near to what the encoder makes of it alone.
     shares = np.array([uses[word] / len(sentences) for word in vocabulary], np.float32)
     vectors = alone * (0.0035 / (0.003 + shares))[:, None]
-    # Ridge regression by conjugate gradients, on all dimensions at once.
-    scale = (design.multiply(design).sum(axis=0) + _SHRINKAGE)[:, None]
-    residual = design.T @ (targets - design @ vectors)
-    direction = residual / scale
-    for _ in range(_ROUNDS):
-        size = np.vdot(residual, residual / scale)
-        if size < _SOLVED:
-            break
-        effect = design.T @ (design @ direction) + _SHRINKAGE * direction
-        step = size / np.vdot(direction, effect)
-        vectors, residual = vectors + step * direction, residual - step * effect
-        direction = residual / scale + np.vdot(residual, residual / scale) / size * direction
+    ridge = Ridge(_SHRINKAGE, fit_intercept=False, solver="sparse_cg", tol=_TOLERANCE)
+    vectors += ridge.fit(design, targets - design @ vectors).coef_.T
     return dict(zip(vocabulary, vectors, strict=True))
 
 

@@ -16,8 +16,8 @@ from services.language.ml.optimisation import DesignMatrix, fit_weights, one_hot
 from services.language.pack import Pack, Part
 from services.language.reader import Reader
 from services.language.recipes.corpora import Corpora, Row, sources_of
-from services.language.recipes.stacker import FOLDS, WRITTEN, fit_stacker, panel, written_rows
-from services.language.sentiment.model import LABELS, PART, Polarity, Wording, with_groups
+from services.language.recipes.stacker import FOLDS, WRITTEN, ensemble, fit_stacker, written_rows
+from services.language.sentiment.model import LABELS, PART, Featuriser, Polarity, with_groups
 from services.language.text.tokens import words
 from services.language.varieties import ENGLISH, UNDETERMINED
 
@@ -27,18 +27,18 @@ _COUNTED_SCALE = 0.1
 _COUNTED_PRIOR = 4
 _SHARED_SHRINKAGE = 0.6
 _OWN_SHRINKAGE = 0.3
-_IMPORTANCE = {WRITTEN: 4}
-_JUDGES = 4
+_SAMPLE_WEIGHTS = {WRITTEN: 4}
+_STACKERS = 4
 _STRONG_RATING = 2.5
 _LONGEST_GLOSS = 4
 _COMMON_IN_ENGLISH = 3
 
 
-class Evidence(NamedTuple):
-    """The models, and their opinions of rows that they were not trained on."""
+class BaseModels(NamedTuple):
+    """The models, and their scores for rows that they were not trained on."""
 
     polarity: Polarity
-    opinions: Floats
+    meta_features: Floats
     groups: Indices
 
 
@@ -62,30 +62,32 @@ def train(labelled: Sequence[Row], corpora: Corpora, pack: Pack) -> Part:
         for word in listed.split()
     ]
     word_lists += _rated_words(data["labelled"])
-    polarity, held_out, groups = gather(messages, word_lists, data, pack)
+    polarity, held_out, groups = _fit_base_models(messages, word_lists, data, pack)
     labels = np.array([LABELS.index(row["sentiment"]) for row in messages])
-    importance = _importance(messages, groups) * _balance(groups, labels)
-    seen = with_groups(held_out, groups, len(data["labelled"]))
-    judge = panel(
-        [fit_stacker(seen, labels, importance, width=32, epochs=15, seed=seed) for seed in range(_JUDGES)]
-    )
+    weights = _sample_weights(messages, groups) * _balance(groups, labels)
+    inputs = with_groups(held_out, groups, len(data["labelled"]))
+    stackers = [fit_stacker(inputs, labels, weights, width=32, epochs=15, seed=n) for n in range(_STACKERS)]
 
     lexicon = corpora.rows("variety/lexicon")
     borrowed = _borrowed(lexicon, labelled, polarity)
-    arrays = {**polarity.saved(), **judge.saved(), **borrowed.saved("borrowed")}
+    arrays = {**polarity.saved(), **ensemble(stackers).saved(), **borrowed.saved("borrowed")}
     return Part(arrays, data, sources_of(messages + word_lists + lexicon))
 
 
-def gather(rows: Sequence[Row], word_lists: Sequence[Row], data: Mapping[str, Any], pack: Pack) -> Evidence:
+def _fit_base_models(
+    rows: Sequence[Row], word_lists: Sequence[Row], data: Mapping[str, Any], pack: Pack
+) -> BaseModels:
     # Messages are read as they will be in use: in the variety that the pack takes them for, and normalised.
     reader = Reader(pack)
-    read = reader.read([row["text"] for row in rows])
-    wording = Wording(reader.vocabulary, reader.labels, data, data["glosses"])
-    (batch, spelt, pairs), negated, salts = wording.features(wording.batch(read.standards, read.likeliest))
-    groups = wording.groups[read.likeliest]
+    reading = reader.read([row["text"] for row in rows])
+    featuriser = Featuriser(reader.vocabulary, reader.labels, data, data["glosses"])
+    word_batch = featuriser.batch(reading.standards, reading.likeliest)
+    (batch, spelt, pairs), negated, salts = featuriser.features(word_batch)
+    groups = featuriser.groups[reading.likeliest]
     shared = DesignMatrix.of(batch, spelt, pairs, _BUCKETS)
     own = DesignMatrix.of(batch, spelt.salted(salts), np.zeros_like(pairs), _BUCKETS)
-    targets, importance = one_hot([row["sentiment"] for row in rows], LABELS), _importance(rows, groups)
+    targets = one_hot([row["sentiment"] for row in rows], LABELS)
+    sample_weights = _sample_weights(rows, groups)
     priors = np.array([targets[groups == group].mean(axis=0) for group in range(groups.max() + 1)])[groups]
     folds = np.array([zlib.crc32(" ".join(words(row["text"])[:8]).encode()) % FOLDS for row in rows])
 
@@ -97,7 +99,7 @@ def gather(rows: Sequence[Row], word_lists: Sequence[Row], data: Mapping[str, An
             fit_weights(
                 design.only(kept),
                 targets[kept],
-                importance[kept],
+                sample_weights[kept],
                 shrinkage=shrinkage,
                 steps=40,
                 contrast=0.6,
@@ -112,12 +114,12 @@ def gather(rows: Sequence[Row], word_lists: Sequence[Row], data: Mapping[str, An
             listed,
         )
 
-    opinions = [
-        polarity.opinions(batch, polarity.of_words(spelt, salts)[batch.rows], pairs, negated)
+    meta_features = [
+        polarity.meta_features(batch, polarity.of_words(spelt, salts)[batch.rows], pairs, negated)
         for polarity in map(fitted, range(FOLDS))
     ]
-    held_out = np.choose(folds[:, None], opinions)
-    return Evidence(fitted(FOLDS), held_out, groups)
+    held_out = np.choose(folds[:, None], meta_features)
+    return BaseModels(fitted(FOLDS), held_out, groups)
 
 
 def _glosses(lists: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, str]]:
@@ -165,15 +167,15 @@ def _rated_words(varieties: Sequence[str]) -> list[Row]:
     ]
 
 
-def _importance(rows: Sequence[Row], groups: Indices) -> Floats:
+def _sample_weights(rows: Sequence[Row], groups: Indices) -> Floats:
     """Varieties with few labels count for more, though not for as much as the others."""
-    importance = np.bincount(groups)[groups] ** -0.5
-    importance *= [_IMPORTANCE.get(row["source"], 1) for row in rows] / importance.mean()
-    return importance.astype(np.float32)
+    sample_weights = np.bincount(groups)[groups] ** -0.5
+    sample_weights *= [_SAMPLE_WEIGHTS.get(row["source"], 1) for row in rows] / sample_weights.mean()
+    return sample_weights.astype(np.float32)
 
 
 def _balance(groups: Indices, labels: Indices) -> Floats:
-    """A line's mix of sentiments is not the corpus's, so the judge is told part of that mix."""
+    """A line's mix of sentiments is not the corpus's, so the stacker is told part of that mix."""
     cells = groups * len(LABELS) + labels
     balance: Floats = (np.bincount(groups)[groups] / np.bincount(cells)[cells]) ** 0.3
     return balance

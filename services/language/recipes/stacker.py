@@ -1,4 +1,4 @@
-"""What the variety and sentiment recipes share: the model-written messages, and training a judge."""
+"""What the variety and sentiment recipes share: the model-written messages, and training a stacker."""
 
 import warnings
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from services.language.recipes.corpora import Row
 WRITTEN = "model-written"
 _SHRINKAGE = 1e-4
 FOLDS = 3
-"""A judge learns from opinions of messages that the models under it were not trained on."""
+"""A stacker learns from the scores of messages that its base models were not trained on."""
 
 
 def written_rows() -> list[Row]:
@@ -23,7 +23,7 @@ def written_rows() -> list[Row]:
 
 
 def fit_stacker(
-    opinions: Floats, labels: Indices, importance: Floats, width: int, epochs: int, seed: int = 0
+    meta_features: Floats, labels: Indices, weights: Floats, width: int, epochs: int, seed: int = 0
 ) -> Stacker:
     """Ends with slow steps on large batches, so that the last few examples leave no mark."""
     network = MLPClassifier((width,), random_state=seed, warm_start=True, n_iter_no_change=epochs)
@@ -31,17 +31,17 @@ def fit_stacker(
         for rate, batch_size, passes in ((3e-3, 512, epochs), (3e-4, 2048, epochs // 3)):
             network.set_params(learning_rate_init=rate, batch_size=batch_size, max_iter=passes)
             network.set_params(alpha=_SHRINKAGE * batch_size)
-            network.fit(opinions, labels, sample_weight=(importance / importance.mean()).astype(np.float32))
+            network.fit(meta_features, labels, (weights / weights.mean()).astype(np.float32))
     (hidden, output), (hidden_bias, output_bias) = network.coefs_, network.intercepts_
     return Stacker(hidden, hidden_bias, output, output_bias)
 
 
-def panel(judges: Sequence[Stacker]) -> Stacker:
-    """One wide judge that averages the scores of several, and so depends less on how each one started."""
-    hidden, hidden_bias, output, output_bias = zip(*judges, strict=True)
+def ensemble(stackers: Sequence[Stacker]) -> Stacker:
+    """One wide stacker that averages the scores of several, and so depends less on how each one started."""
+    hidden, hidden_bias, output, output_bias = zip(*stackers, strict=True)
     return Stacker(
         np.hstack(hidden),
         np.hstack(hidden_bias),
-        np.vstack(output) / len(judges),
+        np.vstack(output) / len(stackers),
         np.mean(output_bias, axis=0),
     )

@@ -1,6 +1,6 @@
 """Whether a message is positive, neutral or negative.
 
-One linear model is shared by all varieties and another is each variety's own; a judge weighs them with
+One linear model is shared by all varieties and another is each variety's own; a stacker weighs them with
 the message's strongest words and its negations. A variety that has no labelled messages is read as
 English, through glosses.
 """
@@ -27,10 +27,8 @@ from services.language.ml.features import (
     form_of,
     paired,
     salts_of,
-    tagged,
-    untagged,
 )
-from services.language.ml.linear import Features, Lessons, Linear, Scores, Stacker, length_weights
+from services.language.ml.linear import Features, FineTuning, Linear, Probabilities, Stacker, length_weights
 from services.language.ml.vocabulary import Expansion, Vocabulary, replaced
 from services.language.pack import Part
 from services.language.text.tokens import pieces
@@ -40,7 +38,7 @@ PART = "sentiment"
 LABELS = ["negative", "neutral", "positive"]
 
 # The columns of a word's scores. Three more, of naive Bayes on the whole word, lie before _LISTED.
-_SHARED, _OWN, _LISTED, _STARTER, _TAUGHT = slice(3), slice(3, 6), slice(12, 14), slice(14), slice(14, None)
+_SHARED, _OWN, _LISTED, _STARTER, _TUNED = slice(3), slice(3, 6), slice(12, 14), slice(14), slice(14, None)
 _NEGATION_REACH = 3
 _NEGATED = salts_of(["negated"])[0]
 _LONGEST_GLOSS = 6
@@ -74,8 +72,10 @@ class Polarity:
             dtype=np.float32,
         )
 
-    def opinions(self, batch: Batch, scores: Floats, pairs: Hashes, negated: NDArray[np.bool_]) -> Floats:
-        """What the judge sees of each message, given each token's `of_words`."""
+    def meta_features(
+        self, batch: Batch, scores: Floats, pairs: Hashes, negated: NDArray[np.bool_]
+    ) -> Floats:
+        """The stacker's input for each message, given each token's `of_words`."""
         strength = scores[:, _SHARED] + scores[:, _OWN]
         denied = np.zeros((len(batch.starts), 5), np.float32)
         owners = np.searchsorted(batch.starts, np.flatnonzero(negated)) - 1
@@ -85,7 +85,7 @@ class Polarity:
         return np.hstack([sums * length_weights(batch), *extremes, np.log(4 * length_weights(batch))])
 
 
-class Wording:
+class Featuriser:
     """Turns tokens into words. A word is the number of a form and of the variety that it is read in."""
 
     def __init__(
@@ -107,6 +107,9 @@ class Wording:
         tokens = self._vocabulary.split(standards.openings(MAX_TOKENS))
         words = self._vocabulary.forms(tokens.rows) * self._count + tokens.spread(varieties)
         return self._glossed(tokens.with_rows(words)).without_repeats().openings(MAX_TOKENS)
+
+    def hashes(self, batch: Batch) -> Hashes:
+        return self._vocabulary.hashes(batch.rows // self._count)
 
     def spelt(self, words: Indices) -> tuple[Spelt, Hashes, Hashes]:
         """The words, with the salts of their groups and of their varieties."""
@@ -145,8 +148,8 @@ def context(batch: Batch, hashes: Hashes, roles: NDArray[Any]) -> tuple[Hashes, 
     return paired(np.where(negated, _NEGATED, batch.before(hashes)), hashes), negated
 
 
-def with_groups(opinions: Floats, groups: Indices, count: int) -> Floats:
-    return np.hstack([opinions, np.eye(count, dtype=np.float32)[groups]])
+def with_groups(meta_features: Floats, groups: Indices, count: int) -> Floats:
+    return np.hstack([meta_features, np.eye(count, dtype=np.float32)[groups]])
 
 
 class SentimentModel:
@@ -160,35 +163,36 @@ class SentimentModel:
         self._groups = len(part.data["labelled"])
         self._polarity = Polarity.load(part.arrays)
         self._borrowed = Lookup.load(part.arrays, "borrowed")
-        self._judge = Stacker.load(part.arrays)
-        self._lessons = Lessons.load(part)
-        self._taught = np.array([name in part.data.get("taught_varieties", ()) for name in varieties])
+        self._stacker = Stacker.load(part.arrays)
+        self._tuning = FineTuning.load(part)
+        self._tuned = np.array([name in part.data.get("taught_varieties", ()) for name in varieties])
         glosses = _with_dictionary(part.data["glosses"], dictionary)
-        self.wording = Wording(vocabulary, varieties, part.data, glosses)
+        self.featuriser = Featuriser(vocabulary, varieties, part.data, glosses)
         self._scores = vocabulary.cached(self._of_words)
 
-    def read(self, standards: Batch, varieties: Indices) -> Scores:
-        """Each message's chance of each label."""
-        batch = self.wording.batch(standards, varieties)
-        hashes, rows = untagged(self._scores(batch.rows))
+    def predict(self, standards: Batch, varieties: Indices) -> Probabilities:
+        """Each message's probability of each label."""
+        batch = self.featuriser.batch(standards, varieties)
+        hashes, rows = self.featuriser.hashes(batch), self._scores(batch.rows)
         roles, scores = rows[:, :2], rows[:, 2:]
         pairs, negated = context(batch, hashes, roles)
-        opinions = self._polarity.opinions(batch, scores, pairs, negated)
-        chances = self._judge.predict(with_groups(opinions, self.wording.groups[varieties], self._groups))
-        if self._lessons:
-            taught = batch.sums(scores[:, _TAUGHT]) + self._lessons.linear.of_messages(batch, pairs)
-            applied = self._lessons.applied(chances, taught * length_weights(batch))
-            chances = np.where(self._taught[varieties, None], applied, chances)
-        chances[batch.lengths == 1] = np.equal(LABELS, "neutral")
-        return chances
+        meta_features = self._polarity.meta_features(batch, scores, pairs, negated)
+        groups = self.featuriser.groups[varieties]
+        probabilities = self._stacker.predict(with_groups(meta_features, groups, self._groups))
+        if self._tuning:
+            tuned = batch.sums(scores[:, _TUNED]) + self._tuning.linear.of_messages(batch, pairs)
+            applied = self._tuning.applied(probabilities, tuned * length_weights(batch))
+            probabilities = np.where(self._tuned[varieties, None], applied, probabilities)
+        probabilities[batch.lengths == 1] = np.equal(LABELS, "neutral")
+        return probabilities
 
     def _of_words(self, words: Indices) -> Floats:
-        spelt, group_salts, variety_salts = self.wording.spelt(words)
+        spelt, group_salts, variety_salts = self.featuriser.spelt(words)
         scores = self._polarity.of_words(spelt, group_salts)
         glossed, borrowed = self._borrowed.find(spelt.words * variety_salts)
         scores[glossed] = borrowed[glossed]
-        taught = [self._lessons.linear.of_words(spelt)] if self._lessons else []
-        return tagged(spelt.words, [self.wording.roles(spelt), scores, *taught])
+        tuned = [self._tuning.linear.of_words(spelt)] if self._tuning else []
+        return np.hstack([self.featuriser.roles(spelt), scores, *tuned], dtype=np.float32)
 
 
 def _with_dictionary(starter: Glosses, dictionary: Sequence[DictionaryEntry]) -> Glosses:

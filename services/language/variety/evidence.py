@@ -1,4 +1,4 @@
-"""A contact's variety, judged over the conversation and not from one "ok".
+"""A contact's variety, gathered over the conversation and not from one "ok".
 
 A message's evidence maps its variety to a weight: about 1 for a clear message, and near 0 for
 one that anybody might have sent.

@@ -1,6 +1,6 @@
 """Which variety a message is written in.
 
-Two models give opinions, and a judge weighs them. One is linear, over spellings and pairs of words, so it
+A stacker weighs the scores of two base models. One is linear, over spellings and pairs of words, so it
 sees grammar ("does help"). The other asks how likely each variety is to use each word, which matters
 most in short messages, and shows when no variety fits.
 """
@@ -22,15 +22,13 @@ from services.language.ml.features import (
     Spelt,
     form_of,
     paired,
-    tagged,
-    untagged,
 )
 from services.language.ml.linear import (
-    LEAST_DOUBT,
+    MIN_PROBABILITY,
     Features,
-    Lessons,
+    FineTuning,
     Linear,
-    Scores,
+    Probabilities,
     Stacker,
     length_weights,
     softmax,
@@ -47,14 +45,14 @@ DISCOUNT = 0.6
 _BORROWED = 0.002
 """Any variety may borrow any word, so no single word can rule one out."""
 _DICTIONARY_BONUS = 18
-_WORD, _KNOWN, _SURPRISE, _LETTERS = range(4)
+_WORD, _KNOWN, _SURPRISAL, _LETTERS = range(4)
 _TALLIES = 4
 _SAID_BY_ALL = {"ok", "okk", "okay", "k", "kk", "hi", "hello", "hey", "yes", "no", "lol", "haha", "stop"}
 _LAST_LATIN = "\u02ff"
 
 
 @dataclass(frozen=True)
-class Usage:
+class UnigramModel:
     """How often each variety uses each word, backed by a model of the letters in its words."""
 
     counts: Lookup
@@ -98,14 +96,14 @@ def features(vocabulary: Vocabulary, tokens: Batch) -> tuple[Features, list[str]
     return Features(batch, spelt, word_pairs(batch, spelt.words[rows])), forms
 
 
-def opinions(linear: Floats, usage: Floats) -> Floats:
-    """What the judge sees of each message, from the linear scores and the sums of `Usage.of_words`."""
-    words = np.maximum(usage[:, [_WORD]], 1)
-    shares, logs = np.hsplit(usage[:, _TALLIES:], 2)
+def meta_features(linear: Floats, unigrams: Floats) -> Floats:
+    """The stacker's input, from the linear scores and the sums of `UnigramModel.of_words`."""
+    words = np.maximum(unigrams[:, [_WORD]], 1)
+    shares, logs = np.hsplit(unigrams[:, _TALLIES:], 2)
     best = logs.max(axis=1, keepdims=True)
-    surprise = (usage[:, [_SURPRISE]] - best) / np.maximum(usage[:, [_LETTERS]], 1)
+    surprisal = (unigrams[:, [_SURPRISAL]] - best) / np.maximum(unigrams[:, [_LETTERS]], 1)
     lead = linear.max(axis=1, keepdims=True)
-    summary = [np.log(words), usage[:, [_KNOWN]] / words, surprise, best / words, lead / 4]
+    summary = [np.log(words), unigrams[:, [_KNOWN]] / words, surprisal, best / words, lead / 4]
     return np.hstack([(linear - lead) / 4, (logs - best) / np.sqrt(words) / 5, 3 * shares / words, *summary])
 
 
@@ -114,11 +112,11 @@ class VarietyModel:
         self, part: Part, vocabulary: Vocabulary, dictionary: Sequence[DictionaryEntry] = ()
     ) -> None:
         self._linear = Linear.load(part.arrays, "linear")
-        self._usage = Usage.load(part.arrays)
-        self._judge = Stacker.load(part.arrays)
-        self._lessons = Lessons.load(part)
+        self._unigrams = UnigramModel.load(part.arrays)
+        self._stacker = Stacker.load(part.arrays)
+        self._tuning = FineTuning.load(part)
         self._starters: list[str] = part.data["labels"]
-        self.labels = self._lessons.labels if self._lessons else self._starters
+        self.labels = self._tuning.labels if self._tuning else self._starters
         self._claims: Mapping[str, int] = {
             form_of(word): self.labels.index(entry.variety)
             for entry in dictionary
@@ -129,43 +127,44 @@ class VarietyModel:
         self._vocabulary = vocabulary
         self._scores = vocabulary.cached(self._of_words)
 
-    def read(self, tokens: Batch) -> tuple[Scores, Floats]:
-        """Each message's chance of each label, and how many words it was judged on."""
+    def predict(self, tokens: Batch) -> tuple[Probabilities, Floats]:
+        """Each message's probability of each label, and how many words that rests on."""
         batch = tokens.with_rows(self._vocabulary.forms(tokens.rows))
-        hashes, scores = untagged(self._scores(batch.rows))
+        hashes, scores = self._vocabulary.hashes(batch.rows), self._scores(batch.rows)
         pairs, weights = word_pairs(batch, hashes), length_weights(batch)
         width = len(self._starters)
         sums = batch.sums(scores)
-        telling, latin = sums[:, :2].T
-        linear, usage, taught = np.hsplit(sums[:, 2:], [width, 3 * width + _TALLIES])
+        informative, latin = sums[:, :2].T
+        linear, unigrams, tuned = np.hsplit(sums[:, 2:], [width, 3 * width + _TALLIES])
         linear += self._linear.of_messages(batch, pairs)
-        chances = self._judge.predict(opinions(linear * weights, usage))
-        chances[latin < usage[:, _WORD] / 2] = np.equal(self._starters, UNDETERMINED)
-        if self._lessons:
-            taught += self._lessons.linear.of_messages(batch, pairs)
-            chances = self._lessons.applied(chances, taught * weights)
+        probabilities = self._stacker.predict(meta_features(linear * weights, unigrams))
+        probabilities[latin < unigrams[:, _WORD] / 2] = np.equal(self._starters, UNDETERMINED)
+        if self._tuning:
+            tuned += self._tuning.linear.of_messages(batch, pairs)
+            probabilities = self._tuning.applied(probabilities, tuned * weights)
         elif self._claims:
-            chances = softmax(np.log(chances + np.where(taught > 0, LEAST_DOUBT, 1e-30)) + taught * weights)
-        chances[telling == 0] = np.equal(self.labels, UNDETERMINED)
-        return chances, usage[:, _WORD]
+            floors = np.where(tuned > 0, MIN_PROBABILITY, 1e-30)
+            probabilities = softmax(np.log(probabilities + floors) + tuned * weights)
+        probabilities[informative == 0] = np.equal(self.labels, UNDETERMINED)
+        return probabilities, unigrams[:, _WORD]
 
     def _of_words(self, numbers: Indices) -> Floats:
-        """Whether a word tells anything, and is in Latin letters; then linear, usage and taught scores."""
+        """Whether a word tells anything, and is in Latin letters; then linear, unigram and tuned scores."""
         forms = self._vocabulary.strings(numbers)
         spelt = Spelt.of(forms)
         shared = np.fromiter(map(_SAID_BY_ALL.__contains__, forms), bool, len(forms))
         latin = np.fromiter(map(_LAST_LATIN.__gt__, forms), bool, len(forms))
         kinds = np.column_stack([~shared, latin]) & spelt.lettered[:, None]
-        columns = [kinds, self._linear.of_words(spelt), self._usage.of_words(spelt)]
-        if self._lessons or self._claims:
-            taught = self._claimed(forms, spelt)
-            columns.append(taught + self._lessons.linear.of_words(spelt) if self._lessons else taught)
-        return tagged(spelt.words, columns)
+        columns = [kinds, self._linear.of_words(spelt), self._unigrams.of_words(spelt)]
+        if self._tuning or self._claims:
+            tuned = self._claimed(forms, spelt)
+            columns.append(tuned + self._tuning.linear.of_words(spelt) if self._tuning else tuned)
+        return np.hstack(columns, dtype=np.float32)
 
     def _claimed(self, forms: Sequence[str], spelt: Spelt) -> Floats:
         """A dictionary word speaks for its variety, unless English uses it too ("yard", "lime")."""
         bonus = np.zeros((len(forms), len(self.labels)), np.float32)
-        in_english = self._usage.counts.find(spelt.words)[1][:, self.labels.index(ENGLISH)]
+        in_english = self._unigrams.counts.find(spelt.words)[1][:, self.labels.index(ENGLISH)]
         for row, form in enumerate(forms):
             if form in self._claims and not in_english[row]:
                 bonus[row, self._claims[form]] = _DICTIONARY_BONUS

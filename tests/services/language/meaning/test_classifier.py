@@ -97,7 +97,8 @@ def test_a_stored_classifier_answers_alike_without_scikit_learn(part, lexicon, t
     (tmp_path / "pack").write_bytes(Pack({}, bytes).with_parts({"topic": part}).to_bytes())
     program = """if True:
         import sys
-        from services.language import classifier, lexicon, matching, pack
+        from services.language import pack
+        from services.language.meaning import classifier, lexicon, matcher
         part = pack.Pack.from_bytes(open(sys.argv[1], "rb").read()).part("topic")
         print(classifier.Classifier(part, lexicon.Lexicon(pack.Pack.starter())).predict(["bank", "my pain"]))
         assert not {"sklearn", "scipy", "spacy"} & sys.modules.keys()

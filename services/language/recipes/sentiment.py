@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -32,14 +32,6 @@ _STACKERS = 4
 _STRONG_RATING = 2.5
 _LONGEST_GLOSS = 4
 _COMMON_IN_ENGLISH = 3
-
-
-class BaseModels(NamedTuple):
-    """The models, and their scores for rows that they were not trained on."""
-
-    polarity: Polarity
-    meta_features: Floats
-    groups: Indices
 
 
 def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
@@ -76,7 +68,8 @@ def train(labelled: Sequence[Row], corpora: Corpora, pack: Pack) -> Part:
 
 def _fit_base_models(
     rows: Sequence[Row], word_lists: Sequence[Row], data: Mapping[str, Any], pack: Pack
-) -> BaseModels:
+) -> tuple[Polarity, Floats, Indices]:
+    """The models, their scores for rows that they were not trained on, and each row's group."""
     # Messages are read as they will be in use: in the variety that the pack takes them for, and normalised.
     reader = Reader(pack)
     reading = reader.read([row["text"] for row in rows])
@@ -119,7 +112,7 @@ def _fit_base_models(
         for polarity in map(fitted, range(FOLDS))
     ]
     held_out = np.choose(folds[:, None], meta_features)
-    return BaseModels(fitted(FOLDS), held_out, groups)
+    return fitted(FOLDS), held_out, groups
 
 
 def _glosses(lists: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, str]]:

@@ -56,15 +56,6 @@ class Sample(NamedTuple):
     weight: float = 1
 
 
-class BaseModels(NamedTuple):
-    """The models, and their scores for samples that they were not trained on."""
-
-    linear: Linear
-    unigrams: UnigramModel
-    meta_features: Floats
-    samples: list[Sample]
-
-
 def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     return {PART: train(*training_rows(corpora))}
 
@@ -90,7 +81,10 @@ def train(messages: Sequence[Row], extra: Sequence[Row]) -> Part:
     return Part(arrays, {"labels": LABELS, "common_words": common}, sources_of(rows))
 
 
-def _fit_base_models(messages: Sequence[Row], extra: Sequence[Row]) -> BaseModels:
+def _fit_base_models(
+    messages: Sequence[Row], extra: Sequence[Row]
+) -> tuple[Linear, UnigramModel, Floats, list[Sample]]:
+    """The models, and their scores for samples that they were not trained on."""
     rng = random.Random(0)
     whole = _samples(messages)
     real = list(_with_crops(whole, rng))
@@ -123,7 +117,7 @@ def _fit_base_models(messages: Sequence[Row], extra: Sequence[Row]) -> BaseModel
         scores = design.uses[held] @ linear.of_words(spelt) + design.pairs[held] @ linear.weights()
         uses = design.uses[held] / length_weights(batch)[held]
         held_out.append(meta_features(scores, uses @ unigrams.of_words(spelt)))
-    return BaseModels(*fitted(FOLDS), np.vstack(held_out), sorted(samples, key=lambda sample: sample.fold))
+    return *fitted(FOLDS), np.vstack(held_out), sorted(samples, key=lambda sample: sample.fold)
 
 
 def _samples(rows: Sequence[Row]) -> list[Sample]:

@@ -22,7 +22,7 @@ def jobs(line: Line) -> list[BackgroundJob]:
             await asyncio.to_thread(blocks.repack, line.database, number)
             await asyncio.sleep(time.monotonic() - began)  # leaves half of a core to the webhooks
 
-    async def rehearse() -> None:
+    async def warm_up() -> None:
         """Importing NumPy and compiling the queries and templates take longer than counting does."""
         await asyncio.sleep(_SETTLING_SECONDS)
         await line.database.read(statistics, StatisticsQuery())
@@ -32,5 +32,5 @@ def jobs(line: Line) -> list[BackgroundJob]:
 
     return [
         BackgroundJob("packing facts", refresh, every=5),
-        BackgroundJob("readying the dashboard", rehearse, every=math.inf),
+        BackgroundJob("readying the dashboard", warm_up, every=math.inf),
     ]

@@ -1,37 +1,77 @@
-"""The dashboard's figures, and what its filters can be set to."""
+"""The dashboard's figures, each chart's numbers as a table, and what its filters can be set to."""
 
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
-from services.channels import CHANNEL_NAMES
-from services.insights.episodes import all_episodes
 from services.insights.figures import Statistics, StatisticsQuery
-from services.insights.selection import COMMONEST_TAGS
+from services.insights.selection import DIMENSIONS
 from services.questions.catalogue import Question, all_questions
+
+Table = tuple[list[str], Sequence[Sequence[object]]]
 
 # One count at a time, so that many analysts take no more memory than one.
 _counter = ThreadPoolExecutor(1, "counting")
 
 
-class Choices(NamedTuple):
+class FilterChoices(NamedTuple):
     questions: dict[str, Question]
-    channels: list[str]
-    tags: list[str]
-    episodes: list[str]
+    dimensions: dict[str, Sequence[str]]
 
 
 def statistics(session: Session, query: StatisticsQuery) -> Statistics:
-    from services.insights.counts import Counting  # NumPy would slow the server's start
+    from services.insights.aggregation import Aggregation  # NumPy would slow the server's start
 
-    return _counter.submit(lambda: Counting(session, query).statistics()).result()
+    return _counter.submit(lambda: Aggregation(session, query).statistics()).result()
 
 
-def choices(session: Session) -> Choices:
-    return Choices(
+def choices(session: Session) -> FilterChoices:
+    return FilterChoices(
         questions={question.key: question for question in all_questions(session)},
-        channels=list(CHANNEL_NAMES),
-        tags=sorted(session.scalars(COMMONEST_TAGS)),
-        episodes=[episode.name for episode in all_episodes(session)],
+        dimensions={name: dimension.choices(session) for name, dimension in DIMENSIONS.items()},
     )
+
+
+def _timeline(figures: Statistics) -> Table:
+    rows = [(period.start.isoformat(), period.messages, period.people) for period in figures.timeline.periods]
+    return [f"{figures.timeline.step}_starting", "messages", "people"], rows
+
+
+def _shares(figures: Statistics) -> Table:
+    found = figures.breakdown
+    rows = [
+        (group.name, *vars(share).values(), group.people, group.messages, group.basis.value, group.audited)
+        for group in filter(None, [found.overall, *found.groups])
+        for share in group.shares
+    ]
+    shares = [f"share_of_{found.count}", "low", "high", "uncorrected"]
+    return [found.by, found.question, *shares, "people", "messages", "basis", "audited"], rows
+
+
+def _words(figures: Statistics) -> Table:
+    header = ["word", "people", "out_of", "people_before", "out_of_before"]
+    if not (found := figures.rising):
+        return header, []
+    return header, [
+        (w.word, w.people, found.people, w.people_before, found.people_before) for w in found.words
+    ]
+
+
+def _reply_times(figures: Statistics) -> Table:
+    bands = figures.reply_times.bands if figures.reply_times else []
+    return ["seconds_from", "seconds_under", "replies"], [tuple(vars(band).values()) for band in bands]
+
+
+def _suggestions(figures: Statistics) -> Table:
+    return ["suggestion", "replies"], list((figures.suggestions or {}).items())
+
+
+TABLES: dict[str, Callable[[Statistics], Table]] = {
+    "timeline": _timeline,
+    "shares": _shares,
+    "rising-words": _words,
+    "reply-times": _reply_times,
+    "suggestions": _suggestions,
+}

@@ -1,20 +1,26 @@
-"""A few blocks, joined into columns."""
+"""Reading blocks as NumPy columns, and finding the rows that a selection takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
+from sqlalchemy import Text, cast, func, select
+from sqlalchemy.orm import Session
 
-from services.insights.blocks import Packed
+from services.insights.blocks import UNDATED, Packed, answers_column
+from services.insights.selection import DIMENSIONS, Dimension, Selection
+from services.language.ml.features import runs
+from services.questions.catalogue import VARIETY
 
 Numbers = NDArray[Any]
 
 
 class Facts:
-    """One table of the blocks: "incoming" or "replies"."""
+    """One table of a few blocks: "incoming" or "replies"."""
 
     def __init__(self, blocks: Sequence[Packed], table: str) -> None:
         self._blocks, self._table = blocks, table
@@ -33,8 +39,10 @@ class Facts:
             parts.append(codes.take(np.concatenate([values for values, _ in alike])))
         return np.concatenate(parts)
 
-    def holds(self, column: str, *wanted: str) -> Numbers:
-        return self.coded(column, wanted.__contains__).astype(bool)
+    def dimension(self, name: str, code: Callable[[str], int]) -> Numbers:
+        if name == VARIETY:
+            return self.coded(answers_column(name), lambda answer: code(answer[1:]))
+        return self.coded(name, code)
 
     def _parts(self, column: str) -> list[tuple[Numbers, list[str | None]]]:
         parts: list[tuple[Numbers, list[str | None]]] = []
@@ -56,3 +64,56 @@ class IdSet:
 
     def holds(self, ids: Numbers) -> Numbers:
         return self._is_held.take(ids, mode="clip")
+
+
+class Filter:
+    def __init__(self, session: Session, selection: Selection, zone: ZoneInfo) -> None:
+        self._chosen, (self._start, self._end) = selection.chosen(), selection.window(zone)
+        self._owners = {
+            name: IdSet(_owners_with(session, DIMENSIONS[name], wanted))
+            for name, wanted in self._chosen.items()
+            if DIMENSIONS[name].owner_id is not None
+        }
+
+    def at_any_time(self, facts: Facts, dimensions: Iterable[str]) -> Numbers:
+        """Whether each row has what was chosen in these dimensions."""
+        taken = np.ones(len(facts["at"]), bool)
+        for name in self._chosen.keys() & dimensions:
+            if name in self._owners:
+                taken &= self._owners[name].holds(facts[DIMENSIONS[name].owner])
+            else:
+                taken &= facts.dimension(name, self._chosen[name].__eq__).astype(bool)
+        return taken
+
+    def in_window(self, facts: Facts, dimensions: Iterable[str]) -> Numbers:
+        taken = self.at_any_time(facts, dimensions)
+        if self._start or self._end:
+            taken &= facts["at"] >= (int(self._start.timestamp()) if self._start else UNDATED + 1)
+        if self._end:
+            taken &= facts["at"] < int(self._end.timestamp())
+        return taken
+
+
+class Join:
+    """The values of a dimension that has its own table, by their owners' ids."""
+
+    def __init__(self, session: Session, dimension: Dimension) -> None:
+        self.values, self._owner = dimension.choices(session), dimension.owner
+        each = [_owners_with(session, dimension, value) for value in self.values]
+        owners = np.concatenate([np.zeros(0, np.uint32), *each])
+        self._numbers = np.repeat(np.arange(len(each)), list(map(len, each)))[owners.argsort()]
+        self._counts = np.append(np.bincount(owners), 0).astype(np.uint16)  # the 0 is for any later id
+        self._starts = self._counts.cumsum(dtype=np.int32) - self._counts
+        self.most_on_one = int(self._counts.max())
+
+    def pairs(self, facts: Facts, rows: Numbers) -> tuple[Numbers, Numbers]:
+        """For each value that each row has: the row's position among these, and the value's."""
+        owners = facts[self._owner].take(rows)
+        having = np.flatnonzero(self._counts.take(owners, mode="clip"))
+        counts, starts = self._counts.take(owners[having]).astype(int), self._starts.take(owners[having])
+        return np.repeat(having, counts), self._numbers.take(runs(starts, counts))
+
+
+def _owners_with(session: Session, dimension: Dimension, value: str) -> Numbers:
+    ids = select(func.aggregate_strings(cast(dimension.owner_id, Text), " ")).where(dimension.value == value)
+    return np.fromstring(session.scalar(ids) or "", np.uint32, sep=" ")

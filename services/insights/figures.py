@@ -6,21 +6,14 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from services.insights.selection import Name, Selection
+from services.core.periods import Step
+from services.insights.selection import DIMENSIONS, Name, Selection
 from services.questions.catalogue import SENTIMENT
 
 FEWEST_AUDITED = 30
 MOST_GROUPS = 60
 
 _HIDDEN = "Null when it concerns fewer than five people."
-
-
-class Step(StrEnum):
-    HOUR = "hour"
-    DAY = "day"
-    WEEK = "week"
-    MONTH = "month"
-    YEAR = "year"
 
 
 class Basis(StrEnum):
@@ -34,7 +27,7 @@ class Basis(StrEnum):
 
 class StatisticsQuery(Selection):
     question: Name = Field(SENTIMENT, description="sentiment, variety, or a custom question's key.")
-    by: Literal["variety", "channel", "tag", "episode", "period"] = "variety"
+    by: Literal[*DIMENSIONS, "period"] = "variety"  # type: ignore[valid-type]
     count: Literal["people", "messages"] = Field("people", description="What a share is a share of.")
     step: Step | None = Field(None, description="A longer step is used if this one would give too many.")
 

@@ -21,7 +21,7 @@ MOST_PEOPLE = 1000
 MOST_WORDS = 12
 _DRAWN_FIRST = 10 * MOST_PEOPLE
 _SHUFFLE = 2_654_435_769  # multiplying by the golden ratio spreads ids evenly
-_FLUKES = 0.25  # how many of the listed words may be expected to be there by chance
+_FALSE_DISCOVERIES = 0.25  # how many of the listed words may be expected to be there by chance
 _LEAST_RISE = 1.5
 
 _PLACEHOLDER = regex.compile(r"<\w+>")
@@ -30,12 +30,12 @@ _ids = batch_of(Message.id)
 _TEXTS = select(Message.normalised).join(_ids, _ids.c.id == Message.id).where(Message.normalised.is_not(None))
 
 
-class Usage(NamedTuple):
+class WordUse(NamedTuple):
     users: Counter[str]
     people: int
 
 
-class Draw:
+class MessageSample:
     """Messages at random, and the same ones each time."""
 
     def __init__(self) -> None:
@@ -47,12 +47,12 @@ class Draw:
         drawn = (ids * np.uint32(_SHUFFLE)).argsort()[:_DRAWN_FIRST]
         self._ids, self._contacts = ids[drawn], contacts[drawn]
 
-    def word_use(self, session: Session) -> Usage:
+    def word_use(self, session: Session) -> WordUse:
         """Each person is judged by one message, so neither talkers nor a longer period swell a word."""
         _, firsts = np.unique(self._contacts, return_index=True)
         ids = np.sort(self._ids[np.sort(firsts)[:MOST_PEOPLE]])
         texts = [text.lower() for (text,) in run_batch(session, _TEXTS, zip(ids.tolist()))]
-        return Usage(Counter(chain.from_iterable(map(_words_in, texts))), len(texts))
+        return WordUse(Counter(chain.from_iterable(map(_words_in, texts))), len(texts))
 
 
 def _words_in(text: str) -> set[str]:
@@ -62,23 +62,23 @@ def _words_in(text: str) -> set[str]:
     return plain.union(_WORD.findall(_PLACEHOLDER.sub(" ", " ".join(pieces - plain))))
 
 
-def rising_words(now: Usage, before: Usage) -> list[RisingWord]:
-    def surprise(word: str) -> float:
-        """Half a person is taken off, since with so few a bell curve overstates it."""
+def rising_words(now: WordUse, before: WordUse) -> list[RisingWord]:
+    def z_score(word: str) -> float:
+        """With a continuity correction, since with so few people the normal curve overstates it."""
         users, people = now.users[word] + before.users[word], now.people + before.people
         expected = users * now.people / people
-        spread = math.sqrt(expected * (1 - users / people) * before.people / people)
-        return (now.users[word] - expected - 0.5) / spread
+        deviation = math.sqrt(expected * (1 - users / people) * before.people / people)
+        return (now.users[word] - expected - 0.5) / deviation
 
     common = [word for word, users in now.users.items() if users >= FEWEST_PEOPLE and len(word) > 1]
     # Any of these could have turned up lately by chance, and not only those that did.
     candidates = sum(users >= FEWEST_PEOPLE for users in (now.users + before.users).values())
-    sure_enough = max(2, NormalDist().inv_cdf(1 - _FLUKES / max(candidates, 1)))
+    threshold = max(2, NormalDist().inv_cdf(1 - _FALSE_DISCOVERIES / max(candidates, 1)))
     risen = [
         word
         for word in common
         if now.users[word] / now.people >= _LEAST_RISE * before.users[word] / before.people
-        and surprise(word) >= sure_enough
+        and z_score(word) >= threshold
     ]
-    best = sorted(risen, key=lambda word: (-surprise(word), word))[:MOST_WORDS]
+    best = sorted(risen, key=lambda word: (-z_score(word), word))[:MOST_WORDS]
     return [RisingWord(word=word, people=now.users[word], people_before=before.users[word]) for word in best]

@@ -1,26 +1,40 @@
 """Which messages a chart, a list or an export is about."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 import regex
 from pydantic import AfterValidator, BaseModel, Field, model_validator
-from sqlalchemy import BigInteger, ColumnElement, Select, cast, exists, extract, false, func, or_, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Select,
+    SQLColumnExpression,
+    cast,
+    exists,
+    extract,
+    false,
+    func,
+    or_,
+    select,
+)
 from sqlalchemy.orm import Session
 
 from models.desk import Tag
 from models.insights import Episode
 from models.learning import Answer
-from models.log import UNCOUNTED_KINDS, Direction, Message
+from models.log import UNCOUNTED_KINDS, Conversation, Direction, Message
 from models.outbox import Reply
 from models.saved_replies import SuggestionUse, Use
 from models.views import message_log
+from services.channels import CHANNEL_NAMES
 from services.core.preferences import Profile
+from services.insights.episodes import all_episodes
 from services.language.text.characters import storable
-from services.questions.catalogue import SENTIMENT, VARIETY
-
-COMMONEST_TAGS = select(Tag.name).group_by(Tag.name).order_by(func.count().desc(), Tag.name).limit(200)
+from services.questions.catalogue import SENTIMENT, VARIETY, find_question
 
 Day = Annotated[date, Field(ge=date(1970, 1, 2), le=date(2100, 1, 1))]
 Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(storable)]
@@ -28,16 +42,54 @@ Seconds = Annotated[int, Field(ge=0, le=2**31)]
 
 log = message_log.c
 
+OWNER_IDS: dict[str, ColumnElement[int]] = {
+    "id": log.id,
+    "conversation": log.conversation,
+    "contact": select(Conversation.contact_id)
+    .where(Conversation.id == log.conversation)
+    .correlate(message_log)
+    .scalar_subquery(),
+}
+_COMMONEST_TAGS = select(Tag.name).group_by(Tag.name).order_by(func.count().desc(), Tag.name).limit(200)
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """Something to filter and group messages by. The lists, charts, menus and API all follow from this.
+
+    Without `owner_id`, the value is a column of message_log, and is packed into the blocks: add one with a
+    migration that empties fact_blocks. With it, the values are read from their own table at each request,
+    and one owner may have several.
+    """
+
+    value: SQLColumnExpression[str]
+    owner: Literal["id", "conversation", "contact"]  # what it describes; "id" is the message itself
+    choices: Callable[[Session], Sequence[str]]
+    owner_id: SQLColumnExpression[int] | None = None
+
+    def equals(self, wanted: str) -> ColumnElement[bool]:
+        if self.owner_id is None:
+            return self.value == wanted
+        return exists().where(self.owner_id == OWNER_IDS[self.owner], self.value == wanted)
+
+
+_EPISODE = Dimension(log.episode, "id", lambda session: [episode.name for episode in all_episodes(session)])
+_VARIETY = Dimension(log.variety, "id", lambda session: find_question(session, VARIETY).options)
+_CHANNEL = Dimension(log.channel, "conversation", lambda _: list(CHANNEL_NAMES))
+_TAG = Dimension(
+    Tag.name, "conversation", lambda session: sorted(session.scalars(_COMMONEST_TAGS)), Tag.conversation_id
+)
+
 
 class Selection(BaseModel):
     """The texts of people who have withdrawn are never selected."""
 
     since: Day | None = Field(None, description="The first day, in the line's time zone.")
     until: Day | None = Field(None, description="The last day.")
-    channel: Name | None = None
-    variety: Name | None = None
-    tag: Name | None = None
-    episode: Name | None = None
+    episode: Annotated[Name | None, _EPISODE] = None
+    variety: Annotated[Name | None, _VARIETY] = None
+    channel: Annotated[Name | None, _CHANNEL] = None
+    tag: Annotated[Name | None, _TAG] = None
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -45,12 +97,26 @@ class Selection(BaseModel):
             self.since, self.until = self.until, self.since
         return self
 
+    def chosen(self) -> dict[str, str]:
+        """The value that is wanted in each dimension that has one."""
+        return {name: wanted for name in DIMENSIONS if (wanted := getattr(self, name))}
+
     def window(self, zone: ZoneInfo) -> tuple[datetime | None, datetime | None]:
         """From the first moment up to, and not including, the second."""
         return (
             datetime.combine(self.since, time(), zone) if self.since else None,
             datetime.combine(self.until + timedelta(days=1), time(), zone) if self.until else None,
         )
+
+
+DIMENSIONS = {
+    name: dimension
+    for name, field in Selection.model_fields.items()
+    for dimension in field.metadata
+    if isinstance(dimension, Dimension)
+}
+REPLY_DIMENSIONS = [name for name, dimension in DIMENSIONS.items() if dimension.owner != "id"]
+"""Those that a reply shares with the message that it answers."""
 
 
 class MessageSelection(Selection):
@@ -67,13 +133,9 @@ class MessageSelection(Selection):
 def selected(session: Session, selection: MessageSelection, *columns: Any) -> Select[*tuple[Any, ...]]:
     """Select from the rows of message_log that are wanted. Order the query by id, and limit it."""
     query = select(*columns).select_from(message_log).where(log.withdrawn == false())
-    for name in ("channel", "variety", "episode", "direction"):
-        if wanted := getattr(selection, name):
-            query = query.where(log[name] == wanted)
-    if selection.tag:
-        query = query.where(
-            exists().where(Tag.conversation_id == log.conversation, Tag.name == selection.tag)
-        )
+    query = query.where(*(DIMENSIONS[name].equals(wanted) for name, wanted in selection.chosen().items()))
+    if selection.direction:
+        query = query.where(log.direction == selection.direction)
     if selection.counted:
         query = query.where(log.direction == Direction.IN, log.kind.not_in(UNCOUNTED_KINDS))
     if selection.answer:
@@ -99,6 +161,11 @@ def unix_time(session: Session, moment: Any) -> ColumnElement[int]:
     if session.get_bind().dialect.name == "postgresql":
         return cast(func.floor(func.date_part("epoch", moment)), BigInteger)
     return cast(extract("epoch", moment), BigInteger)
+
+
+def seconds_waited(session: Session) -> ColumnElement[int]:
+    """For a reply, or null if nobody was waiting for it."""
+    return unix_time(session, log.created_at) - unix_time(session, Reply.waiting_since)
 
 
 def _holds(session: Session, text: ColumnElement[str], word: str) -> ColumnElement[bool]:
@@ -139,7 +206,7 @@ def _of_replies(session: Session, selection: MessageSelection) -> list[ColumnEle
             uses = uses.where(SuggestionUse.outcome == selection.suggestion)
         conditions.append(uses.exists())
     if selection.waited_from is not None or selection.waited_under is not None:
-        waited = unix_time(session, log.created_at) - unix_time(session, Reply.waiting_since)
+        waited = seconds_waited(session)
         replies = select(Reply.message_id).where(Reply.message_id == log.id, Reply.waiting_since.is_not(None))
         if selection.waited_from:
             replies = replies.where(waited >= selection.waited_from)

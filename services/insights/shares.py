@@ -1,4 +1,14 @@
-"""Each answer's share of a group. A person counts once: if their messages differ, their vote is split."""
+"""Each answer's share of a group. A person counts once: if their messages differ, their vote is split.
+
+ShareCounter that people gave stand. The model's are corrected by the audit sample, in one of two ways:
+
+- With enough of the sample inside the group, by what people said there when the model gave each answer.
+  That assumes nothing about the model.
+- Otherwise, by finding the true shares that the model's line-wide errors would turn into the shares seen.
+  The first way's rates cannot be borrowed: they depend on the true shares, and would pull groups together.
+
+The intervals come from doing it again on draws from the Dirichlet posteriors of every count.
+"""
 
 import time
 from collections.abc import Sequence
@@ -10,11 +20,10 @@ from sqlalchemy import Row
 from sqlalchemy.orm import Session
 
 from models.learning import Task
-from services.insights.columns import BY_MODEL, BY_PERSON, answers_column
-from services.insights.correction import corrected
+from services.insights.blocks import BY_MODEL, BY_PERSON, answers_column
 from services.insights.facts import Facts, IdSet, Numbers
 from services.insights.figures import FEWEST_AUDITED, MOST_GROUPS, Basis, Group, Share
-from services.insights.roll import Roll, groups_of
+from services.insights.headcount import Headcount, groups_of
 from services.language.text.anonymity import FEWEST_PEOPLE
 from services.questions.catalogue import Question
 from services.questions.samples import audit_sample
@@ -22,74 +31,88 @@ from services.questions.samples import audit_sample
 MOST_AUDITED = 2000  # the latest; more would narrow an interval by about a point
 _LARGE_SAMPLE = 500
 _LARGE_SAMPLE_SECONDS = 60
+_DRAWS = 400
+_IN_EACH_TAIL = 10
+_ROUNDS = 60
+_TINY = 1e-9
 
 _large_samples: WeakKeyDictionary[object, dict[str, tuple[float, Sequence[Row[int, str, str]]]]] = (
     WeakKeyDictionary()
 )
 
 
-class Tally(NamedTuple):
+class ShownGroups(NamedTuple):
     groups: dict[int, Group]
     hidden: int
     left_off: int
 
 
-class Answers:
+class Estimates(NamedTuple):
+    """Each is groups by answers."""
+
+    share: Numbers
+    low: Numbers
+    high: Numbers
+
+
+class ShareCounter:
     """One question's answers to the selected messages, and its audit sample."""
 
     def __init__(self, session: Session, question: Question, most_rows: int) -> None:
         self._options, self._column = question.options, answers_column(question.key)
         answers = [source + option for source in (BY_MODEL, BY_PERSON) for option in self._options]
         self._cells = {answer: cell for cell, answer in enumerate(answers, 1)}
-        self._roll = Roll(most_rows)
-        # For each message in the sample, its cell in the table of the model's answers by people's.
-        places, size = {option: place for place, option in enumerate(self._options)}, len(self._options)
-        self._verdicts = {
-            number: places[model] * size + places[people]
-            for number, people, model in _sample(session, question.key)
-            if people in places and model in places
+        self._headcount = Headcount(most_rows)
+        # For each message in the sample, its cell in the confusion matrix: the model's answer by people's.
+        numbers, size = {option: number for number, option in enumerate(self._options)}, len(self._options)
+        self._confusion_cells = {
+            message: numbers[model] * size + numbers[people]
+            for message, people, model in _sample(session, question.key)
+            if people in numbers and model in numbers
         }
-        self._sampled = IdSet(np.fromiter(self._verdicts, int))
-        self._line_audit = np.zeros(size**2, int)
-        self._audited: list[Numbers] = []  # the contact, place and verdict of those that are selected
+        self._sampled = IdSet(np.fromiter(self._confusion_cells, int))
+        self._line_confusion = np.zeros(size**2, int)
+        self._audited: list[Numbers] = []  # the contact, bucket and confusion cell of those that are selected
 
-    def add(self, facts: Facts, rows: Numbers, places: Numbers, like_the_line: Numbers) -> None:
-        """A message that is in two places is among the rows twice."""
+    def add(self, facts: Facts, rows: Numbers, buckets: Numbers, like_the_line: Numbers) -> None:
+        """A message that is in two buckets is among the rows twice."""
         cells = facts.coded(self._column, lambda answer: self._cells.get(answer, 0)).take(rows)
         if not cells.all():
-            rows, places, cells = (column[cells > 0] for column in (rows, places, cells))
+            rows, buckets, cells = (column[cells > 0] for column in (rows, buckets, cells))
         contacts, sampled = facts["contact"].take(rows), self._sampled.holds(facts["id"])
-        self._roll.add(contacts, places, cells - 1)
-        np.add.at(self._line_audit, self._verdicts_on(facts["id"][sampled & like_the_line]), 1)
+        self._headcount.add(contacts, buckets, cells - 1)
+        np.add.at(self._line_confusion, self._confusion_cells_of(facts["id"][sampled & like_the_line]), 1)
         audited = np.flatnonzero(sampled.take(rows))
-        verdicts = self._verdicts_on(facts["id"][rows[audited]])
-        self._audited.append(np.stack([contacts[audited], places[audited], verdicts]))
+        confusion_cells = self._confusion_cells_of(facts["id"][rows[audited]])
+        self._audited.append(np.stack([contacts[audited], buckets[audited], confusion_cells]))
 
-    def _verdicts_on(self, ids: Numbers) -> Numbers:
-        return np.fromiter(map(self._verdicts.__getitem__, ids.tolist()), int)
+    def _confusion_cells_of(self, ids: Numbers) -> Numbers:
+        return np.fromiter(map(self._confusion_cells.__getitem__, ids.tolist()), int)
 
-    def tally(self, firsts: list[int], names: dict[int, str], per_person: bool, *, may_borrow: bool) -> Tally:
+    def by_group(
+        self, firsts: list[int], names: dict[int, str], per_person: bool, *, may_borrow: bool
+    ) -> ShownGroups:
         """Of the groups that have names."""
         size = len(self._options)
-        counts = self._roll.count(firsts, 2 * size, per_person)
+        counts = self._headcount.count(firsts, 2 * size, per_person)
         present = sorted((group for group in names if counts.people[group]), key=lambda n: -counts.people[n])
         large_enough = [group for group in present if counts.people[group] >= FEWEST_PEOPLE]
         shown = large_enough[:MOST_GROUPS]
-        tally = Tally({}, hidden=len(present) - len(large_enough), left_off=len(large_enough) - len(shown))
+        found = ShownGroups(
+            {}, hidden=len(present) - len(large_enough), left_off=len(large_enough) - len(shown)
+        )
         if not shown:
-            return tally
+            return found
 
         votes = counts.votes[shown].reshape(-1, 2, size)
-        audits, audited = self._audits(firsts, per_person)
-        borrows = may_borrow and self._line_audit.sum() >= FEWEST_AUDITED
-        line_audit = self._line_audit.reshape(size, size) if borrows else None
-        estimates = corrected(votes, audits[shown], audited[shown] >= FEWEST_AUDITED, line_audit)
-        for place, group in enumerate(shown):
-            basis, sample = _basis(votes[place, 0].any(), int(audited[group]), line_audit)
-            figures = np.stack(
-                [*(each[place] for each in estimates), votes[place].sum(0) / votes[place].sum()]
-            )
-            tally.groups[group] = Group(
+        confusions, audited = self._confusions(firsts, per_person)
+        borrows = may_borrow and self._line_confusion.sum() >= FEWEST_AUDITED
+        line_confusion = self._line_confusion.reshape(size, size) if borrows else None
+        estimates = corrected(votes, confusions[shown], audited[shown] >= FEWEST_AUDITED, line_confusion)
+        for row, group in enumerate(shown):
+            basis, sample = _basis(votes[row, 0].any(), int(audited[group]), line_confusion)
+            figures = np.stack([*(each[row] for each in estimates), votes[row].sum(0) / votes[row].sum()])
+            found.groups[group] = Group(
                 name=names[group],
                 people=int(counts.people[group]),
                 messages=int(counts.rows[group]),
@@ -97,17 +120,17 @@ class Answers:
                 audited=sample,
                 shares=self._shares(figures, measured=basis != Basis.UNMEASURED),
             )
-        return tally
+        return found
 
-    def _audits(self, firsts: list[int], per_person: bool) -> tuple[Numbers, Numbers]:
-        """Each group's table of verdicts, and their number. A verdict weighs as its vote does."""
-        contacts, places, verdicts = np.concatenate(self._audited, axis=1)
-        owners, weights, size = groups_of(places, firsts), np.ones(len(places)), len(self._options)
+    def _confusions(self, firsts: list[int], per_person: bool) -> tuple[Numbers, Numbers]:
+        """Each group's confusion matrix, and its part of the sample. A message weighs as its vote does."""
+        contacts, buckets, cells = np.concatenate(self._audited, axis=1)
+        owners, weights, size = groups_of(buckets, firsts), np.ones(len(buckets)), len(self._options)
         if per_person:
-            weights /= self._roll.run_lengths(contacts, owners, firsts)
+            weights /= self._headcount.run_lengths(contacts, owners, firsts)
             weights *= np.bincount(owners, weights)[owners] / np.bincount(owners, weights**2)[owners]
-        tables = np.bincount(owners * size**2 + verdicts, weights, minlength=len(firsts) * size**2)
-        return tables.reshape(-1, size, size), np.bincount(owners, minlength=len(firsts))
+        matrices = np.bincount(owners * size**2 + cells, weights, minlength=len(firsts) * size**2)
+        return matrices.reshape(-1, size, size), np.bincount(owners, minlength=len(firsts))
 
     def _shares(self, figures: Numbers, measured: bool) -> list[Share]:
         shares = []
@@ -117,12 +140,12 @@ class Answers:
         return shares
 
 
-def _basis(any_by_model: object, audited: int, line_audit: Numbers | None) -> tuple[Basis, int]:
+def _basis(any_by_model: object, audited: int, line_confusion: Numbers | None) -> tuple[Basis, int]:
     if not any_by_model:
         return Basis.LABELLED, 0
     if audited >= FEWEST_AUDITED:
         return Basis.AUDITED, audited
-    return (Basis.UNMEASURED, 0) if line_audit is None else (Basis.BORROWED, int(line_audit.sum()))
+    return (Basis.UNMEASURED, 0) if line_confusion is None else (Basis.BORROWED, int(line_confusion.sum()))
 
 
 def _sample(session: Session, question: str) -> Sequence[Row[int, str, str]]:
@@ -134,3 +157,49 @@ def _sample(session: Session, question: str) -> Sequence[Row[int, str, str]]:
     if len(rows := session.connection().execute(latest).all()) >= _LARGE_SAMPLE:
         kept[question] = (time.monotonic() + _LARGE_SAMPLE_SECONDS, rows)
     return rows
+
+
+def corrected(
+    votes: Numbers, confusions: Numbers, use_own: Numbers, line_confusion: Numbers | None
+) -> Estimates:
+    """`votes` is groups by source (model, people) by answers, and sums to each group's effective size.
+
+    `confusions` is groups by the model's answer by people's answer. `line_confusion` is one such matrix.
+    """
+    rng = np.random.default_rng(0)  # the same data always gives the same figures
+    answers = votes.shape[-1]
+
+    def with_draws(counts: Numbers, prior: Numbers | float) -> Numbers:
+        """The counts themselves come first."""
+        return np.concatenate([counts[None], rng.standard_gamma(counts + prior, (_DRAWS, *counts.shape))])
+
+    drawn = with_draws(votes, _normalised(votes.sum(-1))[..., None] / 2)
+    by_model, by_people = drawn[:, :, 0], drawn[:, :, 1]
+    if use_own.any():
+        rates = _normalised(with_draws(confusions[use_own] + _TINY * np.eye(answers), 1 / answers))
+        by_model[:, use_own] = (by_model[:, use_own, None] @ rates)[:, :, 0]
+    if line_confusion is not None and not use_own.all():
+        errors = _normalised(with_draws(line_confusion.T + _TINY * np.eye(answers), 1 / answers))
+        by_model[:, ~use_own] = _unmixed(by_model[:, ~use_own], errors, line_confusion.sum(0), rng)
+    shares = _normalised(by_model + by_people)
+    low, high = np.sort(shares[1:], axis=0)[[_IN_EACH_TAIL, -1 - _IN_EACH_TAIL]]
+    return Estimates(shares[0], np.minimum(low, shares[0]), np.maximum(high, shares[0]))
+
+
+def _unmixed(seen: Numbers, errors: Numbers, usual: Numbers, rng: np.random.Generator) -> Numbers:
+    """By expectation-maximisation, which keeps shares between 0 and 1 where inverting the matrix would not.
+
+    Each draw starts somewhere else, loosely about the `usual` answers, so those that the model cannot tell
+    apart get wide intervals.
+    """
+    true = rng.standard_gamma(len(usual) * _normalised(usual + 1), seen.shape) + _TINY
+    true[0] = seen[0] + _TINY
+    backward = errors.transpose(0, 2, 1).copy()
+    for _ in range(_ROUNDS):
+        true *= (seen / (true @ errors + _TINY)) @ backward
+    return true
+
+
+def _normalised(counts: Numbers) -> Numbers:
+    shares: Numbers = counts / np.maximum(counts.sum(-1, keepdims=True), np.finfo(float).tiny)
+    return shares

@@ -12,7 +12,9 @@ from aiohttp import web
 from pydantic import BaseModel
 
 from bot.console.pages import render
-from services.insights.figures import FEWEST_AUDITED, Band, Span, Step
+from services.core.periods import Step
+from services.insights.figures import FEWEST_AUDITED, Band, Span
+from services.insights.selection import REPLY_DIMENSIONS
 from services.tables import write_csv
 
 _UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
@@ -29,7 +31,8 @@ _MOST_GRID_LINES = 4
 def page(request: web.Request, template: str, /, **context: Any) -> web.Response:
     helpers = (link, day, duration, band_name, span_name, grid_lines, percent)
     named = {helper.__name__: helper for helper in helpers}
-    response = render(request, f"insights/{template}.html", fewest_audited=FEWEST_AUDITED, **named, **context)
+    constants = {"fewest_audited": FEWEST_AUDITED, "reply_dimensions": REPLY_DIMENSIONS}
+    response = render(request, f"insights/{template}.html", **named, **constants, **context)
     response.enable_compression()
     return response
 

@@ -8,8 +8,7 @@ from bot.console.pages import queried
 from bot.line import LINE
 from models.accounts import Role
 from services.core.preferences import Profile
-from services.insights.dashboard import choices, statistics
-from services.insights.downloads import TABLES
+from services.insights.dashboard import TABLES, choices, statistics
 from services.insights.figures import StatisticsQuery
 from services.insights.messages import MessageQuery, messages
 

@@ -14,13 +14,13 @@ from models.saved_replies import SuggestionUse
 from services.core.preferences import Profile
 from services.inbox.actions import add_tag
 from services.insights import blocks
-from services.insights.correction import corrected
 from services.insights.dashboard import statistics
 from services.insights.episodes import add_episode, all_episodes, remove_episode
 from services.insights.figures import StatisticsQuery
+from services.insights.headcount import Headcount
 from services.insights.messages import MessageQuery, messages
-from services.insights.rising_words import Usage, rising_words
-from services.insights.roll import Roll
+from services.insights.rising_words import WordUse, rising_words
+from services.insights.shares import corrected
 from services.labelling.corrections import correct
 from services.language.errors import Refusal
 from services.outbox.queue import queue_automatic
@@ -130,10 +130,10 @@ def test_an_episode_takes_its_window_and_keyword_afterwards(database):
 
 def test_every_figure_agrees_with_its_messages_as_the_log_changes(database):
     """The messages fill stored blocks, so each change here must reach one."""
-    chance = random.Random(0)
+    rng = random.Random(0)
 
     def some(count):
-        pick = chance.choice
+        pick = rng.choice
         return [
             said(
                 pick(range(40)),
@@ -223,11 +223,9 @@ def test_a_block_is_packed_again_once_its_backlog_is_analysed(database):
 
 def test_the_audit_sample_corrects_a_model_that_leans(database):
     """The model calls half of the negative messages neutral."""
-    chance = random.Random(1)
-    truth = [
-        "negative" if chance.random() < (0.8 if n % 15 == 0 else 0.4) else "neutral" for n in range(1500)
-    ]
-    guesses = [label if chance.random() < 0.5 else "neutral" for label in truth]
+    rng = random.Random(1)
+    truth = ["negative" if rng.random() < (0.8 if n % 15 == 0 else 0.4) else "neutral" for n in range(1500)]
+    guesses = [label if rng.random() < 0.5 else "neutral" for label in truth]
     ids = fill(database, [
         said(n, guess) if n % 15 else said(n, guess, channel="telegram", variety="jam")
         for n, guess in enumerate(guesses)
@@ -247,13 +245,13 @@ def test_the_audit_sample_corrects_a_model_that_leans(database):
 
 @pytest.mark.parametrize("own", [True, False])
 def test_intervals_hold_the_truth_about_95_times_in_100(own):
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     errors = np.array([[0.7, 0.2, 0.1], [0.15, 0.65, 0.2], [0.05, 0.35, 0.6]])
     truth, line = np.array([0.15, 0.25, 0.6]), np.array([0.4, 0.4, 0.2])
     held = []
     for _ in range(100):
-        votes = np.array([[chance.multinomial(500, truth @ errors), np.zeros(3)]])
-        audit = chance.multinomial(150, (errors.T * (truth if own else line)).ravel()).reshape(3, 3)
+        votes = np.array([[rng.multinomial(500, truth @ errors), np.zeros(3)]])
+        audit = rng.multinomial(150, (errors.T * (truth if own else line)).ravel()).reshape(3, 3)
         found = corrected(votes, audit[None], np.array([own]), audit)
         held += list((found.low[0] <= truth) & (truth <= found.high[0]))
 
@@ -287,35 +285,35 @@ def test_a_word_rises_only_when_five_people_use_it(database):
 
 
 def test_few_words_rise_by_chance_in_a_quiet_week():
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     usual = 0.3 / np.arange(1, 3001) ** 0.8
 
     def week(people):
-        return Usage(
-            Counter({f"w{n}": int(k) for n, k in enumerate(chance.binomial(people, usual)) if k}), people
+        return WordUse(
+            Counter({f"w{n}": int(k) for n, k in enumerate(rng.binomial(people, usual)) if k}), people
         )
 
     assert sum(len(rising_words(week(200), week(800))) for _ in range(40)) < 20
 
 
 @pytest.mark.parametrize("per_person", [True, False])
-def test_a_roll_counts_as_plain_python_does_across_its_pieces(monkeypatch, per_person):
-    monkeypatch.setattr("services.insights.roll._KEYS_AT_ONCE", 7)
-    contacts, places, cells = np.random.default_rng(0).integers([0, 0, 0], [30, 12, 3], (500, 3)).T
-    firsts, roll = [0, 3, 4, 9], Roll(500)
+def test_a_headcount_counts_as_plain_python_does_across_its_pieces(monkeypatch, per_person):
+    monkeypatch.setattr("services.insights.headcount._KEYS_AT_ONCE", 7)
+    contacts, buckets, cells = np.random.default_rng(0).integers([0, 0, 0], [30, 12, 3], (500, 3)).T
+    firsts, headcount = [0, 3, 4, 9], Headcount(500)
     for part in np.array_split(np.arange(500), 4):
-        roll.add(contacts[part], places[part], cells[part])
+        headcount.add(contacts[part], buckets[part], cells[part])
 
-    found = roll.count(firsts, 3, per_person)
+    found = headcount.count(firsts, 3, per_person)
 
     for group, (first, end) in enumerate(pairwise([*firsts, 12])):
-        rows = (first <= places) & (places < end)
+        rows = (first <= buckets) & (buckets < end)
         sent = Counter(contacts[rows])
         worth = rows.sum() / sum(count**2 for count in sent.values())
         votes = np.bincount(cells[rows], [1 / sent[who] if per_person else worth for who in contacts[rows]])
         assert (found.people[group], found.rows[group]) == (len(sent), rows.sum())
         assert found.votes[group] == pytest.approx(votes)
-        assert list(roll.run_lengths(np.array([*sent]), np.full(len(sent), group), firsts)) == [
+        assert list(headcount.run_lengths(np.array([*sent]), np.full(len(sent), group), firsts)) == [
             *sent.values()
         ]
 

@@ -121,11 +121,11 @@ def _file_corpus(file: str, marks: bool, variety: str | None, column: list[str] 
 
 
 def _line_corpus(marks: bool, variety: str | None) -> "Corpus":
-    from services.words.messages import heard, line_corpus, shared_words
+    from services.words.messages import audience_messages, line_corpus, shared_words
 
     with line_database() as database:
-        listed = shared_words(progress(heard(database), "messages counted"), marks)
-        messages = progress(heard(database), "messages read")
+        listed = shared_words(progress(audience_messages(database), "messages counted"), marks)
+        messages = progress(audience_messages(database), "messages read")
         corpus = line_corpus((said for said in messages if variety in (None, said.variety)), listed, marks)
     if not corpus.size:
         which = f"{variety} messages" if variety else "messages"

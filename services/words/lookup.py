@@ -12,13 +12,13 @@ from models.log import Message
 from models.words import ListedLoan, ListedWord
 from services.core.errors import NotFound
 from services.language.text.characters import folded
-from services.words.messages import HEARD, Heard
+from services.words.messages import AUDIENCE_MESSAGES, AudienceMessage
 from services.words.state import Survey
 
 PAGE_SIZE = 50
 
 
-class Facts(NamedTuple):
+class WordFacts(NamedTuple):
     standard: str
     spellings: dict[str, int]
     neighbours: list[tuple[str, float]]
@@ -48,7 +48,7 @@ class LoanQuery(Paging):
     method: Literal["context", "classic"] = "context"
 
 
-class Point(NamedTuple):
+class TrendPoint(NamedTuple):
     start: date
     people: int
     share: float
@@ -62,14 +62,14 @@ class RankedLoan(NamedTuple):
 
 class WordPage(NamedTuple):
     word: ListedWord
-    facts: Facts
-    trend: list[Point]
+    facts: WordFacts
+    trend: list[TrendPoint]
     entries: list[Word]
     """What the team's dictionary says of any of its spellings."""
     glosses: dict[str, str]
     """And of its neighbours."""
     loans: list[RankedLoan]
-    examples: list[Heard]
+    examples: list[AudienceMessage]
 
 
 def listed_words(session: Session, survey: Survey, query: WordQuery) -> list[ListedWord]:
@@ -108,15 +108,17 @@ def word_page(session: Session, survey: Survey, spelling: str) -> WordPage:
     )
     if word is None:
         raise NotFound("That word has no page. A word is listed once five different contacts have used it.")
-    facts = Facts(**word.facts)
+    facts = WordFacts(**word.facts)
     own = {facts.standard, *map(folded, facts.spellings)}
     entries = session.scalars(select(Word).where(Word.state == WordState.ACCEPTED, Word.gloss != "")).all()
-    examples = session.execute(HEARD.where(Message.id.in_(facts.examples)).order_by(Message.id.desc()))
+    examples = session.execute(
+        AUDIENCE_MESSAGES.where(Message.id.in_(facts.examples)).order_by(Message.id.desc())
+    )
     return WordPage(
         word,
         facts,
         [
-            Point(start, people, people / max(everyone, 1))
+            TrendPoint(start, people, people / max(everyone, 1))
             for start, people, everyone in zip(
                 survey.periods, facts.trend, survey.people_by_period, strict=True
             )
@@ -124,7 +126,7 @@ def word_page(session: Session, survey: Survey, spelling: str) -> WordPage:
         [entry for entry in entries if folded(entry.word) in own],
         {folded(entry.word): entry.gloss for entry in entries},
         _loans_of(session, survey, facts.headword),
-        list(map(Heard._make, examples)),
+        list(map(AudienceMessage._make, examples)),
     )
 
 

@@ -18,7 +18,7 @@ _CONTACTS_AT_ONCE = 500
 _ROWS_AT_ONCE = 2000
 
 
-class Heard(NamedTuple):
+class AudienceMessage(NamedTuple):
     id: int
     contact: int
     text: str
@@ -28,7 +28,7 @@ class Heard(NamedTuple):
     sentiment: str | None
 
 
-HEARD = (
+AUDIENCE_MESSAGES = (
     select(
         Message.id,
         Conversation.contact_id,
@@ -44,26 +44,26 @@ HEARD = (
 )
 
 
-def heard(database: Database, after_id: int = 0) -> Iterator[Heard]:
+def audience_messages(database: Database, after_id: int = 0) -> Iterator[AudienceMessage]:
     """One contact after another, so that people can be counted without remembering who said what."""
     with database.reading() as session:
         last_contact = session.scalar(select(func.max(Contact.id))) or 0
     for first in range(1, last_contact + 1, _CONTACTS_AT_ONCE):
-        theirs = HEARD.where(
+        theirs = AUDIENCE_MESSAGES.where(
             Conversation.contact_id.between(first, first + _CONTACTS_AT_ONCE - 1), Message.id > after_id
         )
         with database.reading() as session:
             rows = session.connection().execute(
                 theirs.order_by(Conversation.contact_id).execution_options(yield_per=_ROWS_AT_ONCE)
             )
-            yield from map(Heard._make, rows)
+            yield from map(AudienceMessage._make, rows)
 
 
-def by_contact(messages: Iterable[Heard]) -> Iterator[Iterator[Heard]]:
+def by_contact(messages: Iterable[AudienceMessage]) -> Iterator[Iterator[AudienceMessage]]:
     return (theirs for _, theirs in groupby(messages, attrgetter("contact")))
 
 
-def shared_words(messages: Iterable[Heard], marks: bool) -> dict[str, int]:
+def shared_words(messages: Iterable[AudienceMessage], marks: bool) -> dict[str, int]:
     """The words that may be listed, with how many contacts have used each, commonest first."""
     people: Counter[str] = Counter()
     for theirs in by_contact(messages):
@@ -72,5 +72,5 @@ def shared_words(messages: Iterable[Heard], marks: bool) -> dict[str, int]:
     return dict(sorted(shared, key=lambda pair: (-pair[1], pair[0])))
 
 
-def line_corpus(messages: Iterable[Heard], listed: Container[str], marks: bool) -> Corpus:
-    return Corpus([word for word in words_of(said.text, marks) if word in listed] for said in messages)
+def line_corpus(messages: Iterable[AudienceMessage], listed: Container[str], marks: bool) -> Corpus:
+    return Corpus([word for word in words_of(message.text, marks) if word in listed] for message in messages)

@@ -9,13 +9,13 @@ from models.base import now
 from models.database import Database
 from models.log import latest_message_id
 from services.core.erasures import latest_erasure
+from services.core.periods import Step
 from services.core.processes import run_child, turn_for_heavy_work
 from services.core.state import JobState
 
 _FRESH_FOR = timedelta(days=1)
 _GROWTH_WORTH_A_SURVEY = 1.1
 
-Unit = Literal["day", "week", "month"]
 Causes = tuple[datetime | None, datetime | None]
 """The latest request and the latest erasure. When either moves, another survey is wanted."""
 
@@ -44,7 +44,7 @@ class Survey(JobState):
     messages: int = 0
     people: int = 0
     words: int = 0
-    unit: Unit = "day"
+    unit: Step = Step.DAY
     periods: list[date] = []  # noqa: RUF012
     recent_from: date | None = None
     people_by_period: list[int] = []  # noqa: RUF012
@@ -55,7 +55,7 @@ class Survey(JobState):
     """The languages that English words are borrowed into, with their names, commonest first."""
 
 
-class Standing(NamedTuple):
+class SurveyStatus(NamedTuple):
     survey: Survey | None
     under_way: SurveyProgress | None
     failed: bool
@@ -63,12 +63,12 @@ class Standing(NamedTuple):
     """Whether a visit should set one off. A line whose words nobody looks at is never surveyed."""
 
 
-def standing(session: Session) -> Standing:
+def survey_status(session: Session) -> SurveyStatus:
     progress, wanted = SurveyProgress.load(session), _is_wanted(session)
     failed = progress.state == "failed" and not wanted
     under_way = progress if progress.state == "running" else SurveyProgress()
     due = not wanted and not failed and _is_due(session)
-    return Standing(current_survey(session), under_way if wanted else None, failed, due)
+    return SurveyStatus(current_survey(session), under_way if wanted else None, failed, due)
 
 
 def causes(session: Session) -> Causes:

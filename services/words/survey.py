@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import delete, func, insert, select
 
@@ -18,16 +18,22 @@ from models.log import Message, latest_message_id
 from models.words import ListedLoan, ListedWord
 from services.core.preferences import Profile
 from services.core.processes import join_parent
+from services.language.borrowing import HOST_NAMES, BorrowingMethod, measure_borrowing, stem_of
 from services.language.embeddings import why_no_vectors
+from services.language.embeddings.options import EmbeddingMethod, EmbeddingOptions
 from services.language.pack import Pack
 from services.language.spelling import Speller
 from services.packs.live import live_pack, team_dictionary
-from services.words.loans import loans_among
-from services.words.lookup import Facts
-from services.words.messages import HEARD, Heard, heard, shared_words
-from services.words.periods import Periods
+from services.words.counts import WordCounts, trend_periods
+from services.words.lookup import WordFacts
+from services.words.messages import (
+    AUDIENCE_MESSAGES,
+    AudienceMessage,
+    audience_messages,
+    line_corpus,
+    shared_words,
+)
 from services.words.state import Survey, SurveyProgress, causes, current_survey
-from services.words.tally import Tally
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +43,10 @@ LATEST_MESSAGES = 300_000
 _NICENESS = 5
 _ROWS_AT_ONCE = 200
 _REPORT_SECONDS = 1
+_NEIGHBOURS = 12
+_LEAST_TEXT = 5000
+# Subword vectors would mostly find look-alikes, which a word's page lists anyway as its spellings.
+_VECTORS = EmbeddingOptions(EmbeddingMethod.WORD2VEC, dimensions=64, min_count=10, words_to_read=8_000_000)
 _STEPS = {
     "Finding the words": (0, 0.15),
     "Measuring borrowing": (0.15, 0.35),
@@ -47,6 +57,13 @@ _STEPS = {
 }
 
 Item = TypeVar("Item")
+
+
+class Loans(NamedTuple):
+    hosts: dict[str, str]
+    rows: list[dict[str, Any]]
+    headwords: dict[str, str]
+    """For an inflected word, the form under which its stem is ranked."""
 
 
 class Surveyor:
@@ -67,18 +84,20 @@ class Surveyor:
                 session.scalar(dated.order_by(order)) or self._began
                 for order in (Message.created_at, Message.created_at.desc())
             )
-            self._periods = Periods(first, last, Profile.load(session).zone)
+            self._periods = trend_periods(first, last, Profile.load(session).zone)
 
     def run(self) -> None:
         self._database.transact(SurveyProgress(causes=self._causes, state="running").save)
         self._delete_all_but(self._last.number if self._still_shown else 0)
-        people = dict(islice(shared_words(self._heard("Finding the words"), marks=False).items(), MOST_WORDS))
-        loans = loans_among(people, self._heard("Measuring borrowing", latest=True), self._pack)
+        people = dict(
+            islice(shared_words(self._messages("Finding the words"), marks=False).items(), MOST_WORDS)
+        )
+        loans = _loans_among(people, self._messages("Measuring borrowing", latest=True), self._pack)
         neighbours = self._neighbours(people)
         # Last, because it stays in memory to the end.
-        tally = Tally(people.keys(), self._periods, self._heard("Counting their uses"))
-        varieties = {word: tally.typical_variety(word) for word in people}
-        spellings = self._spellings(people, varieties, tally.marked_forms())
+        counts = WordCounts(people.keys(), self._periods, self._messages("Counting their uses"))
+        varieties = {word: counts.typical_variety(word) for word in people}
+        spellings = self._spellings(people, varieties, counts.marked_forms())
 
         number = self._last.number + 1
         rows = (
@@ -86,15 +105,15 @@ class Surveyor:
                 "word": word,
                 "variety": varieties[word],
                 "people": count,
-                "messages": sum(tally.varieties(word).values()),
-                "rise": tally.rise(word),
-                "facts": Facts(
+                "messages": sum(counts.varieties(word).values()),
+                "rise": counts.rise(word),
+                "facts": WordFacts(
                     *spellings[word],
                     neighbours.get(word, []),
-                    tally.trend(word),
-                    tally.sentiments(word),
-                    tally.varieties(word),
-                    tally.examples(word),
+                    counts.trend(word),
+                    counts.sentiments(word),
+                    counts.varieties(word),
+                    counts.examples(word),
                     loans.headwords.get(word, word),
                 )._asdict(),
             }
@@ -102,19 +121,20 @@ class Surveyor:
         )
         self._store(ListedWord, number, rows)
         self._store(ListedLoan, number, loans.rows)
+        starts = [start.date() for start in self._periods.starts]
         survey = Survey(
             number=number,
             read_at=self._began,
             erasure=self._causes[1],
             last_message_id=self._last_message_id,
-            messages=tally.by_variety.total(),
-            people=tally.people,
+            messages=counts.by_variety.total(),
+            people=counts.people,
             words=len(people),
-            unit=self._periods.unit,
-            periods=self._periods.starts,
-            recent_from=self._periods.starts[self._periods.first_recent],
-            people_by_period=tally.people_by_period,
-            sentiments={name: count for name, count in tally.by_sentiment.items() if name},
+            unit=self._periods.step,
+            periods=starts,
+            recent_from=starts[counts.first_recent],
+            people_by_period=counts.people_by_period,
+            sentiments={name: count for name, count in counts.by_sentiment.items() if name},
             varieties=dict(Counter(varieties.values()).most_common()),
             hosts=loans.hosts,
         )
@@ -137,16 +157,25 @@ class Surveyor:
         if why_no_vectors():
             return {}
         # Imported this late, gensim moves into the memory that borrowing has just let go.
-        from services.words.neighbours import neighbours_among
+        from services.language.embeddings.trainer import train
 
-        messages = self._heard("Reading the latest messages", latest=True)
-        return neighbours_among(listed, messages, partial(self._watched, "Learning neighbours"))
+        corpus = line_corpus(self._messages("Reading the latest messages", latest=True), listed, marks=False)
+        common = sum(count >= _VECTORS.min_count for count in corpus.counts().values())
+        if corpus.size < _LEAST_TEXT or common < 2:
+            return {}
+        vectors = train(corpus, _VECTORS, partial(self._watched, "Learning neighbours"))
+        directions = [vectors.direction([word]) for word in vectors.words]
+        found = vectors.nearest(directions, _NEIGHBOURS, [[word] for word in vectors.words])
+        return dict(zip(vectors.words, map(list, found), strict=True))
 
-    def _heard(self, step: str, *, latest: bool = False) -> Iterator[Heard]:
+    def _messages(self, step: str, *, latest: bool = False) -> Iterator[AudienceMessage]:
         after_id = self._last_message_id - LATEST_MESSAGES if latest else 0
         with self._database.reading() as session:
-            total = session.scalar(HEARD.with_only_columns(func.count()).where(Message.id > after_id)) or 0
-        return self._watched(step, heard(self._database, after_id), total)
+            total = (
+                session.scalar(AUDIENCE_MESSAGES.with_only_columns(func.count()).where(Message.id > after_id))
+                or 0
+            )
+        return self._watched(step, audience_messages(self._database, after_id), total)
 
     def _watched(self, step: str, items: Iterable[Item], total: int) -> Iterator[Item]:
         (start, end), due = _STEPS[step], 0.0
@@ -174,6 +203,35 @@ class Surveyor:
             while batch := list(islice(stale, _ROWS_AT_ONCE)):
                 with self._database.writing() as session:
                     session.connection().execute(delete(table).where(table.id.in_(batch)))
+
+
+def _loans_among(listed: Collection[str], messages: Iterable[AudienceMessage], pack: Pack) -> Loans:
+    """How borrowed each word is, in every host language.
+
+    `listed` is commonest first, so a stem is shown in a form that five contacts have used.
+    """
+    borrowing = measure_borrowing(((message.text, str(message.contact)) for message in messages), pack)
+    forms: dict[str, str] = {}
+    headwords = {word: forms.setdefault(stem_of(word), word) for word in listed}
+    rows = [
+        {
+            "host": host,
+            "word": forms[loan.stem],
+            "context_score": loan.score,
+            "classic_score": borrowing.of(loan.word, host, BorrowingMethod.CLASSIC).score,
+            "host_people": loan.host_people,
+            "english_people": loan.english_people,
+            "host_messages": loan.host_messages,
+            "english_messages": loan.english_messages,
+        }
+        for host in borrowing.hosts
+        for loan in borrowing.ranked(host)
+        if loan.stem in forms
+    ]
+    ranked = {row["host"] for row in rows}
+    return Loans(
+        {host: HOST_NAMES.get(host, host) for host in borrowing.hosts if host in ranked}, rows, headwords
+    )
 
 
 def main() -> None:

@@ -1,12 +1,9 @@
 import asyncio
 import html
 import json
-import random
 import re
 import sys
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -14,7 +11,6 @@ from models.learning import Word
 from models.words import ListedWord
 from services.language.embeddings import why_no_vectors
 from services.words import state
-from services.words.periods import MOST_PERIODS, Periods
 from services.words.survey import Surveyor
 from tests.commands import oletalk, printed
 from tests.harness import eventually
@@ -131,8 +127,8 @@ async def test_a_survey_that_was_cut_short_is_done_again_by_a_child(database):
         state.SurveyProgress(causes=state.causes(session), state="running").save(session)
         session.add(ListedWord(survey=1, word="pesa", variety="swa", people=5, messages=5, facts={}))
     await state.survey_if_wanted(database)
-    standing = await database.read(state.standing)
-    assert (standing.under_way, standing.failed, standing.survey.people) == (None, False, PEOPLE)
+    status = await database.read(state.survey_status)
+    assert (status.under_way, status.failed, status.survey.people) == (None, False, PEOPLE)
 
 
 @pytest.mark.sqlite_only
@@ -143,19 +139,6 @@ def test_vectors_of_the_line_hold_only_listed_words(database):
     assert json.loads(oletalk(command).stdout)["seen"]
     assert "\nmbogi " in Path("vectors.txt").read_text()
     assert "wanjiku" not in Path("vectors.txt").read_text()
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_every_moment_of_a_lines_last_three_years_falls_in_its_own_period(seed):
-    chance, zone = random.Random(seed), ZoneInfo("America/Havana")
-    first = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(hours=chance.randrange(9000))
-    last = first + timedelta(days=2 ** chance.uniform(-2, 10))
-    periods = Periods(first, last, zone)
-    assert len(periods.starts) <= MOST_PERIODS
-    assert (periods.number_of(first), periods.number_of(last)) == (0, len(periods.starts) - 1)
-    moment = first + (last - first) * chance.random()
-    begun = [start for start in periods.starts if start <= moment.astimezone(zone).date()]
-    assert periods.number_of(moment) == len(begun) - 1
 
 
 @pytest.mark.sqlite_only

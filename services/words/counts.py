@@ -1,27 +1,38 @@
-"""Counting how the listed words are used: when, in what mood, in which variety, and with which marks."""
+"""How the listed words are used: when, with what sentiment, in which variety, and with which marks."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
+from services.core.periods import Periods, Step, periods_covering
 from services.language.embeddings.corpus import words_of
 from services.language.text.anonymity import FEWEST_PEOPLE
 from services.language.text.characters import folded
 from services.language.varieties import UNDETERMINED
-from services.words.messages import Heard, by_contact
-from services.words.periods import Periods
+from services.words.messages import AudienceMessage, by_contact
 
 EXAMPLES = 4
+MOST_PERIODS = 36
+_EARLIER_SHARE = 0.75
 _LEAST_RISE = 2
-# In standard deviations. Tens of thousands of words are tested, so the bar is high.
-_LEAST_SURPRISE = 4
+# Tens of thousands of words are tested, so the bar is high.
+_LEAST_Z_SCORE = 4
 _LEAST_VARIETY_SHARE = 0.2
 _FAR_MORE = 3
 
 
-class Tally:
-    def __init__(self, listed: Set[str], periods: Periods, messages: Iterable[Heard]) -> None:
+def trend_periods(first: datetime, last: datetime, zone: ZoneInfo) -> Periods:
+    """The days or weeks that span the line's life, or else its latest months."""
+    found = periods_covering(first.timestamp(), last.timestamp(), zone, MOST_PERIODS, Step.DAY, Step.MONTH)
+    return Periods(found.step, found.edges[-MOST_PERIODS - 1 :])
+
+
+class WordCounts:
+    def __init__(self, listed: Set[str], periods: Periods, messages: Iterable[AudienceMessage]) -> None:
         self._listed, self._periods = listed, periods
+        self.first_recent = int(_EARLIER_SHARE * len(periods.starts))
         self.people = 0
         self.people_by_period = [0] * len(periods.starts)
         self.by_sentiment: Counter[str | None] = Counter()
@@ -34,7 +45,7 @@ class Tally:
         for theirs in by_contact(messages):
             self._add_contact(theirs)
 
-    def _add_contact(self, messages: Iterable[Heard]) -> None:
+    def _add_contact(self, messages: Iterable[AudienceMessage]) -> None:
         used: defaultdict[int, set[str]] = defaultdict(set)
         marked: set[str] = set()
         self.people += 1
@@ -62,17 +73,17 @@ class Tally:
 
     def rise(self, word: str) -> float | None:
         """How many times commoner it is in the recent periods, if that is beyond chance."""
-        trend, turn = self.trend(word), self._periods.first_recent
+        trend, turn = self.trend(word), self.first_recent
         earlier, lately = sum(trend[:turn]), sum(trend[turn:])
         all_earlier, all_lately = sum(self.people_by_period[:turn]), sum(self.people_by_period[turn:])
         if lately < FEWEST_PEOPLE or not all_earlier:
             return None
         uses, everyone = earlier + lately, all_earlier + all_lately
-        # A likelihood ratio, since the normal curve makes too much of five uses in five.
+        # A G-test, since the normal curve makes too much of five uses in five.
         halves = (earlier, all_earlier), (lately, all_lately)
-        surprise = 2 * sum(seen * math.log(seen / uses * everyone / size) for seen, size in halves if seen)
+        g_statistic = 2 * sum(seen * math.log(seen / uses * everyone / size) for seen, size in halves if seen)
         rise = (lately / all_lately) / ((earlier + 1) / all_earlier)
-        return round(rise, 1) if rise >= _LEAST_RISE and surprise >= _LEAST_SURPRISE**2 else None
+        return round(rise, 1) if rise >= _LEAST_RISE and g_statistic >= _LEAST_Z_SCORE**2 else None
 
     def sentiments(self, word: str) -> dict[str, int]:
         return {name: counts[word] for name, counts in self._by_sentiment.items() if name}

@@ -237,7 +237,7 @@ def _messages(
 ) -> Select[*tuple[Any, ...]]:
     at = func.coalesce(unix_time(session, log.created_at), UNDATED)
     owners = [OWNER_IDS[owner].label(owner) for owner in ("contact", "conversation")]
-    values = [DIMENSIONS[name].value.label(name) for name in dimensions if DIMENSIONS[name].owner_id is None]
+    values = [log[name] for name in dimensions if DIMENSIONS[name].owner_id is None]
     return selected(session, selection, at.label("at"), *owners, *values).where(log.id.between(*ids))
 
 

@@ -57,9 +57,9 @@ _COMMONEST_TAGS = select(Tag.name).group_by(Tag.name).order_by(func.count().desc
 class Dimension:
     """Something to filter and group messages by. The lists, charts, menus and API all follow from this.
 
-    Without `owner_id`, the value is a column of message_log, and is packed into the blocks: add one with a
-    migration that empties fact_blocks. With it, the values are read from their own table at each request,
-    and one owner may have several.
+    Without `owner_id`, the value is message_log's column of the same name, and is packed into the blocks:
+    a new one needs a migration that empties fact_blocks, and a trigger if it can change. With `owner_id`,
+    the values are read from their own table at each request, and one owner may have several.
     """
 
     value: SQLColumnExpression[str]

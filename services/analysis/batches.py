@@ -15,7 +15,7 @@ from models.search import search_index
 from services.analysis.conversations import MessageEvidence, update_conversations
 from services.analysis.danger import DangerCheck
 from services.analysis.stages import CLAIM, is_news, run_stage
-from services.language.analyser import Analyser, Analysis
+from services.language.analyser import Analyser, TextAnalysis
 from services.language.text.characters import folded
 from services.language.varieties import UNDETERMINED
 from services.packs.live import LiveModels
@@ -91,7 +91,7 @@ class _FullAnalysis:
         )
 
 
-def _analysed(analyser: Analyser, texts: list[str]) -> Sequence[Analysis | None]:
+def _analysed(analyser: Analyser, texts: list[str]) -> Sequence[TextAnalysis | None]:
     """A message that breaks the models gets no answer, and holds up no other."""
     try:
         return analyser.analyse(texts) if texts else []
@@ -102,7 +102,7 @@ def _analysed(analyser: Analyser, texts: list[str]) -> Sequence[Analysis | None]
         return [None]
 
 
-def _result(row: Row[Any], analysis: Analysis | None, pack: str) -> _Result:
+def _result(row: Row[Any], analysis: TextAnalysis | None, pack: str) -> _Result:
     stored = _stored(analysis) if analysis else (row.text, UNDETERMINED, None, None, None)
     evidence = stale = None
     if analysis and is_news(row):

@@ -41,7 +41,7 @@ class Token:
 
 
 @dataclass(slots=True)
-class Analysis:
+class TextAnalysis:
     text: str
     normalised: str
     variety: str
@@ -84,8 +84,10 @@ class Analyser:
         self._characters_seen = 0
         self.varieties = [label for label in labels if label != UNDETERMINED]
 
-    def analyse(self, texts: Sequence[str], *, tokens: bool = False, explain: bool = False) -> list[Analysis]:
-        analyses: list[Analysis] = []
+    def analyse(
+        self, texts: Sequence[str], *, tokens: bool = False, explain: bool = False
+    ) -> list[TextAnalysis]:
+        analyses: list[TextAnalysis] = []
         for batch in batches(texts):
             with self._lock:
                 self._bound_memory(batch)
@@ -98,12 +100,12 @@ class Analyser:
             analyses += answers
         return analyses
 
-    def _answers(self, texts: Sequence[str], reading: Reading) -> list[Analysis]:
+    def _answers(self, texts: Sequence[str], reading: Reading) -> list[TextAnalysis]:
         probabilities = self._sentiment.predict(reading.standards, reading.likeliest)
         confidences = reading.confidences.round(3).tolist()
         return list(
             map(
-                Analysis,
+                TextAnalysis,
                 texts,
                 self._normalised(texts, reading),
                 reading.varieties,
@@ -126,7 +128,7 @@ class Analyser:
             normalised[n] = _respelt(texts[n], tokens, standards)
         return normalised
 
-    def _add_tokens(self, answers: Sequence[Analysis], reading: Reading) -> None:
+    def _add_tokens(self, answers: Sequence[TextAnalysis], reading: Reading) -> None:
         typed, standard = map(self._vocabulary.messages, (reading.tokens, reading.standards))
         languages = self._word_languages.tag(typed, [self._reader.labels[n] for n in reading.likeliest])
         for answer, tokens, standards, tags in zip(answers, typed, standard, languages, strict=True):
@@ -134,7 +136,7 @@ class Analyser:
             starts = map(sub, ends, map(len, tokens))
             answer.tokens = list(map(Token, tokens, starts, ends, standards, tags))
 
-    def _add_reasons(self, answers: Sequence[Analysis], reading: Reading) -> None:
+    def _add_reasons(self, answers: Sequence[TextAnalysis], reading: Reading) -> None:
         """Leaves out each word in turn, and sees how much less sure that makes each model."""
         openings = reading.tokens.openings(MAX_TOKENS), reading.standards.openings(MAX_TOKENS)
         for n, (answer, variety) in enumerate(zip(answers, reading.likeliest, strict=True)):

@@ -101,7 +101,7 @@ class Stacker(NamedTuple):
 
 @dataclass(frozen=True)
 class FineTuning:
-    """What a team's labels add to a starter model, which itself never changes."""
+    """What a team's labels add to a starter model. Packs store it under `kinship` and `lessons`."""
 
     labels: list[str]
     label_map: Floats

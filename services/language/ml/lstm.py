@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from services.language.ml.features import Arrays
+from services.language.ml.features import Arrays, Floats
 from services.language.ml.linear import softmax
 
-Floats = NDArray[np.float32]
 Ids = NDArray[np.int64]
 _LARGEST_BYTE = 127
 

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from services.language.ml.lstm import CellState, Floats, Ids, Network
+from services.language.ml.features import Floats
+from services.language.ml.lstm import CellState, Ids, Network
 from services.language.ml.ngrams import END, MARKERS, MESSAGE, NUMBER, START, UNKNOWN, SortedVocabulary
 from services.language.pack import Part
 

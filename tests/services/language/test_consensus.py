@@ -11,11 +11,11 @@ LABELS = ["for", "against", "unsure"]
 
 
 def crowd(skills, items=300, labels=LABELS, seed=0):
-    """Each labeller knows the answer with their skill as the chance, or else guesses."""
-    chance = random.Random(seed)
-    truth = {item: chance.choice(labels) for item in range(items)}
+    """Each labeller knows the answer with their skill as the probability, or else guesses."""
+    rng = random.Random(seed)
+    truth = {item: rng.choice(labels) for item in range(items)}
     votes = [
-        (item, name, label if chance.random() < skill else chance.choice(labels))
+        (item, name, label if rng.random() < skill else rng.choice(labels))
         for item, label in truth.items()
         for name, skill in skills.items()
     ]
@@ -50,7 +50,7 @@ def test_always_giving_the_commonest_answer_earns_nothing():
     assert consensus(votes + [(item, "lazy", "for") for item in truth]).skills["lazy"] < 0.05
 
 
-def test_a_specialist_is_judged_on_the_labels_that_they_meet():
+def test_a_specialist_is_weighed_on_the_labels_that_they_meet():
     _, votes = crowd({"a": 1, "b": 1}, labels=["swa", "sheng"])
     _, others = crowd({"c": 1, "d": 1}, labels=["trf", "jam", "gyn", "hat"])
     found = consensus(votes + [(-1 - item, name, label) for item, name, label in others])
@@ -82,9 +82,9 @@ def test_a_tie_is_reported_as_one():
 
 @pytest.mark.parametrize("seed", range(30))
 def test_any_votes_give_each_item_a_verdict_whatever_their_order(seed):
-    chance = random.Random(seed)
-    labels = LABELS[: chance.randint(1, 3)]
-    cast = {(chance.randrange(8), chance.randrange(5)): chance.choice(labels) for _ in range(seed)}
+    rng = random.Random(seed)
+    labels = LABELS[: rng.randint(1, 3)]
+    cast = {(rng.randrange(8), rng.randrange(5)): rng.choice(labels) for _ in range(seed)}
     votes = [(*key, label) for key, label in cast.items()]
     found, again = consensus(votes), consensus(reversed(votes))
     assert list(found.verdicts) == list(dict.fromkeys(item for item, _ in cast))
@@ -101,12 +101,12 @@ def test_free_text_in_place_of_labels_is_refused():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_careful_specialists_who_agree_are_trusted(seed):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     labels, votes = list("abcdefgh"), []
-    for team in range(chance.randint(2, 4)):
-        skills = {(team, n): 0.85 for n in range(chance.randint(1, 3))}
-        met = chance.choices(labels, k=chance.randint(1, 5))
-        _, cast = crowd(skills, chance.choice([10, 60, 400]), met, seed)
+    for team in range(rng.randint(2, 4)):
+        skills = {(team, n): 0.85 for n in range(rng.randint(1, 3))}
+        met = rng.choices(labels, k=rng.randint(1, 5))
+        _, cast = crowd(skills, rng.choice([10, 60, 400]), met, seed)
         votes += [((team, item), name, label) for item, name, label in cast]
     given = {}
     for item, _, label in votes:

@@ -21,11 +21,11 @@ FILLER = ["please", "my", "the", "today", "about", "again", "now", "there", "i",
 
 
 def messages(count, seed=0, wrong=0.0):
-    chance, texts, labels = random.Random(seed), [], []
+    rng, texts, labels = random.Random(seed), [], []
     for _ in range(count):
-        topic = chance.choice(list(TOPICS))
-        texts.append(" ".join(chance.sample(chance.sample(TOPICS[topic], 2) + chance.sample(FILLER, 3), 5)))
-        labels.append(chance.choice(list(TOPICS)) if chance.random() < wrong else topic)
+        topic = rng.choice(list(TOPICS))
+        texts.append(" ".join(rng.sample(rng.sample(TOPICS[topic], 2) + rng.sample(FILLER, 3), 5)))
+        labels.append(rng.choice(list(TOPICS)) if rng.random() < wrong else topic)
     return texts, labels
 
 
@@ -115,17 +115,19 @@ def test_it_falls_back_on_spelling_when_the_word_vectors_have_changed(part, lexi
 
 @pytest.mark.parametrize("seed", range(8))
 def test_any_texts_train_and_get_the_same_answer_alone_as_in_a_batch(lexicon, seed):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     pieces = ["dawa", "u", "ẹ́", "😭", "#aB", "!", "\n", "\x00", "\ud800", "\u0301", "-", "中", "07", " "]
     texts = [
         "x",
-        *("".join(chance.choices(pieces, k=chance.choice([0, 1, 9, 3000]))) for _ in range(seed + 1)),
+        *("".join(rng.choices(pieces, k=rng.choice([0, 1, 9, 3000]))) for _ in range(seed + 1)),
     ]
-    labels = ["a", "b", *chance.choices("abc", k=seed)]
+    labels = ["a", "b", *rng.choices("abc", k=seed)]
     classifier = Classifier(train(texts, labels, lexicon), lexicon)
-    chances = classifier.probabilities(texts)
-    assert chances.sum(axis=1) == pytest.approx(1)
-    assert chances == pytest.approx(np.vstack([classifier.probabilities([text]) for text in texts]), abs=1e-4)
+    probabilities = classifier.probabilities(texts)
+    assert probabilities.sum(axis=1) == pytest.approx(1)
+    assert probabilities == pytest.approx(
+        np.vstack([classifier.probabilities([text]) for text in texts]), abs=1e-4
+    )
     assert classifier.predict([]) == []
 
 

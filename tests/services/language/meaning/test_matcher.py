@@ -95,7 +95,7 @@ def test_a_teams_dictionary_gives_spellings_and_meanings():
     assert [best(taught, "zibwenge"), best(taught, "kliz")] == [CONDOMS, HOURS]
 
 
-def test_a_lesson_counts_at_once_and_for_messages_like_it(matcher):
+def test_a_choice_counts_at_once_and_for_messages_like_it(matcher):
     assert best(matcher, "manze nadai zile rubber") is None
     matcher.learn(CONDOMS, features("nadai zile rubber za bure"))
     assert best(matcher, "manze nadai zile rubber") == CONDOMS
@@ -125,7 +125,7 @@ def test_features_are_the_ones_that_lines_have_stored():
     assert features("hi").hex() == "c419e1062cf5165160dbcf76ad2a93d8"
 
 
-def test_many_replies_and_lessons_are_all_found_while_threads_rank(lexicon, monkeypatch):
+def test_many_replies_and_choices_are_all_found_while_threads_rank(lexicon, monkeypatch):
     monkeypatch.setattr("services.language.meaning.matcher.MOST_IN_AN_INDEX", 64)
     things, places = ["soap", "bread", "shoes", "pills", "books"], ["kisumu", "ibadan", "arima", "pune"]
     texts = [" ".join(words) for words in product(things, places, ["red", "cheap", "old"], "12345")]
@@ -150,8 +150,8 @@ def test_the_index_agrees_with_direct_comparison(lexicon):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_any_text_can_be_saved_learned_and_ranked(lexicon, seed):
-    chance = random.Random(seed)
-    texts = ["".join(chance.choices(PIECES, k=chance.choice([0, 1, 2, 9, 3000]))) for _ in range(9)]
+    rng = random.Random(seed)
+    texts = ["".join(rng.choices(PIECES, k=rng.choice([0, 1, 2, 9, 3000]))) for _ in range(9)]
     matcher = Matcher(enumerate(texts[:4]), lexicon)
     matcher.learn(4, features(texts[4]))
     for text in texts:

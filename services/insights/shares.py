@@ -1,6 +1,6 @@
 """Each answer's share of a group. A person counts once: if their messages differ, their vote is split.
 
-ShareCounter that people gave stand. The model's are corrected by the audit sample, in one of two ways:
+Answers that people gave stand. The model's are corrected by the audit sample, in one of two ways:
 
 - With enough of the sample inside the group, by what people said there when the model gave each answer.
   That assumes nothing about the model.

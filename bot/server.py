@@ -1,5 +1,6 @@
-"""Setting the server's process up for a long life of bursts."""
+"""The server's process: its socket, its limits and its event loop."""
 
+import ctypes
 import gc
 import resource
 import socket
@@ -12,29 +13,13 @@ from aiohttp import web
 
 from bot.line import LINE
 from services.core.logs import set_up_logging
-from services.core.processes import return_freed_memory
 from services.language.errors import Refusal
 
 OPEN_FILES = 10_240  # the usual 256 or 1,024 are soon held by slow clients
-SWITCH_SECONDS = 0.0002  # a commit needs the interpreter back after each statement, and the default is 5 ms
-# By default, requests that wait for a commit are walked again and again. Full collections stay as frequent.
-COLLECTION_THRESHOLDS = (6000, 3, 3)
-
-
-def tune() -> None:
-    """Call it once the modules are loaded, and before any thread starts."""
-    usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(usual, min(OPEN_FILES, most)), most))
-    return_freed_memory()
-    gc.set_threshold(*COLLECTION_THRESHOLDS)
-    gc.freeze()  # spares the collector from walking every loaded module in the middle of a burst
-    sys.setswitchinterval(SWITCH_SECONDS)
-
-
 BACKLOG = 2048
 DRAIN_SECONDS = 15
 IDLE_CONNECTION_SECONDS = 75
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -49,7 +34,9 @@ def run(app: web.Application, listener: socket.socket, on_start: Callable[[], No
     set_up_logging(app[LINE].settings.log_level)
     if sys.platform == "linux":  # drops a client that never reads its answer
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * IDLE_CONNECTION_SECONDS)
-    tune()
+    _allow_many_connections()
+    _return_freed_memory()
+    _collect_garbage_less()
     web.run_app(
         app,
         sock=listener,
@@ -60,3 +47,22 @@ def run(app: web.Application, listener: socket.socket, on_start: Callable[[], No
         print=lambda _: on_start(),
         loop=uvloop.new_event_loop(),
     )
+
+
+def _allow_many_connections() -> None:
+    usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(usual, min(OPEN_FILES, most)), most))
+
+
+def _return_freed_memory() -> None:
+    """Without this glibc keeps each thread's freed arrays, and a busy line holds 500 MB in place of 430."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_THRESHOLD, 2**20)
+
+
+def _collect_garbage_less() -> None:
+    """Together these cut the collector's share of a burst's CPU time from about 7% to 1%."""
+    gc.set_threshold(6000, 3, 3)
+    gc.freeze()

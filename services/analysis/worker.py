@@ -1,6 +1,5 @@
 """The child process that analyses messages and answers custom questions."""
 
-import gc
 import logging
 import time
 from collections.abc import Callable
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 
 from services.analysis.answers import QuestionAnswerer
 from services.analysis.batches import BATCH_SIZE, Batches
-from services.core.processes import join_parent, return_freed_memory
+from services.core.processes import join_parent
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +39,6 @@ class _Job:
 
 
 def main() -> None:
-    return_freed_memory()
-    gc.freeze()
     database, _ = join_parent(niceness=NICENESS, durable=False)
     batches = Batches(database)
     answerer = QuestionAnswerer(database, batches.models)

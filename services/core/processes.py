@@ -1,7 +1,6 @@
 """Work that runs in a process of its own: the parent's side, and then the child's."""
 
 import asyncio
-import ctypes
 import os
 import signal
 import socket
@@ -80,14 +79,3 @@ def join_parent(*, niceness: int = 0, durable: bool = True) -> tuple[Database, l
     url, *arguments = orjson.loads(sys.stdin.buffer.readline())
     threading.Thread(target=end_with_parent, daemon=True).start()
     return Database(url, durable=durable), arguments
-
-
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
-_RETURNED_FROM_BYTES = 2**20
-
-
-def return_freed_memory() -> None:
-    """glibc would keep each thread's largest arrays after they are freed: 80 MB on a busy line."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)
-        mallopt(_M_MMAP_THRESHOLD, _RETURNED_FROM_BYTES)

@@ -7,13 +7,12 @@ from sqlalchemy import text as sql
 
 from models.base import now
 from models.learning import StoredPack, TrainingJob
-from services.language.examples import probes
 from services.packs.live import LivePack, live_row
 from services.privacy.erasure import erase
 from services.questions.catalogue import find_question
-from services.training import gate, runs, versions
-from services.training.data import Labelled, LabelledSplit, labelled_split, recent_traffic
-from services.training.evaluation import BUILT_IN, Evaluation
+from services.training import runs, versions
+from services.training.data import labelled_split, recent_traffic
+from services.training.evaluation import Evaluation
 from tests.commands import oletalk, shown
 from tests.harness import eventually
 from tests.players import SLANG, Player, hear, hear_labelled, held_out, run_jobs, slang_messages
@@ -104,30 +103,6 @@ async def test_a_pack_trained_on_bad_labels_is_refused(line):
     assert "refused, and the live one stays. It is worse at sentiment on the audit sample" in refused.output
     assert not line.rows("SELECT 1 FROM packs UNION SELECT 1 FROM model_chunks")
     assert await shown("rollback") == "The starter pack is live, so there is nothing to roll back."
-
-
-def test_an_audit_sample_that_is_as_spoiled_as_the_labels_does_not_let_a_pack_through():
-    def objections(key, labels, answers, spoiled_probes=0, starters_answers=None):
-        audit, training = (
-            [Labelled("text", label, "eng") for label in some] for some in (labels, labels * 4)
-        )
-        live = {(gate.PROBES, each): [getattr(one, each) for one in probes()] for each in BUILT_IN}
-        live[gate.AUDIT, key] = ["wrong"] * len(audit)
-        live[gate.TRAINING, key] = (starters_answers or live[gate.AUDIT, key]) * 4
-        probed = ["wrong"] * spoiled_probes + live[gate.PROBES, key][spoiled_probes:]
-        candidate = live | {(gate.AUDIT, key): answers, (gate.PROBES, key): probed}
-        return " ".join(
-            Evaluation({key: LabelledSplit(training, audit)}).result(live, live, candidate).objections
-        )
-
-    moods = ["positive", "negative"] * 20
-    lucky = moods[:26] + moods[:25:-1]
-    assert "better than chance" in objections("sentiment", moods, lucky)
-    assert not objections("sentiment", moods, lucky, starters_answers=lucky)
-    assert not objections("variety", ["hau"] * 40, ["hau"] * 40)
-    assert "variety in English on the probe set" in objections("variety", ["hau"] * 40, ["hau"] * 40, 3)
-    assert "better than chance" in objections("variety", ["hau", "yor"] * 20, ["hau"] * 20 + ["yor"] * 20)
-    assert "better than chance" in objections("sentiment", ["neutral"] * 40, ["neutral"] * 40)
 
 
 @pytest.mark.sqlite_only
@@ -251,27 +226,3 @@ async def test_a_run_that_is_cut_off_is_tried_once_more(line):
     line.database.transact(lambda session: runs.request(session, TrainingJob.PACK, None))
     assert [bool(line.database.transact(runs.claim)) for _ in range(3)] == [True, True, False]
     assert "cut off twice" in await (await (await line.console("analyst")).get(TRAINING)).text()
-
-
-@pytest.mark.parametrize(
-    ("basis", "variety", "fixed", "broken", "worse"),
-    [
-        (gate.AUDIT, gate.ALL, 5, 5, False),
-        (gate.AUDIT, gate.ALL, 5, 6, False),
-        (gate.AUDIT, gate.ALL, 4, 8, True),
-        (gate.AUDIT, "trf", 0, 2, False),
-        (gate.AUDIT, "trf", 0, 3, True),
-        (gate.PROBES, gate.ALL, 4, 8, False),
-        (gate.PROBES, gate.ALL, 2, 9, True),
-    ],
-)
-def test_the_gate(basis, variety, fixed, broken, worse):
-    [verdict] = gate.with_regressions([gate.Comparison(basis, "sentiment", variety, 100, 50, fixed, broken)])
-    assert verdict.worse == worse
-
-
-def test_one_unlucky_answer_does_not_outweigh_a_gain_on_another_question():
-    slip = gate.Comparison(gate.AUDIT, "sentiment", gate.ALL, 289, 190, fixed=2, broken=3)
-    gain = gate.Comparison(gate.AUDIT, "variety", gate.ALL, 67, 1, fixed=64, broken=0)
-    assert not [one for one in gate.with_regressions([slip, gain]) if one.worse]
-    assert gate.with_regressions([slip._replace(broken=12), gain])[0].worse

@@ -15,7 +15,7 @@ from services.language.examples import Example
 from services.language.learning import retrained
 from services.language.pack import Pack
 from services.training.data import Labelled, LabelledSplit
-from services.training.evaluation import Evaluation
+from services.training.evaluation import PackEvaluation
 
 SWAPPED = {"positive": "negative", "negative": "positive", "neutral": "neutral"}
 SPOILERS = {
@@ -45,7 +45,7 @@ def main():
         for name, spoil in SPOILERS.items():
             labelled = [Labelled(row["text"], spoil(row["sentiment"], rng), variety) for row in rows]
             candidate = retrained(starter, [Example(one.text, sentiment=one.label) for one in labelled[cut:]])
-            evaluation = Evaluation({"sentiment": LabelledSplit(labelled[cut:], labelled[:cut])})
+            evaluation = PackEvaluation({"sentiment": LabelledSplit(labelled[cut:], labelled[:cut])})
             first = evaluation.predictions(starter)
             _, objections = evaluation.result(first, first, evaluation.predictions(candidate))
             passed[name] += not objections

@@ -24,7 +24,7 @@ from services.questions.catalogue import find_question
 from services.questions.samples import FEWEST_AUDITED
 from services.training import data
 from services.training.data import LabelledSplit
-from services.training.evaluation import BUILT_IN, Evaluation
+from services.training.evaluation import BUILT_IN, PackEvaluation
 from services.training.runs import FEWEST_LABELS, Progress, RunReport
 from services.training.versions import fall_back_to_the_starter, go_live, predates_an_erasure
 
@@ -76,7 +76,7 @@ def train_pack(database: Database, progress: Progress) -> RunReport:
     starter = Pack.starter()
     candidate = _trained(starter, inputs, progress)
     progress("Testing it against the live pack", 0.85)
-    evaluation = Evaluation(inputs.trainable, inputs.expected, inputs.dictionary)
+    evaluation = PackEvaluation(inputs.trainable, inputs.expected, inputs.dictionary)
     first, new = evaluation.predictions(starter), evaluation.predictions(candidate)
     # A pack that knows someone who was erased goes whatever happens, which leaves the starter pack to beat.
     rival = evaluation.predictions(inputs.live) if inputs.live_id and not inputs.must_forget else first

@@ -33,7 +33,7 @@ class GateResult(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class PackEvaluation:
     splits: Mapping[str, LabelledSplit]
     expected: Collection[str] = ()
     dictionary: Sequence[DictionaryEntry] = ()

@@ -1,7 +1,7 @@
 from services.language.examples import probes
 from services.training import gate
 from services.training.data import Labelled, LabelledSplit
-from services.training.evaluation import BUILT_IN, Evaluation
+from services.training.evaluation import BUILT_IN, PackEvaluation
 
 
 def test_an_audit_sample_that_is_as_spoiled_as_the_labels_does_not_let_a_pack_through():
@@ -15,7 +15,7 @@ def test_an_audit_sample_that_is_as_spoiled_as_the_labels_does_not_let_a_pack_th
         probed = ["wrong"] * spoiled_probes + live[gate.PROBES, key][spoiled_probes:]
         candidate = live | {(gate.AUDIT, key): answers, (gate.PROBES, key): probed}
         return " ".join(
-            Evaluation({key: LabelledSplit(training, audit)}).result(live, live, candidate).objections
+            PackEvaluation({key: LabelledSplit(training, audit)}).result(live, live, candidate).objections
         )
 
     moods = ["positive", "negative"] * 20

@@ -12,7 +12,7 @@ from services.privacy.erasure import erase
 from services.questions.catalogue import find_question
 from services.training import runs, versions
 from services.training.data import labelled_split, recent_traffic
-from services.training.evaluation import Evaluation
+from services.training.evaluation import PackEvaluation
 from tests.commands import oletalk, shown
 from tests.harness import eventually
 from tests.players import SLANG, Player, hear, hear_labelled, held_out, run_jobs, slang_messages
@@ -197,7 +197,7 @@ async def test_an_erasure_sets_off_retraining_by_itself(line):
 @pytest.mark.sqlite_only
 @pytest.mark.parametrize("labels", ["too few", "refused"])
 async def test_a_pack_that_knows_someone_erased_goes_even_if_none_can_replace_it(line, labels, monkeypatch):
-    monkeypatch.setattr(Evaluation, "result", lambda *answers, strict: ([], ["It is worse."]))
+    monkeypatch.setattr(PackEvaluation, "result", lambda *answers, strict: ([], ["It is worse."]))
     await hear_labelled(line, "sentiment", slang_messages(3 if labels == "too few" else 160))
     make_live(line, "first")
 

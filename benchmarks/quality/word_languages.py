@@ -4,6 +4,7 @@ Hindi is scored on the words that people tagged Hindi or English. Nobody has tag
 splices one to three running words of an English dev message into a dev message from an edited,
 single-language source, so each word's language is known. Names and loans in the host message count as
 the host's, so 100 is out of reach. The baseline calls a word English if a dictionary lists it.
+The dictionary comes with `pip install -e ".[build-pack]"`.
 """
 
 import random

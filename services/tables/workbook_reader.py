@@ -148,7 +148,7 @@ class _Workbook:
                         # calamine reserves whatever room this attribute claims. In text, it reads the same.
                         strings.write(b"<".join(batch).replace(b"uniqueCount", b"&#117;niqueCount"))
                 # The strings are read again for each slice, so many strings call for few slices.
-                self._slice_bytes += self._archive.getinfo(part).file_size // 4
+                self._slice_bytes = max(_SLICE_BYTES, self._archive.getinfo(part).file_size // 8)
 
     def slices(self, sheet: str) -> Iterator[IO[bytes]]:
         """Small workbooks, each with the next rows of the sheet."""

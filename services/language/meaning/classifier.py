@@ -136,11 +136,24 @@ def _fitted(design: Any, answers: Indices, counts: Indices) -> tuple[Floats, Flo
 
 
 def _ridge(design: Any, targets: Floats, sample_weights: Floats) -> tuple[Floats, Floats]:
-    from sklearn.linear_model import Ridge
+    """scikit-learn's takes 30 to 60 MB more, which puts a line that is training past 700 MB."""
+    from scipy.sparse.linalg import LinearOperator, cg
 
-    ridge = Ridge(_SHRINKAGE, solver="sparse_cg", tol=_TOLERANCE, max_iter=_MOST_STEPS)
-    ridge.fit(design, targets, sample_weights)
-    return ridge.coef_.T, ridge.intercept_
+    shares = sample_weights / sample_weights.sum()
+    centre, usual, shape = design.T @ shares, shares @ targets, (design.shape[1], targets.shape[1])
+
+    def gathered(errors: Floats) -> Any:
+        errors = sample_weights[:, None] * errors
+        return (design.T @ errors - np.outer(centre, errors.sum(axis=0))).ravel()
+
+    def applied(flat: Floats) -> Any:
+        weights = flat.reshape(shape)
+        return gathered(design @ weights - centre @ weights) + _SHRINKAGE * flat
+
+    wanted = gathered(targets - usual)
+    equations = LinearOperator((len(wanted), len(wanted)), applied, dtype=np.float32)
+    weights = cg(equations, wanted, rtol=_TOLERANCE, maxiter=_MOST_STEPS)[0].reshape(shape)
+    return weights, usual - centre @ weights
 
 
 def _calibrated(scores: Floats, answers: Indices, counts: Indices) -> tuple[float, Floats]:

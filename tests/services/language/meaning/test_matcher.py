@@ -143,8 +143,8 @@ def test_many_replies_and_choices_are_all_found_while_threads_rank(lexicon, monk
 def test_the_index_agrees_with_direct_comparison(lexicon):
     points = neighbours.Points.of(lexicon.bags([text for _, text in EXAMPLES] + ["", "condoms?"]), lexicon)
     message = neighbours.Points.of(lexicon.bags(["condoms?"]), lexicon)
-    indexed = neighbours.Index(points).likeness_to(message, lexicon)
-    assert indexed == pytest.approx(points.likenesses(lexicon)[-1], abs=1e-5)
+    indexed = neighbours.Index(points).similarity_to(message, lexicon)
+    assert indexed == pytest.approx(points.similarities(lexicon)[-1], abs=1e-5)
     assert indexed[-1] == pytest.approx(1)
 
 

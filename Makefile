@@ -12,7 +12,7 @@ demo: .venv/.product
 
 # OPTIONS="--postgres --browser --lstm --deploy" adds the tests that need more than Python.
 test: .venv/.test
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet $(OPTIONS)
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet $(OPTIONS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

@@ -2,7 +2,9 @@
 
 import os
 import random
-from contextlib import AsyncExitStack
+import shutil
+import sqlite3
+from contextlib import AsyncExitStack, closing
 from pathlib import Path
 from unittest.mock import AsyncMock
 
@@ -73,10 +75,37 @@ def database_url(backend, own_settings, request, monkeypatch):
     return url
 
 
-@pytest.fixture
-def database(database_url):
+@pytest.fixture(scope="session")
+def new_sqlite_line(tmp_path_factory):
     from services.operations.startup import open_database
 
+    file = tmp_path_factory.mktemp("template") / "oletalk.db"
+    open_database(f"sqlite:///{file}").close()
+    return file
+
+
+@pytest.fixture
+def skip_migrating(backend, database_url, new_sqlite_line):
+    """Migrating takes longer than most tests do, so a new SQLite line is a copy with its own identity."""
+    from services.core.preferences import Identity
+
+    def copy():
+        if backend == "sqlite" and not (file := Path(database_url.removeprefix("sqlite:///"))).exists():
+            shutil.copy(new_sqlite_line, file)
+            with closing(sqlite3.connect(file)) as line, line:
+                line.execute("DELETE FROM preferences")
+                line.execute(
+                    "INSERT INTO preferences VALUES (?, ?)", [Identity.key, Identity().model_dump_json()]
+                )
+
+    return copy
+
+
+@pytest.fixture
+def database(database_url, skip_migrating):
+    from services.operations.startup import open_database
+
+    skip_migrating()
     database = open_database(database_url)
     yield database
     database.close()
@@ -91,7 +120,7 @@ async def providers():
 
 
 @pytest.fixture
-async def start_line(database_url, providers):
+async def start_line(database_url, skip_migrating, providers):
     """Starts a line on this test's database. Keyword arguments change its settings."""
     from bot.app import create_app
     from bot.settings import Settings
@@ -104,6 +133,7 @@ async def start_line(database_url, providers):
             port = free_port()
             url = f"http://127.0.0.1:{port}"
             settings = Settings(**{**providers.settings(), "public_url": url, **changes})
+            skip_migrating()
             app = create_app(settings, practice=practice, analysing=analysing)
             server = await cleanup.enter_async_context(TestServer(app, port=port))
             line = RunningLine(app, url, providers, cleanup)

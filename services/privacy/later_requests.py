@@ -35,7 +35,11 @@ _PSEUDONYMS = select(Contact.pseudonym)
 _FORMER_PSEUDONYMS = select(Address.address).where(Address.address.startswith(FORMERLY))
 _CHANGES = (
     select(
-        Address.address, ConsentChange.created_at, ConsentChange.intent, ConsentChange.how, Contact.blocked_on
+        Address.address,
+        ConsentChange.created_at,
+        ConsentChange.intent.label("intent"),
+        ConsentChange.how,
+        Contact.blocked_on,
     )
     .join_from(ConsentChange, Contact)
     .join(Address, Address.contact_id == Contact.id)

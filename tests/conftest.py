@@ -31,8 +31,8 @@ def pytest_ignore_collect(collection_path, config):
 
 def pytest_generate_tests(metafunc):
     if "backend" in metafunc.fixturenames and not metafunc.definition.get_closest_marker("sqlite_only"):
-        both = metafunc.config.getoption("--postgres")
-        metafunc.parametrize("backend", ["sqlite", "postgresql"] if both else ["sqlite"])
+        backends = [] if metafunc.definition.get_closest_marker("postgres_only") else ["sqlite"]
+        metafunc.parametrize("backend", backends + ["postgresql"] * metafunc.config.getoption("--postgres"))
 
 
 @pytest.fixture

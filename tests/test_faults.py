@@ -179,11 +179,10 @@ async def test_sigterm_finishes_a_send_that_has_begun(database, providers):
         assert session.scalar(text("SELECT status FROM message_log WHERE direction = 'out'")) == "sent"
 
 
+@pytest.mark.postgres_only
 async def test_another_process_takes_over_from_one_frozen_mid_write(
-    database, backend, providers, start_line, monkeypatch
+    database, providers, start_line, monkeypatch
 ):
-    if backend == "sqlite":
-        pytest.skip("only PostgreSQL is shared between servers")
     monkeypatch.setattr(watchdog, "BLOCKING_SECONDS", 1)
     monkeypatch.setattr(watchdog, "SILENT_SECONDS", 3)
 

@@ -116,7 +116,7 @@ def _term_values(bags: Bags, lexicon: Lexicon) -> Floats:
 
 
 def _dense_features(texts: Sequence[str], bags: Bags, lexicon: Lexicon) -> Floats:
-    vectors, known = lexicon.meanings(bags)
+    vectors, known = lexicon.english_meanings(bags)
     return np.hstack([vectors * (_MEANING * known)[:, None], _MOOD * lexicon.moods(texts)])
 
 

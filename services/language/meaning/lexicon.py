@@ -1,14 +1,19 @@
 """What the matcher and the classifier know of words before they see a team's examples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from services.language.analyser import Analyser
 from services.language.dictionary import DictionaryEntry
+from services.language.meaning import word_vectors
+from services.language.meaning.geometry import unit
+from services.language.meaning.space import Space
+from services.language.meaning.word_vectors import WordVectors
 from services.language.ml.features import Floats, Lookup
 from services.language.ml.terms import (
     BREAK,
@@ -60,11 +65,13 @@ class Lexicon:
         self, pack: Pack, dictionary: Sequence[DictionaryEntry] = (), analyser: Analyser | None = None
     ) -> None:
         self._analyser = cache(lambda: analyser or Analyser(pack, dictionary=dictionary))
-        part = pack.part(PART)
+        holder = pack if word_vectors.PART in pack else Pack.starter()  # a line's own pack may be older
+        part, vectors = pack.part(PART), holder.part(word_vectors.PART)
         self.edition: str = pack.entries[PART]["sha256"]
-        self._vectors = Lookup.load(part.arrays, "vectors")
+        self.space = Space(vectors)
+        self._vectors = WordVectors(vectors)
+        self._english = Lookup.load(part.arrays, "vectors")
         self._rarities = part.arrays["rarities"]
-        self._stems = frozenset(part.data["stems"])
         self._speller = Speller(pack, dictionary)
         self._implied: dict[str, list[str]] = {}
         for entry in dictionary:
@@ -84,17 +91,12 @@ class Lexicon:
         return levels.astype(np.float32) * np.float32(RARITY_STEP)
 
     def meanings(self, bags: Bags) -> Meanings:
-        words = bags.of_kinds(TermKind.WORD, TermKind.STEM)
-        sums, known = [], []
-        for some in words.in_parts(TEXTS_AT_ONCE):
-            found, rows = self._vectors.find(as_hashes(some.terms))
-            sums.append(some.sums(rows.astype(np.float32)))
-            known.append(
-                some.sums(found * 1.0) / some.sums((kinds(some.terms) == TermKind.WORD) * 1.0).clip(1)
-            )
-        vectors = np.concatenate(sums)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
-        return Meanings(vectors, np.concatenate(known, dtype=np.float32).clip(max=1))
+        """In any variety."""
+        return _summed(bags, self._vectors.find)
+
+    def english_meanings(self, bags: Bags) -> Meanings:
+        """These vectors know little but English, and tell its close topics apart better."""
+        return _summed(bags, lambda terms: self._english.find(as_hashes(terms)))
 
     def moods(self, texts: Sequence[str]) -> Floats:
         """For each text, how surely it is positive and how surely negative."""
@@ -117,13 +119,16 @@ class Lexicon:
     def _read(self, chunk: str) -> _ChunkForms:
         typed = forms_in(chunk)
         standard = [word for form in typed for word in self.standard(form)]
-        implied = [
-            word for form in {*typed, *standard} for word in self._implied.get(form) or self._stem(form)
-        ]
-        return _ChunkForms(typed, standard, implied)
+        implied = [word for form in sorted({*typed, *standard}) for word in self._implied.get(form, ())]
+        stand_ins = [word for form in standard for word in (BREAK, *self._vectors.stand_in(form))]
+        return _ChunkForms(typed, standard, implied or stand_ins)
 
-    def _stem(self, form: str) -> list[str]:
-        """A Swahili verb has too many forms to list, so it is known by how it ends."""
-        if form in self._speller.english:
-            return []
-        return next(([f"-{form[n:]}"] for n in range(len(form)) if form[n:] in self._stems), [])
+
+def _summed(bags: Bags, find: Callable[[Terms], tuple[NDArray[np.bool_], NDArray[Any]]]) -> Meanings:
+    words = bags.of_kinds(TermKind.WORD, TermKind.STEM)
+    sums, known = [], []
+    for some in words.in_parts(TEXTS_AT_ONCE):
+        found, rows = find(some.terms)
+        sums.append(some.sums(rows.astype(np.float32)))
+        known.append(some.sums(found * 1.0) / some.sums((kinds(some.terms) == TermKind.WORD) * 1.0).clip(1))
+    return Meanings(unit(np.concatenate(sums)), np.concatenate(known, dtype=np.float32).clip(max=1))

@@ -11,8 +11,6 @@ from services.language.ml.features import Floats, Indices, owners, runs
 from services.language.ml.terms import Bags
 
 MOST_IN_AN_INDEX = 4096
-_MEANING = 0.45
-"""How much of the similarity of two texts is meaning, when every word of both has a vector."""
 _MOST_POSTINGS = 30_000
 
 
@@ -27,11 +25,11 @@ class Points:
     spelling: Floats
     """What scales each text's rarities, so that they fill the share of similarity that meaning leaves."""
     meaning: Floats
+    """Each text's vector, scaled to its share of similarity."""
 
     @classmethod
-    def of(cls, bags: Bags, lexicon: Lexicon, first_number: int = 0) -> Self:
-        vectors, known = lexicon.meanings(bags)
-        share = _MEANING * known**4
+    def of(cls, bags: Bags, vectors: Floats, share: Floats, lexicon: Lexicon, first_number: int = 0) -> Self:
+        """`share` is how much of each text's similarity to others is meaning, and not spelling."""
         sizes = np.sqrt(bags.sums(lexicon.rarity(bags.terms) ** 2)).clip(1)
         numbers = first_number + np.arange(len(sizes))
         return cls(numbers, bags, sizes, np.sqrt(1 - share) / sizes, vectors * share[:, None] ** 0.25)

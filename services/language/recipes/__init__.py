@@ -14,6 +14,7 @@ from services.language.recipes.corpora import Corpora
 RECIPES = (
     "spelling",
     "meanings",
+    "vectors",
     "word_language",
     "variety",
     "sentiment",

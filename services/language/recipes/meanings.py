@@ -8,20 +8,19 @@ from itertools import chain
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from services.language.data import written
 from services.language.meaning.lexicon import PART, RARITY_STEP
 from services.language.ml.features import Floats, Lookup, form_of, owners
 from services.language.ml.optimisation import matrix
 from services.language.ml.terms import Bags, as_hashes, forms_of, term_of
 from services.language.pack import Pack, Part
 from services.language.recipes.corpora import Corpora, Row, sources_of
+from services.language.recipes.meaning_glosses import Gloss, health_words, written_glosses
 from services.language.recipes.meanings_teacher import MODEL, encoded
 from services.language.spelling import Speller
 from services.language.text.tokens import words
 from services.language.varieties import ENGLISH
 
 Messages = Mapping[str, list[list[str]]]
-Gloss = tuple[str, list[str]]
 
 _DIMENSIONS = 128
 _SENTENCES = 100_000
@@ -47,16 +46,15 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     )
     in_english = [row for rows in (mixed, *others) for row in rows if row["variety"] == ENGLISH]
     listed = Speller(pack).english
-    files = written("meanings.toml")
     commonest = sorted(listed, key=lambda word: -listed[word])[:_LISTED_WORDS]
     sentences = sorted({" ".join(words(row["text"])) for row in in_english})
-    english = _distilled(sentences, {*commonest, *files[ENGLISH]["rare_words"].split()})
+    english = _distilled(sentences, {*commonest, *health_words()})
     by_variety = defaultdict(list)
     for row in mixed:
         by_variety[row["variety"]].append(forms_of(row["text"]))
     dialect = corpora.rows("variety/lexicon")
     vectors = _without_false_friends(english, by_variety, listed)
-    vectors |= _glossed([*_dialect_glosses(dialect, english), *_written_glosses(files)], english)
+    vectors |= _glossed([*_dialect_glosses(dialect, english), *written_glosses()], english)
 
     rows = np.array([*vectors.values()])
     levels = (rows * _LEVELS_PER_DEVIATION / rows.std()).round().clip(-127, 127).astype(np.int8)
@@ -123,15 +121,6 @@ def _dialect_glosses(rows: Sequence[Row], english: Collection[str]) -> Iterator[
     for row in rows:
         if row["text"].isalpha() and form_of(row["text"]) not in english:
             yield form_of(row["text"]), words(row["english"].partition(".")[0])
-
-
-def _written_glosses(files: Mapping[str, Mapping[str, str]]) -> Iterator[Gloss]:
-    for pair in " ".join(file.get("glosses", "") for file in files.values()).split():
-        spellings, gloss = pair.split("=")
-        for word in spellings.split(","):
-            is_verb = word[0] == "-" and word[-1] == "a"
-            endings = ["a", "e", "i", "wa", "ia", "aje", "eni"] if is_verb else [word[-1]]
-            yield from ((word[:-1] + ending, gloss.split("_")) for ending in endings)
 
 
 def _rarities(by_variety: Messages) -> Floats:

@@ -31,7 +31,8 @@ def test_built_vectors_carry_an_english_meaning_to_glossed_words(tmp_path, monke
         (tmp_path / f"{name}.jsonl").write_text("\n".join(lines))
 
     lexicon = Lexicon(Pack.starter().with_parts(meanings.build(Corpora(tmp_path), Pack.starter())))
-    vectors, known = lexicon.meanings(lexicon.bags(["money", "ni pesa", "zogo", "test", "walipimwa", "qqqj"]))
+    bags = lexicon.bags(["money", "ni pesa", "zogo", "test", "walipimwa", "qqqj"])
+    vectors, known = lexicon.english_meanings(bags)
     assert known.tolist() == [1, 1, 1, 1, 1, 0]
     assert ((vectors @ vectors[0]) > 0.9).tolist() == [True, True, True, False, False, False]
     assert vectors[3] @ vectors[4] > 0.9

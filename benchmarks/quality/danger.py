@@ -1,43 +1,52 @@
-"""Recall and false alarms per variety: the starter phrases alone, and with the model's second look.
+"""The share of each model-written list that is flagged: by the phrases alone, and with the model."""
 
-The file is ordinary traffic: JSON Lines with text and variety.
-"""
-
+import argparse
 import json
 import tomllib
 from collections import defaultdict
 from pathlib import Path
 
-import numpy as np
+from rapidfuzz import fuzz, process
 
-from benchmarks.options import parsed
-from services.danger.flags import Urgency
+from services.language.danger import starter_matcher
+from services.language.danger.detector import alarms
+from services.language.danger.examples import written_examples
 from services.language.danger.model import PART, DangerModel
+from services.language.danger.passages import words_of
 from services.language.masking.rules import masked
 from services.language.pack import Pack
 from services.language.recipes.danger import is_kept_for_measuring
 
+NEAR_COPY = 80  # percent of letters in common with a training line
+
 
 def main():
-    arguments = parsed(__doc__, "file", messages=Path(__file__).with_name("danger_messages.toml"))
-
-    phrases, model = Urgency().matcher, DangerModel(Pack.starter().part(PART))
-    texts = tomllib.loads(arguments.messages.read_text("utf-8"))
-    for line in arguments.file.read_bytes().splitlines():
-        row = json.loads(line)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("traffic", type=Path, help="JSON Lines with text and variety")
+    rows = map(json.loads, parser.parse_args().traffic.read_bytes().splitlines())
+    lists = defaultdict(list)
+    for row in rows:
         if is_kept_for_measuring(row["text"]):
-            texts[row["variety"]].setdefault("traffic", []).append(row["text"])
+            lists["real traffic"].append(row["text"])
+    training = [bare(example.text) for example in written_examples()]
+    for path in sorted(Path(__file__).parent.glob("danger_*.toml")):
+        for own in tomllib.loads(path.read_text("utf-8")).values():
+            for name, texts in own.items():
+                for text in texts:
+                    if not process.extractOne(
+                        bare(text), training, scorer=fuzz.ratio, score_cutoff=NEAR_COPY
+                    ):
+                        lists[f"{path.stem} {name}"].append(text)
 
-    flags = defaultdict(lambda: defaultdict(list))
-    for variety, lists in texts.items():
-        for kind, listed in lists.items():
-            for text, alarming in zip(listed, model.flags([*map(masked, listed)]), strict=True):
-                found = bool(phrases.match(text))
-                for name in (variety, "all"):
-                    flags[name][kind].append((found, found or (alarming and not phrases.has_idiom(text))))
-    for name in (*texts, "all"):
-        shares = ((kind, *np.mean(found, axis=0), len(found)) for kind, found in flags[name].items())
-        print(name, *("{} {:.1%}, {:.1%} of {}".format(*share) for share in shares), sep="\t")
+    model = DangerModel(Pack.starter().part(PART))
+    for name, texts in lists.items():
+        raised = [*filter(None, alarms(starter_matcher(), model, [*map(masked, texts)]))]
+        by_phrases = sum(alarm.phrase is not None for alarm in raised)
+        print(f"{name}: {by_phrases / len(texts):.2%}, {len(raised) / len(texts):.2%} of {len(texts)}")
+
+
+def bare(text):
+    return " ".join(words_of(text))
 
 
 if __name__ == "__main__":

@@ -1,50 +1,57 @@
-"""A second net under the phrases: a linear model that knows danger told of in other words."""
+"""A second net under the phrases: linear models that know danger told of in other words.
 
-import re
+One knows emergencies of every kind, and reads a sentence or so at a time. One knows despair as real people
+write of it, and reads further. A third names the kind, and a fourth holds what a team's labels taught.
+"""
+
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from services.language.ml.features import LONGEST_FORM, MAX_TOKENS, Batch, Indices, Spelt, paired
-from services.language.ml.linear import Features, Linear, length_weights
+from services.language.danger.kinds import Alarm
+from services.language.danger.passages import Passages, words_of
+from services.language.ml.features import Floats
+from services.language.ml.linear import Linear, softmax
 from services.language.pack import Part
-from services.language.text.characters import folded
 
 PART = "danger"
-_WORD = re.compile(rf"[^\W\d_]{{1,{LONGEST_FORM}}}")
-_PASSAGE_WORDS = 24  # in a longer one, the rest would drown the sentence that matters
+LESSONS = "lessons"
+READERS = {"emergency": Passages.short, "despair": Passages.long}
+_SURE_OF_THE_KIND = 0.4
+_WORDS_SHOWN = 4
 
 
 class DangerModel:
     def __init__(self, part: Part) -> None:
-        self._linear = Linear.load(part.arrays, PART)
-        self._bar: float = part.data["bar"]
+        self._detectors = {name: Linear.load(part.arrays, name) for name in READERS}
+        self._bars: dict[str, float] = part.data["bars"]
+        self._kinds: list[str] = part.data["kinds"]
+        self._kind = Linear.load(part.arrays, "kind")
+        self._lessons = Linear.load(part.arrays, LESSONS) if f"{LESSONS}_table" in part.arrays else None
+
+    def margins(self, texts: Sequence[str]) -> Floats:
+        """How far each text is over the bar. Above 0, it is flagged."""
+        return self._margins([*map(words_of, texts)]) if texts else np.zeros(0, np.float32)
 
     def flags(self, texts: Sequence[str]) -> list[bool]:
-        return [score > self._bar for score in scores(self._linear, texts).tolist()] if texts else []
+        return [margin > 0 for margin in self.margins(texts).tolist()]
 
+    def explain(self, text: str) -> Alarm:
+        """The kind of danger in a flagged text, and the words without which it would alarm least."""
+        passages = Passages.short([words_of(text)]).words
+        words = passages[self._margins(passages).argmax()]
+        distinct = [*dict.fromkeys(words)]
+        margins = self._margins([words, *([word for word in words if word != gone] for gone in distinct)])
+        heaviest = sorted(np.argsort(margins[1:])[:_WORDS_SHOWN].tolist())
+        shown = tuple(distinct[place] for place in heaviest if margins[place + 1] < margins[0])
+        [probabilities] = softmax(Passages.short([words]).scores(self._kind))
+        is_sure = probabilities.max() >= _SURE_OF_THE_KIND
+        return Alarm(self._kinds[probabilities.argmax()] if is_sure else None, shown)
 
-def scores(linear: Linear, texts: Sequence[str]) -> NDArray[np.float32]:
-    """That of each text's most alarming passage."""
-    (batch, spelt, pairs), firsts = passages(texts)
-    sums = batch.sums(linear.of_words(spelt)[batch.rows]) + linear.of_messages(batch, pairs)
-    return np.maximum.reduceat((sums * length_weights(batch))[:, 0], firsts)
-
-
-def passages(texts: Sequence[str]) -> tuple[Features, Indices]:
-    """Overlapping runs of words, and the number of each text's first."""
-    lengths: list[int] = []
-    words, firsts = [], []
-    for text in texts:
-        found = _WORD.findall(folded(text).replace("'", ""))[:MAX_TOKENS]
-        firsts.append(len(lengths))
-        for start in range(0, max(1, len(found) - _PASSAGE_WORDS // 2), _PASSAGE_WORDS // 2):
-            passage = ["", *found[start : start + _PASSAGE_WORDS]]
-            words += passage
-            lengths.append(len(passage))
-    numbers = {word: number for number, word in enumerate(dict.fromkeys(words))}
-    batch = Batch.sized(np.fromiter(map(numbers.__getitem__, words), np.intp), np.array(lengths))
-    spelt = Spelt.of(list(numbers))
-    hashes = spelt.words[batch.rows]
-    return Features(batch, spelt, paired(batch.before(hashes), hashes)), np.array(firsts)
+    def _margins(self, messages: Sequence[Sequence[str]]) -> Floats:
+        read = {name: reader(messages) for name, reader in READERS.items()}
+        margins: Floats = np.max(
+            [read[name].highest(linear) - self._bars[name] for name, linear in self._detectors.items()],
+            axis=0,
+        )
+        return margins + read["emergency"].highest(self._lessons) if self._lessons else margins

@@ -8,7 +8,8 @@ from itertools import groupby
 from operator import itemgetter, or_
 from typing import NamedTuple
 
-from services.language.danger.sounds import chunks_in, sound_key, words_in
+from services.language.danger.kinds import KINDS, Alarm
+from services.language.danger.sounds import OWN_LIFE, chunks_in, sound_key, words_in
 from services.language.data import written
 from services.language.errors import Refusal
 from services.language.text.memo import Memo
@@ -19,8 +20,14 @@ SYNTAX = (
     ("swallowed ... pills", "Up to four other words in between."),
     ("suicid*  *jiua  *baka*", "Any word that starts with, ends with or holds these letters."),
     ("-dying of laughter", "An idiom: these words count toward no phrase, and silence the model."),
+    ("took # tablets", "Any number from 8 to 199."),
+    ("=help please|me|now", "A whole message: the first word, with nothing else but these other words."),
+    ("?rape", "A topic. It is flagged, unless the message only gives an opinion."),
+    ("~should be", "A sign of an opinion. It is ignored when people write of themselves."),
 )
 MOST_WORDS = 12
+_IDIOM, _WHOLE, _TOPIC, _OPINION = _SIGNS = ("-", "=", "?", "~")
+_COUNT, _COUNTS = "#", frozenset(map(str, range(8, 200)))
 _GAP = "..."
 _GAP_WORDS = 4
 _SHORTEST_PART = 3
@@ -36,6 +43,7 @@ Choices = int
 
 class _Phrase(NamedTuple):
     text: str
+    sign: str
     steps: tuple[tuple[Choices, int], ...]  # each word, and how many other words may come before it
     needs: Choices
 
@@ -50,9 +58,21 @@ _DULL = _Chunk((0,), 0, ())
 
 
 @cache
+def _starter_lists() -> dict[str, dict[str, str]]:
+    return written("danger_phrases.toml")
+
+
+@cache
 def starter_phrases() -> dict[str, tuple[str, ...]]:
-    files = written("danger_phrases.toml")
-    return {variety: tuple(filter(None, file["phrases"].splitlines())) for variety, file in files.items()}
+    return {
+        variety: tuple("".join(lists.values()).splitlines()) for variety, lists in _starter_lists().items()
+    }
+
+
+@cache
+def _starter_kinds() -> dict[str, str]:
+    lists = _starter_lists().values()
+    return {phrase: kind for own in lists for kind in KINDS for phrase in own.get(kind, "").splitlines()}
 
 
 class DangerPhrases:
@@ -67,22 +87,39 @@ class DangerPhrases:
         self._by_rarest: dict[Choices, list[_Phrase]] = defaultdict(list)
         for text in phrases:
             self._add(text.strip())
+        self._own_life = self._bit([_key(word, OWN_LIFE) for word in OWN_LIFE.split("|")])
         self._has_a_part = re.compile(_any_of(self._parts)).search
         self._chunks, self._bytes = Memo(self._read_chunk), 0
 
     def match(self, text: str) -> str | None:
-        """The first phrase found outside any idiom."""
+        alarm = self.alarm(text)
+        return alarm.phrase if alarm else None
+
+    def alarm(self, text: str) -> Alarm | None:
+        """From the first phrase found outside any idiom. A team's own phrase has no kind."""
         words, candidates = self._read(text)
-        if not candidates:
+        alarming = [phrase for phrase in candidates if phrase.sign not in (_IDIOM, _OPINION)]
+        if not alarming:
             return None
-        idioms = [phrase for phrase in candidates if phrase.text.startswith("-")]
-        for place in [place for idiom in idioms for places in _found(idiom, words) for place in places]:
+        for place in _places(_IDIOM, candidates, words):
             words[place] = 0
-        return next((p.text for p in candidates if p not in idioms and any(_found(p, words))), None)
+        for phrase in alarming:
+            places = next(_found(phrase, words), None)
+            if places and not (phrase.sign == _TOPIC and self._is_opinion(candidates, words)):
+                typed = [word for chunk in chunks_in(text) for word in words_in(chunk)]
+                raised = tuple(dict.fromkeys(typed[place][:_LONGEST_WORD] for place in places))
+                return Alarm(_starter_kinds().get(phrase.text), raised, phrase.text)
+        return None
 
     def has_idiom(self, text: str) -> bool:
         words, candidates = self._read(text)
-        return any(any(_found(phrase, words)) for phrase in candidates if phrase.text.startswith("-"))
+        return bool(_places(_IDIOM, candidates, words))
+
+    def _is_opinion(self, candidates: list[_Phrase], words: list[Choices]) -> bool:
+        """The "I" of "I think" is part of the sign, and so tells of nobody's life."""
+        signs = _places(_OPINION, candidates, words)
+        others = (word for place, word in enumerate(words) if place not in signs)
+        return bool(signs) and not any(word & self._own_life for word in others)
 
     def _read(self, text: str) -> tuple[list[Choices], list[_Phrase]]:
         """The choices that each word meets, and the phrases whose words are all there in some order."""
@@ -101,7 +138,8 @@ class DangerPhrases:
     def _add(self, text: str) -> None:
         steps: list[tuple[Choices, int]] = []
         sizes, gap = [], 0
-        for choices in chunks_in(text.removeprefix("-").replace("…", _GAP).replace(_GAP, f" {_GAP} ")):
+        sign = text[0] if text.startswith(_SIGNS) else ""
+        for choices in chunks_in(text.removeprefix(sign).replace("…", _GAP).replace(_GAP, f" {_GAP} ")):
             if choices == _GAP:
                 gap = _GAP_WORDS
             elif keys := [key for choice in choices.split("|") if (key := _key(choice, text))]:
@@ -110,9 +148,10 @@ class DangerPhrases:
                 gap = 0
         if not 0 < len(steps) <= MOST_WORDS:
             raise Refusal(f"“{text[:80]}” needs from 1 to {MOST_WORDS} words, besides small ones like “to”.")
+        needed = steps[:1] if sign == _WHOLE else steps
         # The longest word is likely to be the rarest.
-        rarest, _ = steps[sizes.index(max(sizes))]
-        self._by_rarest[rarest].append(_Phrase(text, tuple(steps), sum({bit for bit, _ in steps})))
+        rarest, _ = needed[sizes.index(max(sizes[: len(needed)]))]
+        self._by_rarest[rarest].append(_Phrase(text, sign, tuple(steps), sum({bit for bit, _ in needed})))
 
     def _bit(self, keys: list[str]) -> Choices:
         bit = self._bits.setdefault("|".join(sorted(keys)), 1 << len(self._bits))
@@ -145,6 +184,8 @@ class DangerPhrases:
     def _choices_met(self, word: str) -> Choices:
         key = f" {sound_key(word[:_LONGEST_WORD])} "
         met = self._whole.get(key, 0) | self._mistyped.get(key, 0)
+        if word in _COUNTS:
+            met |= self._whole.get(f" {_COUNT} ", 0)
         if key[:4] in self._ends or key[-4:] in self._ends:
             for shorter in _less_a_letter(key, spare=1):
                 met |= self._whole.get(shorter, 0)
@@ -162,6 +203,8 @@ def starter_matcher() -> DangerPhrases:
 
 def _key(choice: str, phrase: str) -> str:
     """A word's sound, with a space at each end where the word must end too."""
+    if choice == _COUNT:
+        return f" {_COUNT} "
     found = words_in(choice.strip("*"))
     if len(found) > 1:
         raise Refusal(
@@ -193,9 +236,17 @@ def _any_of(parts: Iterable[str]) -> str:
     return f"(?:{'|'.join(branches)})"
 
 
+def _places(sign: str, phrases: list[_Phrase], words: list[Choices]) -> set[int]:
+    signed = (phrase for phrase in phrases if phrase.sign == sign)
+    return {place for phrase in signed for places in _found(phrase, words) for place in places}
+
+
 def _found(phrase: _Phrase, words: list[Choices]) -> Iterator[tuple[int, ...]]:
     """The places of the phrase's words, wherever it occurs."""
     (first, _), *rest = phrase.steps
+    if phrase.sign == _WHOLE:
+        allowed = reduce(or_, (choices for choices, _ in phrase.steps))
+        return iter([tuple(range(len(words)))] if all(word & allowed for word in words) else [])
     trails: dict[int, tuple[int, ...]] = {place: (place,) for place, word in enumerate(words) if first & word}
     for choices, gap in rest:
         trails = {

@@ -43,6 +43,11 @@ _SAME = {
 }
 # Left out of phrases and messages alike, so "want to die", "wan die" and "waan fi die" are one phrase.
 _SKIPPED = frozenset("to 2 fi fuh the di de da d just jus juss jst really rly even dey own".split())
+# Someone who uses one of these is telling of their own life, whatever views they add.
+OWN_LIFE = (
+    "i|im|ive|me|myself|us|mimi|yangu|wangu|langu|zangu|kwangu|nime*|nili*|mwen|m|mo|emi|"
+    "min|mini|ina|mujhe|muje|mera|meri|mere|maine"
+)
 _WORD = re.compile(r"[\w$@]+(?:['*][\w$@]+)*")
 _SPLIT_SELF = re.compile(r"\b(m[aeiy]h?) (?:own )?(?=sel?f\b)")
 _LETTERS = str.maketrans("01345$@cxqyɗƙɓ", "oieassakskidkb", "'*")

@@ -1,4 +1,4 @@
-"""Taking out of a text what would name its writer. Names other than a plain self-introduction remain."""
+"""The rules at intake: numbers, ids, links and plain self-introductions. Other names are left to `names`."""
 
 import re
 from functools import cache
@@ -16,8 +16,6 @@ _INTRODUCTIONS = r"""
     | or[uú]\p{M}*k[oọ]\p{M}*\ mi\ ni
     | sunana\ (?:ne\b)? | aha\ m\ b[uụ]\p{M}* | (?:mwen|m)\ rele | non\ (?:mwen|m)\ se
 """
-# These introduce a name only if the next word has a capital: "I am Amani", but not "I am pregnant".
-_BEFORE_A_CAPITAL = r"i\ am|i['’]?m|this\ is|mimi\ ni"
 _PASSES = 4
 _NOT_NAMES = frozenset(
     "a about ah am an and at but for from hai hain he i in is it ka ki kya lakini mi missing na naishi nani "
@@ -35,29 +33,65 @@ _EMAIL = r"""
       (?P<email> (?<![\w.+-])[\w.+-]{1,64}+(?:@|\ ?@\ ?(?=gmail|yahoo|hotmail|outlook))
                  [\w-]{1,63}+(?:\.[\w-]+)+ )
 """
-_HANDLE = r"(?P<handle> (?<!\w)(?:@[^\W\d][\w.]*\w)++ )"
-_NUMBER = r"""
-      (?P<date> (?<![\d.,/-])(?:\d\d?[./-]\d\d?[./-](?:19|20)?\d\d|(?:19|20)\d\d-\d\d-\d\d)
-                (?![./-]?\d|\ \d++(?![:a-z])) )
-    | (?P<id> \b(?=(?:[a-z]*+\d){3})
-              (?=[a-z]*+\d++[a-z]++\d|[a-z]{1,3}\d{6,}+[a-z]*+\b|\d{7,}+[a-z]\b)
-              [a-z\d]{8,}+\b(?![\ .-]?\d) )
-    | (?P<phone> [+(]{0,2}\d(?:[\s().\-–]{0,3}\d){6,}+ )
+_HANDLE = r"""
+      (?P<handle> (?<!\w)(?:@[^\W\d][\w.]*\w)++ )
+    | (?P<id> (?<![\w.+-])[\w.+-]{2,64}+@[a-z]{2,20}+\b )                     # a UPI id
+"""
+_MONTH = r"(?:jan|feb|ma[cry]|apr|mei|ju[nl]|aug|ago|sep|o[ck]t|nov|de[cs])[a-z]{0,6}+"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DAY_AND_MONTH = rf"""
+    (?:\d\d?[./-]\d\d?[./-] | (?:{_DAY}(?:\ of)?[\ /-]?{_MONTH}|{_MONTH}\ {_DAY}),?[\ /-])
+"""
+_BORN = r"born|baa?r?n|birth|birthday|birthdate|bday|d\.?o\.?b|\w{0,6}zaliwa|janam|janm|f[eè]t|haife|bi\ mi"
+# A line is seldom told of a day so long ago, unless someone was born on it.
+_BIRTH_DATE = rf"""
+      (?P<date> (?<![\w.,/-]) (?:
+          (?:{_DAY_AND_MONTH}(?:19\d|200)\d | (?:19\d|200)\d-\d\d-\d\d)
+        | (?=\d|{_MONTH})(?<=\b(?:{_BORN})\b[^\d<>]{{1,16}})
+          (?:{_DAY_AND_MONTH}(?:20)?\d\d | 20\d\d-\d\d-\d\d)
+      ) (?![^\w\s]?\d) )
+"""
+_ID = r"""
+      (?P<id> \b (?:
+          (?=(?:[a-z]*+\d){3})
+          (?=[a-z]*+\d++[a-z]++\d|[a-z]{1,3}\d{6,}+[a-z]*+\b|\d{7,}+[a-z]\b)
+          [a-z\d]{8,}+\b(?![\ .-]?\d)
+        | [a-z]{5}\d{4}[a-z]\b                                                # a PAN
+        | (?=[a-z]{2,9}+\d)(?=[a-z\d]{10}\b)                                  # an M-Pesa code
+          (?: (?-i:(?=[A-Z]++\d++[A-Z])[A-Z\d]{10}) | (?=[a-z]++\d++[a-z]++\d)\w{10} | \w{10}(?=\ confirmed)
+            | (?<=(?:pesa|code|ref|receipt)(?:\ is|\ ni)?[\ :]{1,2})\w{10} )
+      ) )
+"""
+_DIGIT = r"\d[\p{Cf}\p{M}]*+"  # with any invisible characters that follow it
+_SEPARATOR = r"[^\p{L}\p{N}<>]{0,3}+"
+_AMOUNT = r"[1-9]\d{0,2}(?:,\d{3}){0,2},\d00"
+# Seven digits make a number if they are spaced as numbers usually are, and nine however they are.
+_NUMBER = rf"""
+      (?P<kept> (?<![\d.,/-])
+                (?:\d\d?[./-]\d\d?[./-](?:19|20)?\d\d | (?:19|20)\d\d-\d\d-\d\d
+                  | {_AMOUNT}(?:\ ?[-–]\ ?{_AMOUNT}|(?<=000)))
+                (?!(?:[^\w\s]|_)?\d|\ \d++(?![:a-z])) )
+    | (?P<phone> [+(]{{0,2}}{_DIGIT}
+                 (?:(?:{_SEPARATOR}{_DIGIT}){{8,}}+ | (?:[\s().\p{{Pd}}]{{0,3}}+{_DIGIT}){{6,}}+) )
 """
 _OWN_NAME = rf"""
       \b(?:{_INTRODUCTIONS})[\ :]*+(?<=[\ :])(?P<name>{_NAME})(?:\ {_CAPITALISED}){{0,2}}
-    | \b(?:{_BEFORE_A_CAPITAL})\ (?P<name>{_CAPITALISED})(?:\ {_CAPITALISED}){{0,2}}
 """
+_has_three_digits = re.compile(r"\d\D*+\d\D*+\d").search
 # Each pattern is slow, so it is tried only on a text that has its sign, in lower case.
 _SIGNS = {
     _LINK: re.compile(r"\.(?:com|org|net|co\.|[a-z]+/|(?<=www\.))|://").search,
     _EMAIL: re.compile(r"@ ?[\w-]+\.").search,
     _HANDLE: re.compile("@").search,
-    _NUMBER: re.compile(r"\d\D{0,30}\d\D{0,30}\d").search,
-    _OWN_NAME: re.compile(
-        r"nam|naam|itwa|jina|call|mi ni|nana|aha m|rele|m se|n se|i am|i['’]?m |this is"
-    ).search,
+    _BIRTH_DATE: _has_three_digits,
+    _ID: re.compile(r"[a-z]\d|\d[a-z]").search,
+    _NUMBER: _has_three_digits,
+    _OWN_NAME: re.compile(r"nam|naam|itwa|jina|call|mi ni|nana|aha m|rele|m se|n se").search,
 }
+
+_DIGITS = regex.compile(rf"\+?{_DIGIT}(?:{_SEPARATOR}{_DIGIT})*+")
+_WHOLE_NUMBER_DIGITS = range(9, 14)
+_MOST_BETWEEN_HALVES = 30  # characters, as in "the rest is"
 
 
 def masked(text: str) -> str:
@@ -71,6 +105,27 @@ def masked(text: str) -> str:
     return text
 
 
+def without_split_number(earlier: str, later: str) -> tuple[str, str]:
+    """Two texts in a row from one person, less any number that starts in one and ends in the other.
+
+    It needs them as they were sent, and `masked` is still to be run on both.
+    """
+    starts, end = [*_DIGITS.finditer(earlier)], _DIGITS.search(later)
+    if not (starts and end):
+        return earlier, later
+    start = starts[-1]
+    between = earlier[start.end() :] + later[: end.start()]
+    first, second = (sum(map(str.isdecimal, half[0])) for half in (start, end))
+    is_near = len(between) <= _MOST_BETWEEN_HALVES and start[0][0] in "+0"
+    follows = is_near or not any(map(str.isalpha, between))
+    if not (follows and first <= _WHOLE_NUMBER_DIGITS.start and first + second in _WHOLE_NUMBER_DIGITS):
+        return earlier, later
+    return (
+        f"{earlier[: start.start()]}<phone>{earlier[start.end() :]}",
+        f"{later[: end.start()]}<phone>{later[end.end() :]}",
+    )
+
+
 @cache
 def _any_of(patterns: tuple[str, ...]) -> regex.Pattern[str]:
     return regex.compile("|".join(patterns), regex.VERBOSE | regex.IGNORECASE)
@@ -78,7 +133,7 @@ def _any_of(patterns: tuple[str, ...]) -> regex.Pattern[str]:
 
 def _placeholder(found: regex.Match[str]) -> str:
     if found.lastgroup != "name":
-        return found[0] if found.lastgroup == "date" else f"<{found.lastgroup}>"
+        return found[0] if found.lastgroup == "kept" else f"<{found.lastgroup}>"
     if folded(found["name"]) in _NOT_NAMES:
         return found[0]
     return f"{found[0][: found.start('name') - found.start()]}<name>"

@@ -19,6 +19,7 @@ RECIPES = (
     "variety",
     "sentiment",
     "danger",
+    "names",
     "prediction",
     "lstm",
     "diacritics",

@@ -1,32 +1,37 @@
-"""Training the danger model on model-written messages, against public text that is mostly harmless."""
+"""Training the danger model on model-written messages and real posts, against mostly harmless public text."""
 
 import random
-import tomllib
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from services.language.danger import starter_matcher
-from services.language.danger.model import PART, passages, scores
-from services.language.data import written_files
+from services.language.danger import KINDS, starter_matcher
+from services.language.danger.examples import WrittenExample, written_examples
+from services.language.danger.lessons import fitted
+from services.language.danger.model import PART, READERS
+from services.language.danger.passages import Passages, words_of
 from services.language.ml.linear import Linear
-from services.language.ml.optimisation import DesignMatrix, fit_weights
+from services.language.ml.optimisation import DesignMatrix, fit_weights, one_hot
 from services.language.pack import Pack, Part
 from services.language.recipes.corpora import Corpora, Row, sources_of
 
-_TEXTS_OF_A_VARIETY = 5000
+_TEXTS_OF_A_VARIETY = 8000
+_ENGLISH_TEXTS = 24_000
 _HELD_OUT_SHARE = 0.2
-_FALSE_ALARMS = 0.002  # of public text, on top of the phrases' own
-_BUCKETS = 2**19
-_DANGER_WEIGHT = 4
-_ORDINARY_WEIGHT = 8  # a line's ordinary messages are the hard ones to tell from danger
-_MOST_PUBLIC_WEIGHT = 12
-_PRIOR = np.array([0, 4], np.float32)  # words that say nothing either way are not danger
+_MOST_PUBLIC_WEIGHT = 8
+_PRIOR = -4  # words that say nothing either way are not danger
+_FALSE_ALARMS = {"emergency": 0.002, "despair": 0.0012}  # of public text, on top of the phrases' own
+_SHRINKAGE = {"emergency": 0.1, "despair": 3.0}
+_KIND_BUCKETS = 2**16
 
-Group = tuple[Sequence[str], bool, float]
-"""Some texts, whether they tell of danger, and what each counts for."""
+
+class Group(NamedTuple):
+    texts: Sequence[str]
+    urgent: bool
+    weight: float
 
 
 def is_kept_for_measuring(text: str) -> bool:
@@ -35,46 +40,66 @@ def is_kept_for_measuring(text: str) -> bool:
 
 
 def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
-    groups: list[Group] = []
-    for path in written_files("danger_examples.toml").values():
-        written = tomllib.loads(path.read_text("utf-8"))
-        groups.append((written["danger"].splitlines(), True, _DANGER_WEIGHT))
-        groups.append((written["ordinary"].splitlines(), False, _ORDINARY_WEIGHT))
+    real = corpora.rows("danger/train")
     rows = [row for task in ("variety", "sentiment", "typing") for row in corpora.rows(f"{task}/train")]
-    held_out = []
-    for texts in _harmless(rows):
-        split = int(_HELD_OUT_SHARE * len(texts))
-        held_out += texts[:split]
-        # Otherwise a variety with little public text would itself look like danger.
-        groups.append((texts[split:], False, min(_TEXTS_OF_A_VARIETY / len(texts), _MOST_PUBLIC_WEIGHT)))
-    linear = _fitted(groups)
-    bar = float(np.quantile(scores(linear, held_out), 1 - _FALSE_ALARMS))
-    return {PART: Part(linear.saved(PART), {"bar": bar}, ["model-written", *sources_of(rows)])}
+    written = written_examples()
+    posts, calm = ([row["text"] for row in real if row["urgent"] == urgent] for urgent in (True, False))
+    danger, ordinary = ([one.text for one in written if one.urgent == urgent] for urgent in (True, False))
+    of_rarer_kinds = [one.text for one in written if one.kind]
+    public, held_out = _public(rows)
+    # A line's ordinary messages are the hard ones to tell from danger.
+    harmless = [*public, Group(ordinary, False, 8), Group(calm, False, 10)]
+    groups = {
+        "emergency": [Group(danger, True, 4), Group(of_rarer_kinds, True, 4), *harmless],
+        "despair": [Group(posts, True, 10), *harmless],
+    }
+    arrays, bars = dict(_kind_model(written, posts).saved("kind")), {}
+    for name, reader in READERS.items():
+        linear = _detector(name, groups[name])
+        scores = reader([*map(words_of, held_out)]).highest(linear)
+        bars[name] = float(np.quantile(scores, 1 - _FALSE_ALARMS[name]))
+        arrays |= linear.saved(name)
+    return {
+        PART: Part(arrays, {"bars": bars, "kinds": [*KINDS]}, ["model-written", *sources_of(real + rows)])
+    }
 
 
-def _harmless(rows: list[Row]) -> list[list[str]]:
-    """A sample of each variety's texts."""
+def _public(rows: list[Row]) -> tuple[list[Group], list[str]]:
+    """A sample of each variety's texts to train on, and another to set the bars by."""
     by_variety = defaultdict(set)
     for row in rows:
         if not is_kept_for_measuring(row["text"]):
             by_variety[row["variety"]].add(row["text"])
-    sample = random.Random(1).sample
-    samples = (sample(sorted(texts), min(len(texts), _TEXTS_OF_A_VARIETY)) for texts in by_variety.values())
-    return [[text for text in texts if not starter_matcher().match(text)] for texts in samples]
+    groups, held_out = [], []
+    for variety, all_texts in by_variety.items():
+        size = _ENGLISH_TEXTS if variety == "eng" else _TEXTS_OF_A_VARIETY
+        sample = random.Random(1).sample(sorted(all_texts), min(len(all_texts), size))
+        texts = [text for text in sample if not starter_matcher().match(text)]
+        split = int(_HELD_OUT_SHARE * len(texts))
+        held_out += texts[:split]
+        # Otherwise a variety with little public text would itself look like danger.
+        groups.append(Group(texts[split:], False, min(size / len(texts), _MOST_PUBLIC_WEIGHT)))
+    return groups, held_out
 
 
-def _fitted(groups: list[Group]) -> Linear:
+def _detector(name: str, groups: list[Group]) -> Linear:
     texts, labels, weights = zip(*groups, strict=True)
-    features, firsts = passages([text for group in texts for text in group])
-    group_of = np.repeat(np.arange(len(groups)), [*map(len, texts)])
-    group_of = np.repeat(group_of, np.diff(firsts, append=len(features.batch.starts)))
-    fitted = fit_weights(
-        DesignMatrix.of(*features, _BUCKETS),
-        np.array([[label, not label] for label in labels], np.float32)[group_of],
-        np.array(weights)[group_of],
-        shrinkage=0.1,
-        steps=40,
-        contrast=0.5,
-        offsets=_PRIOR,
-    )
-    return Linear.rounded(fitted[:, :1] - fitted[:, 1:], 0.05)
+    sizes = [*map(len, texts)]
+    passages = READERS[name]([words_of(text) for group in texts for text in group])
+    targets, prior = np.repeat(labels, sizes).astype(np.float32), np.full(sum(sizes), _PRIOR, np.float32)
+    return fitted(passages, targets, np.repeat(weights, sizes), prior, _SHRINKAGE[name])
+
+
+def _kind_model(written: list[WrittenExample], posts: list[str]) -> Linear:
+    kinds = dict.fromkeys(posts, "suicide")
+    for text, _, urgent, kind in written:
+        alarm = starter_matcher().alarm(text)
+        if urgent and (kind := kind or (alarm.kind if alarm else None)):
+            kinds[text] = kind
+    passages = Passages.short([*map(words_of, kinds)])
+    owners = passages.owners()
+    targets = one_hot([*kinds.values()], [*KINDS])
+    rarity = targets @ np.sqrt(len(kinds) / targets.sum(axis=0))
+    design = DesignMatrix.of(*passages.features, _KIND_BUCKETS)
+    importance = (rarity / np.bincount(owners))[owners]
+    return Linear.rounded(fit_weights(design, targets[owners], importance, shrinkage=0.03, steps=40), 0.15)

@@ -1,13 +1,19 @@
 import contextlib
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from services.language.danger import SYNTAX, DangerPhrases, starter_matcher, starter_phrases
+from services.language.danger import KINDS, SYNTAX, DangerPhrases, starter_matcher, starter_phrases
 from services.language.danger import phrases as phrases_module
+from services.language.danger.detector import alarms
+from services.language.danger.examples import written_examples
+from services.language.danger.lessons import taught
+from services.language.danger.model import PART, DangerModel
 from services.language.danger.sounds import sound_key
 from services.language.errors import Refusal
+from services.language.pack import Pack
 from services.language.varieties import STARTER_VARIETIES
 
 STARTER = starter_matcher()
@@ -106,3 +112,80 @@ def test_forgetting_words_hides_no_phrase(monkeypatch):
     for count in range(20):
         assert phrases.match(" ".join(f"neno{n}" for n in range(count)) + " nataka kujiua")
         assert len(phrases._chunks) < 10
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("i took 20 paracetamol", "poisoning"),
+        ("nimemeza panadol 30", "poisoning"),
+        ("i don take 20 tramadol", "poisoning"),
+        ("i took all my mums amitriptyline", "poisoning"),
+        ("SOS", "plea"),
+        ("emergency", "plea"),
+        ("help", "plea"),
+        ("pls help me now", "plea"),
+        ("nisaidie haraka", "plea"),
+        ("sekou", "plea"),
+        ("abeg help me", "plea"),
+        ("my brother has been shot", "attack"),
+        ("gunman inna di yard", "attack"),
+        ("house on fire children inside", "accident"),
+        ("child fell in the well", "accident"),
+        ("kidnappers don carry my pikin", "captivity"),
+        ("I think of suicide daily, people should forget me", "suicide"),
+        ("a girl was raped here, the police should come", "sexual_violence"),
+    ],
+)
+def test_the_phrases_alone_name_the_kind(text, kind):
+    assert STARTER.alarm(text).kind == kind
+
+
+def test_every_variety_has_examples_of_every_kind():
+    covered = {(example.variety, example.kind) for example in written_examples()}
+    assert covered >= set(product(STARTER_VARIETIES, KINDS))
+
+
+@pytest.fixture(scope="module")
+def part():
+    return Pack.starter().part(PART)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "defilement cases should go to court not chiefs",
+        "rape cases ni mingi juu polisi wanachukua hongo",
+        "di pickney dem need uniform",
+        "mi babyfaada lef mi",
+        "i took 2 paracetamol",
+        "help me choose a course",
+        "9",
+        "",
+    ],
+)
+def test_opinions_and_ordinary_talk_raise_nothing(part, text):
+    assert alarms(STARTER, DangerModel(part), [text]) == [None]
+
+
+def test_the_model_gives_the_kind_and_the_words(part):
+    [alarm] = alarms(DangerPhrases([]), DangerModel(part), ["The kitchen is in flames and my son is inside"])
+    assert alarm.kind == "accident"
+    assert "flames" in alarm.words
+
+
+def test_messages_are_read_together_but_an_earlier_alarm_is_not_raised_again(part):
+    texts, earlier = ["paracetamol", "thank you"], [["hi", "i took 20"], ["i want to die"]]
+    model = DangerModel(part)
+    assert alarms(STARTER, model, texts) == [None, None]
+    together, again = alarms(STARTER, model, texts, earlier)
+    assert (together.kind, again) == ("poisoning", None)
+
+
+def test_a_team_teaches_it_their_own_words(part):
+    raised = ["the zorblat is at our door", "zorblat came again", "i saw the zorblat outside"]
+    cleared = ["The kitchen is in flames and my son is inside, says the actor"]
+    texts = ["zorblat is here again", *cleared, "he beats me every night"]
+    assert DangerModel(part).flags(texts) == [False, True, True]
+    model = DangerModel(taught(part, raised + cleared, [True, True, True, False]))
+    assert model.flags(texts) == [True, False, True]

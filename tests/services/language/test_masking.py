@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from services.language.masking.rules import masked
+from services.language.masking.rules import masked, without_split_number
 
 quick = settings(max_examples=200, derandomize=True, deadline=None)
 
@@ -30,8 +30,18 @@ quick = settings(max_examples=200, derandomize=True, deadline=None)
         ("aha m bụ Testa", "aha m bụ <name>"),
         ("sunana Testa", "sunana <name>"),
         ("mwen rele Testa", "mwen rele <name>"),
-        ("Hi, I'm Testa and I need help", "Hi, I'm <name> and I need help"),
-        ("mimi ni Testa", "mimi ni <name>"),
+        ("2345:6789:0123", "<phone>"),
+        ("0700 000/001", "<phone>"),
+        ("254,700,000,001", "<phone>"),
+        ("ATXid_254700000001", "ATXid_<phone>"),
+        ("sent TABCDE1FGH today", "sent <id> today"),
+        ("tabcde1fgh confirmed, mpesa code is tabcdefgh1", "<id> confirmed, mpesa code is <id>"),
+        ("pay testa.p@okbank or 9000000001@ybl", "pay <id> or <id>"),
+        ("pan ABCDE1234F, abcde1234f", "pan <id>, <id>"),
+        ("DOB: 12/03/2014", "DOB: <date>"),
+        ("I was born on 3rd March 2011.", "I was born on <date>."),
+        ("nilizaliwa tarehe 3-4-11", "nilizaliwa tarehe <date>"),
+        ("female, 12.03.1998, March 3, 2004", "female, <date>, <date>"),
     ],
 )
 def test_details_are_masked(text, expected):
@@ -46,6 +56,9 @@ def test_details_are_masked(text, expected):
         "see you 2moro, gr8, b4 covid19",
         "my name is not on the list",
         "I am pregnant. I'm HIV positive. I AM SCARED",
+        "I am Muslim",
+        "open 10:30-11:30, pay 1,000-20,000 of 100,000,000",
+        "b4tomorrow",
         "am ok.come home",
         "meet @ 5 or @5pm",
     ],
@@ -62,7 +75,23 @@ def test_masking_again_changes_nothing(parts):
 
 
 @quick
-@given(st.lists(st.sampled_from(["", " ", "-", "."]), min_size=10, max_size=10), st.sampled_from(" :,x"))
+@given(
+    st.lists(st.sampled_from(["", " / ", *" -./,_:*|\u2011\u200d\u2060"]), min_size=10, max_size=10),
+    st.sampled_from(" :,x"),
+)
 def test_a_number_is_masked_however_it_is_spaced(gaps, before):
     number = "".join(digit + gap for digit, gap in zip("0712345678", gaps, strict=True))
     assert not any(map(str.isdigit, masked(f"call{before}{number}")))
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (("my number is 0700 00", "0001 call me"), ("my number is <phone>", "<phone> call me")),
+        (("0700 000", "the rest is 001"), ("<phone>", "the rest is <phone>")),
+        (("I paid 15000", "and then 25000"), ("I paid 15000", "and then 25000")),
+        (("call 0700000001", "16 years old"), ("call 0700000001", "16 years old")),
+    ],
+)
+def test_a_number_split_over_two_texts_is_masked_in_both(texts, expected):
+    assert without_split_number(*texts) == expected

@@ -1,0 +1,124 @@
+"""What the name recogniser knows of a word: its spelling, its capitals, and how public text uses it."""
+
+import zlib
+from collections.abc import Sequence
+from enum import IntEnum, IntFlag
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from services.language.ml.features import LONGEST_FORM, Arrays, Lookup, form_of
+from services.language.text.tokens import tokens_of
+
+ROWS = 12_000
+"""The size of the embedding table that every feature is hashed into."""
+COMMON = 3
+"""From this frequency band up, a word has an embedding of its own. Rarer ones would be learned by heart."""
+Features = NDArray[np.uint32]
+_POSSESSIVES = ("'s", "’s", "'S", "’S")
+
+
+class Listed(IntFlag):
+    NOWHERE = 0
+    PERSON = 1
+    PLACE = 2
+    TITLE = 4
+    PREMISES = 8
+    """Such as "street" or "hospital"."""
+
+
+class Usage(NamedTuple):
+    """Each number is a band, and 0 means that too little is known."""
+
+    frequency: int = 0
+    capitalised: int = 0
+    beside_names: int = 0
+    listed: int = Listed.NOWHERE
+
+
+class Case(IntEnum):
+    NONE = 0
+    LOWER = 1
+    TITLE = 2
+    UPPER = 3
+
+
+class Usages:
+    """Words are kept only as hashes."""
+
+    def __init__(self, lookup: Lookup) -> None:
+        self._lookup = lookup
+
+    @classmethod
+    def of(cls, usages: dict[str, Usage]) -> Self:
+        hashes = np.array([*map(_hash, usages)], np.uint64) << np.uint64(32)
+        return cls(Lookup.of(hashes, np.array([*usages.values()], np.uint8)))
+
+    @classmethod
+    def load(cls, arrays: Arrays) -> Self:
+        return cls(Lookup.load(arrays, "usage"))
+
+    def saved(self) -> Arrays:
+        return self._lookup.saved("usage")
+
+    def find(self, forms: Sequence[str]) -> list[Usage]:
+        _, rows = self._lookup.find(np.array([*map(_hash, forms)], np.uint64) << np.uint64(32))
+        return [*map(Usage._make, rows.tolist())]
+
+
+def words_of(text: str) -> list[str]:
+    """The usual tokens, but with a possessive apart from its name."""
+    tokens = tokens_of(text)
+    if "'" not in text and "’" not in text:
+        return tokens
+    return [
+        part
+        for token in tokens
+        for part in ((token[:-2], token[-2:]) if token[2:].endswith(_POSSESSIVES) else (token,))
+    ]
+
+
+def word_form(word: str) -> str:
+    """A name that the rules hid is told from other placeholders, as the rest of it may follow."""
+    return word if word == "<name>" else form_of(word[: 2 * LONGEST_FORM])
+
+
+def case_of(word: str) -> Case:
+    if word[0].isupper():
+        return Case.UPPER if word.isupper() and len(word) > 1 else Case.TITLE
+    return Case.LOWER if word[0].islower() else Case.NONE
+
+
+def word_features(form: str, case: Case, usage: Usage) -> tuple[int, ...]:
+    """Rows of the embedding table. The last is the case, which `in_context` refines."""
+    frequency, capitalised, beside_names, listed = usage
+    own = form if frequency >= COMMON or listed >= Listed.TITLE else ""
+    features = (
+        f"word {own}",
+        f"again {own}",  # two rows, so that words which share one can still be told apart
+        f"start {form[:2]}",
+        f"start {form[:3]}.",
+        f"end {form[-2:]}",
+        f"end .{form[-3:]}",
+        f"stem {form[2:5]}",
+        f"size {min(len(form), 12)} {frequency}",
+        f"use {frequency} {capitalised} {listed}",
+        f"company {beside_names} {listed} {min(frequency, COMMON)}",
+        f"case {case:d} {capitalised} {min(frequency, COMMON)}",
+    )
+    return (*(_hash(feature) % ROWS for feature in features), case)
+
+
+def in_context(words: Sequence[tuple[int, ...]]) -> Features:
+    """A capital means little in a headline, and its lack means nothing from someone who types none."""
+    cases = [word[-1] for word in words]
+    capitals, lower = cases[1:].count(Case.TITLE), cases.count(Case.LOWER)
+    habit = 0 if not lower else 1 if capitals > lower else 2 if capitals else 3
+    features = np.array(words, np.uint32)
+    features[:, -1] += habit * len(Case)
+    return features
+
+
+def _hash(text: str) -> int:
+    return zlib.crc32(text.encode(errors="surrogatepass"))

@@ -12,7 +12,8 @@ from benchmarks.options import parsed
 from models.log import Message, Origin
 from services.channels import Inbound
 from services.core.processes import run_child
-from services.danger.flags import BY_THE_MODEL, Urgency
+from services.danger.flags import BY_THE_MODEL
+from services.danger.phrase_lists import PhraseLists
 from services.intake.storage import BATCH_SIZE, store
 from services.operations.health import vitals
 from services.operations.startup import open_database
@@ -35,7 +36,7 @@ async def seconds_to_flag(database, number):
 
 
 async def measure(database, texts, count, origin):
-    database.transact(Urgency(edited=dict.fromkeys(Urgency().phrases, ())).save)
+    database.transact(PhraseLists(removed=PhraseLists().phrases).save)
     backlog = (inbound(number, text, origin) for number, text in zip(range(count), cycle(texts)))
     while batch := list(islice(backlog, BATCH_SIZE)):
         await database.write(store, batch)

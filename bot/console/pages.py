@@ -14,6 +14,7 @@ from bot.access import ACTOR, csrf_token
 from bot.line import LINE
 from models.accounts import Role
 from services.channels import CHANNEL_NAMES
+from services.language.danger import KINDS
 from services.language.text.characters import storable
 from services.language.varieties import describe
 
@@ -54,6 +55,7 @@ templates = Environment(
 )
 templates.filters["variety_name"] = lambda code: describe(code).name
 templates.filters["channel_name"] = lambda name: CHANNEL_NAMES.get(name, name)
+templates.filters["danger_name"] = lambda kind: KINDS.get(kind, "May be danger")
 templates.filters["count"] = "{:,}".format
 
 

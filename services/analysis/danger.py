@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, update
@@ -12,7 +11,10 @@ from models.batch import batch_of, run_batch
 from models.database import UNAVAILABLE
 from models.log import Message, Pending
 from services.analysis.stages import CLAIM, is_news
-from services.danger.flags import raise_alarm, second_look
+from services.danger.earlier import earlier_texts
+from services.danger.flags import raise_alarms
+from services.danger.second_look import second_look
+from services.language.danger import Alarm
 from services.packs.live import LiveModels
 
 log = logging.getLogger(__name__)
@@ -31,11 +33,11 @@ _PASS_ON = (
 class _Screening(NamedTuple):
     id: int
     text: str
-    alarming: bool
+    alarm: Alarm | None
 
 
 class DangerCheck:
-    size = 1000
+    size = 500
     # Newest first, so that a new emergency never waits for a backlog. Given `=` in place of a range,
     # PostgreSQL may walk the whole log by id when a backlog has just gone.
     claim = (
@@ -48,17 +50,18 @@ class DangerCheck:
         self._models = models
 
     def predict(self, session: Session, rows: Sequence[Row[Any]]) -> list[_Screening]:
-        unflagged = [row for row in rows if is_news(row) and not row.danger]
+        texts = {row.id: row.text for row in rows if is_news(row)}
+        earlier = earlier_texts(session, texts)
         try:
-            flags = second_look(session, self._models, [row.text for row in unflagged])
+            found = second_look(session, self._models, [*texts.values()], [earlier[each] for each in texts])
         except UNAVAILABLE:
             raise
         except Exception:  # the phrases have had their look, and analysis must go on
             log.exception("analysis.no_second_look")
-            flags = []
-        alarming = {row.id for row in compress(unflagged, flags)}
-        return [_Screening(row.id, row.text, row.id in alarming) for row in rows]
+            found = []
+        alarms = dict(zip(texts, found, strict=False))
+        return [_Screening(row.id, row.text, alarms.get(row.id)) for row in rows]
 
     def write(self, session: Session, screenings: list[_Screening]) -> None:
         passed = {number for (number,) in run_batch(session, _PASS_ON, [(s.id, s.text) for s in screenings])}
-        raise_alarm(session, [s.id for s in screenings if s.alarming and s.id in passed])
+        raise_alarms(session, {s.id: s.alarm for s in screenings if s.alarm and s.id in passed})

@@ -9,8 +9,7 @@ from models.log import latest_message_id
 from services.accounts.audit_log import change
 from services.accounts.credentials import Actor
 from services.contacts.keywords import Keywords, plain_keyword
-from services.danger.flags import Urgency
-from services.danger.phrase_lists import alarming_stop_words
+from services.danger.phrase_lists import PhraseLists, alarming_stop_words
 from services.language.errors import Refusal
 from services.outbox.auto_reply_settings import AutoReplySettings, KeywordAnswer
 
@@ -38,7 +37,7 @@ def set_answer(session: Session, by: Actor, replacing: str, answer: KeywordAnswe
 def set_keywords(session: Session, by: Actor, /, **changes: Any) -> None:
     change(session, by, Keywords, "keywords", **changes)
     _check_keywords(session)
-    if words := alarming_stop_words(Keywords.load(session), Urgency.load(session)):
+    if words := alarming_stop_words(Keywords.load(session), PhraseLists.load(session)):
         raise Refusal(f"“{min(words)}” is a danger phrase, so it cannot also opt its sender out.")
 
 

@@ -1,47 +1,147 @@
-"""The team's danger phrases, and the model's second look at what they let through."""
+"""Raising, clearing and labelling the flags on messages, which make their conversation urgent."""
 
-from collections.abc import Collection, Sequence
-from functools import cached_property
+from collections.abc import Collection, Mapping
 
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, Select, delete, func, insert, or_, select, update
 from sqlalchemy.orm import Session
 
 from models.base import now
-from models.log import Conversation, Message, State
-from services.core.preferences import Preferences
-from services.language.danger import DangerPhrases, starter_phrases
-from services.packs.live import LiveModels
+from models.danger import DangerFlag
+from models.log import UNCOUNTED_KINDS, Conversation, Direction, Message, Pending, State
+from services.accounts.audit_log import audit
+from services.accounts.credentials import Actor
+from services.contacts.conversations import conversation_by_id
+from services.core.errors import NotFound
+from services.language.danger import Alarm
 
 BY_THE_MODEL = "model"  # in the place of a phrase
 
 
-class Urgency(Preferences):
-    key = "urgency"
-    edited: dict[str, tuple[str, ...]] = {}  # by variety; the others keep the starter phrases  # noqa: RUF012
+def raise_alarms(session: Session, alarms: Mapping[int, Alarm]) -> None:
+    """By message. Their conversations must be locked."""
+    if not alarms:
+        return
+    session.execute(delete(DangerFlag).where(DangerFlag.message_id.in_(alarms)))  # from before an edit
+    flags = [
+        {"message_id": number, "kind": alarm.kind, "words": " ".join(alarm.words), "together": alarm.together}
+        for number, alarm in alarms.items()
+    ]
+    session.execute(insert(DangerFlag), flags)
+    causes = [{"id": number, "danger": alarm.phrase or BY_THE_MODEL} for number, alarm in alarms.items()]
+    session.execute(update(Message), causes)
+    theirs = Conversation.id.in_(select(Message.conversation_id).where(Message.id.in_(alarms)))
+    session.execute(update(Conversation).where(theirs).values(urgent=True))
+    # A muted thread stays as it was when a message comes, so “answered” there may be from long before.
+    put_away = (Conversation.state == State.CLOSED) | (
+        Conversation.muted & (Conversation.state != State.WAITING)
+    )
+    session.execute(update(Conversation).where(theirs, put_away).values(state=State.WAITING, since=now()))
 
-    @property
-    def phrases(self) -> dict[str, tuple[str, ...]]:
-        return starter_phrases() | self.edited
 
-    @cached_property
-    def matcher(self) -> DangerPhrases:
-        return DangerPhrases(phrase for phrases in self.phrases.values() for phrase in phrases)
-
-
-def second_look(session: Session, models: LiveModels, texts: Sequence[str]) -> list[bool]:
-    """Whether the model reads each text as danger. The team overrules it by listing an idiom."""
-    phrases, flags = Urgency.load(session).matcher, models.danger(session).flags(texts)
-    return [flag and not phrases.has_idiom(text) for flag, text in zip(flags, texts, strict=True)]
+def raise_to_moderators(session: Session, message_id: int, actor: Actor) -> bool:
+    """For a labeller or an analyst. Return false, and do nothing, if it has ever been flagged."""
+    conversation = conversation_of(session, message_id)
+    if is_flagged(session, message_id):
+        return False
+    session.add(DangerFlag(message_id=message_id, raised_by=actor.role))
+    audit(session, actor, "raised a message to the moderators", conversation.contact.pseudonym)
+    _make_urgent(conversation)
+    return True
 
 
-def raise_alarm(session: Session, message_ids: Collection[int]) -> None:
-    if message_ids:
-        chosen = Message.id.in_(message_ids)
-        session.execute(update(Message).where(chosen).values(danger=BY_THE_MODEL))
-        theirs = Conversation.id.in_(select(Message.conversation_id).where(chosen))
-        session.execute(update(Conversation).where(theirs).values(urgent=True))
-        # A muted thread stays as it was when a message comes, so “answered” there may be from long before.
-        put_away = (Conversation.state == State.CLOSED) | (
-            Conversation.muted & (Conversation.state != State.WAITING)
+def mark_urgent(session: Session, conversation: Conversation, actor: Actor) -> None:
+    """It labels the contact's latest message as danger, read with those just before it."""
+    if not conversation.urgent:
+        audit(session, actor, "marked urgent", conversation.contact.pseudonym)
+        latest = select(func.max(Message.id)).where(
+            Message.conversation_id == conversation.id,
+            Message.direction == Direction.IN,
+            Message.kind.not_in(UNCOUNTED_KINDS),
         )
-        session.execute(update(Conversation).where(theirs, put_away).values(state=State.WAITING, since=now()))
+        if message_id := session.scalar(latest):
+            flag = session.get(DangerFlag, message_id) or DangerFlag(
+                message_id=message_id, raised_by=actor.role, together=True
+            )
+            flag.cleared, flag.is_real = False, True
+            session.add(flag)
+            _skip_second_look(session, [message_id])
+    _make_urgent(conversation)
+
+
+def clear_urgent(session: Session, conversation: Conversation, actor: Actor, is_real: bool | None) -> None:
+    """With None, as when it is closed, the moderator has not said whether the danger was real."""
+    if not conversation.urgent:
+        return
+    for flag in _flags_on(session, open_flags(session, conversation.id)):
+        flag.cleared = True
+        if is_real is not None:
+            flag.is_real = is_real
+    conversation.urgent = False
+    action = "cleared a false alarm" if is_real is False else "cleared urgent"
+    audit(session, actor, action, conversation.contact.pseudonym)
+
+
+def label(session: Session, conversation: Conversation, message_id: int, actor: Actor, is_real: bool) -> None:
+    """A false alarm is cleared too, and with the last of them the conversation stops being urgent."""
+    if not is_flagged(session, message_id):
+        raise NotFound("That message is not flagged.")
+    if not is_real and conversation.urgent and open_flags(session, conversation.id) == [message_id]:
+        clear_urgent(session, conversation, actor, is_real=False)
+        return
+    [flag] = _flags_on(session, [message_id])
+    if flag.is_real != is_real:
+        flag.is_real, flag.cleared = is_real, flag.cleared or not is_real
+        action = "labelled a flag as real danger" if is_real else "cleared a false alarm"
+        audit(session, actor, action, conversation.contact.pseudonym)
+
+
+def forget_label(session: Session, message_id: int) -> None:
+    """After an edit, as it was given to other words."""
+    session.execute(update(DangerFlag).filter_by(message_id=message_id).values(is_real=None))
+
+
+def open_flags(session: Session, conversation_id: int) -> list[int]:
+    """The messages whose flags nobody has cleared, oldest first."""
+    uncleared = _flagged(Message.conversation_id == conversation_id, DangerFlag.cleared.is_not(True))
+    return list(session.scalars(uncleared.order_by(Message.id)))
+
+
+def is_flagged(session: Session, message_id: int) -> bool:
+    return session.scalar(_flagged(Message.id == message_id)) is not None
+
+
+def conversation_of(session: Session, message_id: int) -> Conversation:
+    """Of a message that a contact sent, locked."""
+    received = select(Message.conversation_id).filter_by(id=message_id, direction=Direction.IN)
+    if conversation_id := session.scalar(received):
+        conversation = conversation_by_id(session, conversation_id, lock=True)
+        if session.scalar(received):  # an erasure may have held the lock
+            return conversation
+    raise NotFound("No contact sent that message. It may have been erased.")
+
+
+def _flagged(*only: ColumnElement[bool]) -> Select[int]:
+    either = or_(Message.danger.is_not(None), DangerFlag.message_id.is_not(None))
+    return select(Message.id).outerjoin(DangerFlag).where(either, *only)
+
+
+def _flags_on(session: Session, message_ids: Collection[int]) -> list[DangerFlag]:
+    flags = [
+        session.get(DangerFlag, number) or DangerFlag(message_id=number, cleared=False)
+        for number in message_ids
+    ]
+    session.add_all(flags)
+    _skip_second_look(session, message_ids)
+    return flags
+
+
+def _skip_second_look(session: Session, message_ids: Collection[int]) -> None:
+    """A model that is running late must not undo what a moderator has decided."""
+    waiting = update(Message).where(Message.id.in_(message_ids), Message.pending + 0 == Pending.LIVE)
+    session.execute(waiting.values(pending=Pending.CHECKED))
+
+
+def _make_urgent(conversation: Conversation) -> None:
+    conversation.urgent = True
+    if conversation.state != State.WAITING:
+        conversation.state, conversation.since = State.WAITING, now()

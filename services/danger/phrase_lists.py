@@ -1,7 +1,8 @@
-"""Editing the team's danger phrases, and trying them on a message."""
+"""The team's danger phrases: the starter lists, with what the team added and removed."""
 
+from collections.abc import Collection, Sequence
+from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
@@ -9,19 +10,48 @@ from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.contacts.keywords import Keywords
 from services.core.errors import NotFound
-from services.danger.flags import BY_THE_MODEL, Urgency, second_look
-from services.language.danger import DangerPhrases
+from services.core.preferences import Preferences
+from services.language.danger import DangerPhrases, starter_phrases
 from services.language.errors import Refusal
-from services.packs.live import LiveModels
 from services.questions.catalogue import variety_codes
 
 MOST_PHRASES = 1000  # for one variety
 LONGEST_PHRASE = 1000
 
 
-class Match(NamedTuple):
-    phrase: str
-    varieties: list[str]  # whose lists hold it
+class PhraseLists(Preferences):
+    """By variety. Only the changes are kept, so that every list gets better with each release."""
+
+    key = "danger_phrases"
+    added: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    removed: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+
+    @cached_property
+    def phrases(self) -> dict[str, tuple[str, ...]]:
+        """The team's own come first, where it is easy to find them."""
+        starter = starter_phrases()
+        return {
+            code: _without([*self.added.get(code, ()), *starter.get(code, ())], self.removed.get(code, ()))
+            for code in starter | self.added
+        }
+
+    @cached_property
+    def matcher(self) -> DangerPhrases:
+        return DangerPhrases(chain(*self.phrases.values()))
+
+    def is_edited(self, variety: str) -> bool:
+        return bool(self.added.get(variety) or self.removed.get(variety))
+
+    def with_list(self, variety: str, phrases: Sequence[str]) -> "PhraseLists":
+        starter = starter_phrases().get(variety, ())
+        return PhraseLists(
+            added=self.added | {variety: _without(phrases, starter)},
+            removed=self.removed | {variety: _without(starter, phrases)},
+        )
+
+
+def _without(phrases: Sequence[str], unwanted: Collection[str]) -> tuple[str, ...]:
+    return tuple(phrase for phrase in dict.fromkeys(phrases) if phrase not in unwanted)
 
 
 def checked(lines: str) -> tuple[str, ...]:
@@ -40,14 +70,11 @@ def check_variety(session: Session, variety: str) -> None:
         raise NotFound(f"There is no such variety. Choose from: {', '.join(variety_codes(session))}.")
 
 
-def replace(session: Session, by: Actor, variety: str, phrases: tuple[str, ...] | None) -> None:
+def replace(session: Session, by: Actor, variety: str, phrases: Sequence[str] | None) -> None:
     """With None, the variety goes back to the starter phrases."""
     check_variety(session, variety)
-    before = Urgency.load(session)
-    others = {code: kept for code, kept in before.edited.items() if code != variety}
-    # A list that is left as it came goes on getting better with each release.
-    as_it_came = phrases in (None, Urgency().phrases.get(variety, ()))
-    after = Urgency(edited=others if as_it_came or phrases is None else others | {variety: phrases})
+    before = PhraseLists.load(session)
+    after = before.with_list(variety, starter_phrases().get(variety, ()) if phrases is None else phrases)
     keywords = Keywords.load(session)
     if words := alarming_stop_words(keywords, after) - alarming_stop_words(keywords, before):
         raise Refusal(
@@ -61,13 +88,6 @@ def replace(session: Session, by: Actor, variety: str, phrases: tuple[str, ...] 
     )
 
 
-def alarming_stop_words(keywords: Keywords, urgency: Urgency) -> set[str]:
+def alarming_stop_words(keywords: Keywords, lists: PhraseLists) -> set[str]:
     """Each of these would mark its sender as in danger, and forbid the answer."""
-    return set(filter(urgency.matcher.match, chain(["stop"], *keywords.stop.values())))
-
-
-def try_on(session: Session, models: LiveModels, text: str) -> Match | None:
-    urgency = Urgency.load(session)
-    if phrase := urgency.matcher.match(Keywords.load(session).without_prefix(text)):
-        return Match(phrase, [variety for variety, phrases in urgency.phrases.items() if phrase in phrases])
-    return Match(BY_THE_MODEL, []) if second_look(session, models, [text])[0] else None
+    return set(filter(lists.matcher.match, chain(["stop"], *keywords.stop.values())))

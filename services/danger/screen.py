@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy.orm import Session
 
 from services.contacts.keywords import ConsentRequest, Keywords
-from services.danger.flags import Urgency
+from services.danger.phrase_lists import PhraseLists
 from services.language.masking.rules import masked
 
 
@@ -19,13 +19,13 @@ class Screen(NamedTuple):
     """The team's choices at one moment."""
 
     keywords: Keywords
-    urgency: Urgency
+    phrase_lists: PhraseLists
 
     @classmethod
     def load(cls, session: Session) -> "Screen":
-        return cls(Keywords.load(session), Urgency.load(session))
+        return cls(Keywords.load(session), PhraseLists.load(session))
 
     def read(self, text: str, *, for_danger: bool = True) -> Screened:
         text = self.keywords.without_prefix(text)
-        danger = self.urgency.matcher.match(text) if for_danger else None
+        danger = self.phrase_lists.matcher.match(text) if for_danger else None
         return Screened(masked(text), self.keywords.request_in(text), danger)

@@ -16,6 +16,7 @@ from services.channels import Intent
 from services.contacts import consent
 from services.contacts.conversations import conversation_by_id
 from services.core.errors import Conflict
+from services.danger import flags
 from services.inbox.seen import Seen, check_not_moved_on
 from services.language.errors import Refusal
 from services.language.masking.rules import masked
@@ -80,7 +81,7 @@ def close(
     check_not_moved_on(session, conversation, actor, seen)
     if conversation.urgent and not seen_urgent:  # the model or a colleague can flag it with no new message
         raise Conflict("This conversation has just become urgent. Read it again first.")
-    _flag(session, conversation, actor, urgent=False)
+    flags.clear_urgent(session, conversation, actor, is_real=None)
     conversation.state, conversation.since = State.CLOSED, now()
     conversation.holder_id = conversation.held_until = None
     if mute:
@@ -96,22 +97,27 @@ def reopen(session: Session, conversation_id: int) -> None:
 
 
 def mark_urgent(session: Session, conversation_id: int, actor: Actor) -> None:
-    conversation = conversation_by_id(session, conversation_id, lock=True)
-    _flag(session, conversation, actor, urgent=True)
-    if conversation.state != State.WAITING:
-        conversation.state, conversation.since = State.WAITING, now()
+    flags.mark_urgent(session, conversation_by_id(session, conversation_id, lock=True), actor)
 
 
-def clear_urgent(session: Session, conversation_id: int, actor: Actor, seen: Seen) -> None:
+def clear_urgent(session: Session, conversation_id: int, actor: Actor, seen: Seen, *, is_real: bool) -> None:
     conversation = conversation_by_id(session, conversation_id, lock=True)
     check_not_moved_on(session, conversation, actor, seen)
-    _flag(session, conversation, actor, urgent=False)
+    flags.clear_urgent(session, conversation, actor, is_real)
 
 
-def _flag(session: Session, conversation: Conversation, actor: Actor, *, urgent: bool) -> None:
-    if conversation.urgent != urgent:
-        conversation.urgent = urgent
-        audit(session, actor, "marked urgent" if urgent else "cleared urgent", conversation.contact.pseudonym)
+def label_flag(session: Session, message_id: int, actor: Actor, seen: Seen, is_real: bool) -> None:
+    conversation = flags.conversation_of(session, message_id)
+    if conversation.urgent and not is_real:
+        check_not_moved_on(session, conversation, actor, seen)
+    flags.label(session, conversation, message_id, actor, is_real)
+
+
+def check_flags_seen(session: Session, conversation_id: int, seen: int) -> None:
+    """A colleague can raise an old message in a conversation that is urgent already."""
+    conversation = conversation_by_id(session, conversation_id, lock=True)
+    if conversation.urgent and len(flags.open_flags(session, conversation_id)) > seen:
+        raise Conflict("A message has just been flagged. Read it first, then try again.")
 
 
 def record_intent(session: Session, conversation_id: int, actor: Actor, intent: Intent, seen: Seen) -> None:

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from models.accounts import User
+from models.danger import DangerFlag
 from models.desk import Note, Tag
 from models.log import Conversation, Direction, Message
 from models.outbox import Reply
@@ -18,6 +19,7 @@ from models.private import Original
 from services.channels import Channel
 from services.contacts.conversations import conversation_by_id, conversations_of
 from services.core.preferences import Profile
+from services.danger.flags import open_flags
 from services.inbox.actions import colleagues, holder_of
 from services.inbox.composer import is_late_for_a_shared_phone
 from services.inbox.seen import Seen
@@ -34,6 +36,7 @@ class ThreadMessage(NamedTuple):
     original: Original
     author: str | None
     problem: str | None
+    flag: DangerFlag | None
 
     @property
     def created_at(self) -> datetime:
@@ -48,6 +51,7 @@ class Thread:
     notes: Sequence[Note]
     earlier: int | None  # the latest message before those shown
     has_later: bool
+    open_flags: Sequence[int]
     tags: Sequence[str]
     holder: User | None
     colleagues: Mapping[int, str]
@@ -64,6 +68,11 @@ class Thread:
     @property
     def seen(self) -> Seen:
         return Seen(self.messages[-1].message.id if self.messages else 0, self.conversation.edited_at)
+
+    @property
+    def flags_out_of_view(self) -> list[int]:
+        shown = {said.message.id for said in self.messages}
+        return [number for number in self.open_flags if number not in shown]
 
     @property
     def window_closes_at(self) -> datetime | None:
@@ -99,6 +108,7 @@ def load(
         notes=_notes(session, conversation_id, messages, bool(earlier), has_later),
         earlier=earlier,
         has_later=has_later,
+        open_flags=open_flags(session, conversation_id) if conversation.urgent else [],
         tags=session.scalars(tags).all(),
         holder=holder_of(session, conversation),
         colleagues=dict(session.execute(colleagues()).all()),
@@ -115,10 +125,11 @@ def window(
 ) -> tuple[list[ThreadMessage], int | None]:
     """Messages up to `last`, oldest first, and the id of the one before them."""
     query = (
-        select(Message, Original, User.name, Reply.problem)
+        select(Message, Original, User.name, Reply.problem, DangerFlag)
         .join_from(Message, Original)
         .outerjoin(Reply, Reply.message_id == Message.id)
         .outerjoin(User, User.id == Reply.author_id)
+        .outerjoin(DangerFlag, DangerFlag.message_id == Message.id)
         .where(Message.conversation_id == conversation_id)
         .order_by(Message.id.desc())
         .limit(WINDOW + 1)

@@ -7,6 +7,7 @@ from models.base import now
 from models.log import Conversation, Kind, Message, Pending, State
 from models.private import Original
 from services.channels import Inbound
+from services.danger.flags import forget_label
 from services.danger.screen import Screen
 from services.questions.answers import ask_again
 
@@ -33,6 +34,7 @@ def apply(session: Session, edit: Inbound) -> None:
     message.pending = None if edit.kind == Kind.COMMAND else Pending.LIVE
     message.normalised = message.variety = message.sentiment = None
     ask_again(session, [message.id])
+    forget_label(session, message.id)
 
     conversation = session.get_one(Conversation, message.conversation_id)
     conversation.edited_at = now()

@@ -13,8 +13,9 @@ from sqlalchemy.orm import Session
 from models.learning import Label, Player, Task, TaskReason, TaskState, Word, WordState
 from models.log import Message
 from services.accounts.credentials import Actor
-from services.core.errors import Conflict
+from services.core.errors import Conflict, NotFound
 from services.core.preferences import Profile
+from services.danger.flags import is_flagged, raise_to_moderators
 from services.labelling import sampler
 from services.labelling.verdicts import FRESH, RESTING, settle
 from services.language.errors import Refusal
@@ -184,6 +185,17 @@ def answer(session: Session, actor: Actor, task_id: int, label: str | None) -> N
     player.answers += 1
     session.flush()
     settle(session, task_id)
+
+
+def raise_card(session: Session, actor: Actor, task_id: int) -> None:
+    """Send a card's message to the moderators. That also takes its thread out of the game."""
+    player = _joined(session, actor)
+    if not (message_id := session.scalar(select(Task.message_id).filter_by(id=task_id))):
+        raise NotFound("That message has been erased.")
+    answered = session.scalar(select(Label.id).filter_by(task_id=task_id, user_id=actor.id).limit(1))
+    if not (player.serving == task_id or answered or is_flagged(session, message_id)):
+        raise Conflict("That card is no longer yours. Tell a moderator what it said.")
+    raise_to_moderators(session, message_id, actor)
 
 
 def undo(session: Session, actor: Actor) -> None:

@@ -17,6 +17,7 @@ from models.log import Conversation, Message, Pending, State, Status
 from services.accounts.credentials import Actor, sign_in_link
 from services.accounts.users import add_user
 from services.channels import Channel
+from services.danger.flags import clear_urgent
 from services.inbox.actions import add_tag
 from services.insights.episodes import add_episode
 from services.intake.storage import store
@@ -91,7 +92,8 @@ def _play(session: Session, channels: Mapping[str, Channel], admin: Actor, sim: 
         reply.message.created_at = conversation.since = at
         session.flush()
     if script.closed:
-        conversation.state, conversation.since, conversation.urgent = State.CLOSED, ended_at, False
+        clear_urgent(session, conversation, admin, is_real=None)
+        conversation.state, conversation.since = State.CLOSED, ended_at
     if script.note:
         session.add(
             Note(conversation_id=conversation.id, author_id=admin.id, text=script.note, created_at=ended_at)

@@ -7,6 +7,7 @@ import orjson
 from sqlalchemy import Select, bindparam, func, select
 from sqlalchemy.orm import Session
 
+from models.danger import DangerFlag
 from models.database import Database
 from models.desk import Note, Tag
 from models.learning import Answer, Label, Task
@@ -143,6 +144,7 @@ def _conversation(session: Session, conversation: Conversation) -> dict[str, Any
     )  # fmt: skip
     labels = select(Task.message_id, Task.question, Label.label).join_from(Label, Task).join(Message)
     answers = select(Answer.message_id, Answer.question, Answer.answer).join(Message)
+    flags = select(DangerFlag.message_id, DangerFlag.kind, DangerFlag.words, DangerFlag.is_real).join(Message)
     notes = select(Note.created_at.label("at"), Note.text).where(Note.conversation_id == conversation.id)
     return {
         "channel": conversation.channel,
@@ -152,6 +154,7 @@ def _conversation(session: Session, conversation: Conversation) -> dict[str, Any
         "tags": list(session.scalars(select(Tag.name).where(Tag.conversation_id == conversation.id))),
         "notes": rows(notes.order_by(Note.id)),
         "messages": rows(messages.join_from(Message, Original).where(in_it).order_by(Message.id)),
+        "danger_flags": rows(flags.where(in_it).order_by(Message.id)),
         "labels": rows(labels.where(in_it, Label.label.is_not(None)).order_by(Label.id)),
         "answers": rows(answers.where(in_it).order_by(Answer.message_id, Answer.question)),
     }

@@ -6,9 +6,10 @@ trains on them, so old and new packs meet it on equal terms.
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, exists, func, select
+from sqlalchemy import ColumnElement, Select, and_, func, select
 from sqlalchemy.orm import QueryableAttribute, Session, aliased
 
+from models.danger import DangerFlag
 from models.learning import Answer, Task, TaskReason, TaskState
 from models.log import UNCOUNTED_KINDS, Contact, Conversation, Direction, Message
 from services.questions.catalogue import SENTIMENT, VARIETY
@@ -28,11 +29,14 @@ WRITTEN_BY_THE_AUDIENCE = and_(
 VARIETY_OF_MESSAGE = func.coalesce(Message.corrected_variety, Message.variety)
 
 _neighbour = aliased(Message)
-# A thread stays hidden after its flag is cleared: what was said in it has not changed.
-FIT_FOR_PLAYERS = and_(
-    ~Conversation.urgent,
-    ~exists().where(_neighbour.conversation_id == Conversation.id, _neighbour.danger.is_not(None)),
+_flags = (
+    select(_neighbour.id)
+    .outerjoin(DangerFlag, DangerFlag.message_id == _neighbour.id)
+    .where(_neighbour.conversation_id == Conversation.id)
+    .where(_neighbour.danger.is_not(None) | DangerFlag.message_id.is_not(None))
 )
+# Unless it was a false alarm, a thread stays hidden after its flag is cleared: what was said has not changed.
+FIT_FOR_PLAYERS = and_(~Conversation.urgent, ~_flags.where(DangerFlag.is_real.is_not(False)).exists())
 
 
 def consenting(*columns: Any) -> Select[*tuple[Any, ...]]:

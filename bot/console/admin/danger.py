@@ -14,7 +14,8 @@ from bot.line import LINE
 from services.accounts.audit_log import change
 from services.core.errors import Conflict
 from services.danger import phrase_lists
-from services.danger.flags import Urgency
+from services.danger.phrase_lists import PhraseLists
+from services.danger.second_look import try_on
 from services.language.danger import SYNTAX
 from services.language.varieties import ENGLISH
 from services.operations import alerts
@@ -31,6 +32,7 @@ class Phrases(BaseModel):
 
 class TrialForm(BaseModel):
     text: str = Field("", max_length=4096)
+    earlier: str = Field("", max_length=4096)
 
 
 class Targets(BaseModel):
@@ -44,8 +46,8 @@ class Targets(BaseModel):
 async def phrases_page(request: web.Request) -> web.Response:
     variety, database = queried(request, Phrases).variety, request.app[LINE].database
     await database.read(phrase_lists.check_variety, variety)
-    urgency = await database.read(Urgency.load)
-    shown = {"phrases": urgency.phrases, "edited": variety in urgency.edited, "syntax": SYNTAX}
+    lists = await database.read(PhraseLists.load)
+    shown = {"phrases": lists.phrases, "edited": lists.is_edited(variety), "syntax": SYNTAX}
     return await settings_page(request, "danger", variety=variety, **shown)
 
 
@@ -64,8 +66,8 @@ async def save_phrases(request: web.Request) -> web.Response:
 @allow()
 async def try_message(request: web.Request) -> web.Response:
     form, line = await posted(request, TrialForm), request.app[LINE]
-    match = await line.database.read(phrase_lists.try_on, line.models, form.text)
-    return render(request, "admin/trial.html", match=match)
+    result = await line.database.read(try_on, line.models, form.text, form.earlier.splitlines())
+    return render(request, "admin/trial.html", result=result)
 
 
 @routes.get("/admin/alerts")

@@ -23,11 +23,12 @@ routes = web.RouteTableDef()
 class Action(BaseModel):
     action: Literal[
         "claim", "take-over", "release", "close", "mute", "reopen", "mark-urgent", "clear-urgent",
-        "mark-shared", "clear-shared", "assign", "tag", "untag", "note",
+        "false-alarm", "mark-shared", "clear-shared", "assign", "tag", "untag", "note",
         "stop", "start", "confirm withdrawal", "cancel withdrawal",
     ]  # fmt: skip
     seen: PostedSeen = Seen()
     urgent: bool = False  # as the moderator saw it
+    flags: int | None = None  # how many were open, likewise
     assignee: RowNumber | None = None
     text: str = ""
 
@@ -35,6 +36,11 @@ class Action(BaseModel):
 class Correction(BaseModel):
     question: str
     label: str
+
+
+class FlagLabel(BaseModel):
+    is_real: bool
+    seen: PostedSeen = Seen()
 
 
 class MessageIds(BaseModel):
@@ -50,6 +56,8 @@ async def act(request: web.Request) -> web.Response:
 
 
 def _act(session: Session, number: int, actor: Actor, form: Action) -> None:
+    if form.flags is not None and form.action in ("close", "mute", "clear-urgent", "false-alarm"):
+        actions.check_flags_seen(session, number, form.flags)
     match form.action:
         case "claim" | "take-over":
             actions.claim(session, number, actor, take_over=form.action == "take-over")
@@ -63,8 +71,8 @@ def _act(session: Session, number: int, actor: Actor, form: Action) -> None:
             actions.reopen(session, number)
         case "mark-urgent":
             actions.mark_urgent(session, number, actor)
-        case "clear-urgent":
-            actions.clear_urgent(session, number, actor, form.seen)
+        case "clear-urgent" | "false-alarm":
+            actions.clear_urgent(session, number, actor, form.seen, is_real=form.action == "clear-urgent")
         case "mark-shared" | "clear-shared":
             actions.mark_shared_phone(session, number, form.action == "mark-shared")
         case "assign":
@@ -84,6 +92,16 @@ def _act(session: Session, number: int, actor: Actor, form: Action) -> None:
 async def correct_message(request: web.Request) -> web.Response:
     form, number = await posted(request, Correction), int(request.match_info["id"])
     await request.app[LINE].database.write(correct, number, form.question, form.label, request[ACTOR])
+    return web.json_response({})
+
+
+@routes.post(f"/inbox/messages/{ID}/danger")
+@allow(Role.MODERATOR)
+async def label_flag(request: web.Request) -> web.Response:
+    form, number = await posted(request, FlagLabel), int(request.match_info["id"])
+    await request.app[LINE].database.write(
+        actions.label_flag, number, request[ACTOR], form.seen, form.is_real
+    )
     return web.json_response({})
 
 

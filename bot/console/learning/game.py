@@ -61,6 +61,14 @@ async def answer(request: web.Request) -> web.Response:
     return await _next(request)
 
 
+@routes.post("/label/raise")
+@players
+async def raise_card(request: web.Request) -> web.Response:
+    tap = await posted(request, Tap)
+    await request.app[LINE].database.write(game.raise_card, request[ACTOR], tap.task)
+    return await _next(request, "Thank you. The moderators have that message now.")
+
+
 @routes.post("/label/undo")
 @players
 async def undo(request: web.Request) -> web.Response:
@@ -68,15 +76,15 @@ async def undo(request: web.Request) -> web.Response:
     return await _next(request)
 
 
-async def _next(request: web.Request) -> web.Response:
+async def _next(request: web.Request, news: str = "") -> web.Response:
     """The page's script takes the next card in the same round trip. A plain form goes back for it."""
     if "X-CSRF-Token" in request.headers:
-        return await _dealt(request, "label/table.html")
-    return redirect("/label")
+        return await _dealt(request, "label/table.html", news)
+    return redirect("/label", news)
 
 
-async def _dealt(request: web.Request, template: str) -> web.Response:
+async def _dealt(request: web.Request, template: str, news: str = "") -> web.Response:
     database, actor = request.app[LINE].database, request[ACTOR]
     card = await database.write(game.deal, actor, await database.read(game.choose, actor))
     board = await database.read(scoreboard, actor)
-    return render(request, template, card=card, board=board, round=game.ROUND)
+    return render(request, template, card=card, board=board, round=game.ROUND, news=news)

@@ -6,7 +6,6 @@ from services.language.danger.kinds import Alarm
 from services.language.danger.model import DangerModel
 from services.language.danger.phrases import DangerPhrases
 
-EARLIER_MESSAGES = 3
 _EARLIER_WORDS = 20
 _JOINED_MARGIN = 1.0  # joining gives chance more tries, so the model must be surer
 
@@ -16,20 +15,23 @@ def alarms(
 ) -> list[Alarm | None]:
     """`earlier` has, for each text, what the same person sent just before it, oldest first.
 
-    What those raise by themselves is not raised again, so a flag that a moderator cleared stays cleared.
+    What those raise by themselves is not raised again.
     """
     found = _alarms(phrases, model, texts)
     openings = {
-        number: " ".join(" ".join(before[-EARLIER_MESSAGES:]).split()[-_EARLIER_WORDS:])
-        for number, before in enumerate(earlier)
-        if before and not found[number]
+        number: opening_of(before) for number, before in enumerate(earlier) if before and not found[number]
     }
     joined = [f"{opening} {texts[number]}" for number, opening in openings.items()]
     together = _alarms(phrases, model, joined, _JOINED_MARGIN)
     for (number, opening), alarm in zip(openings.items(), together, strict=True):
-        if alarm and not any(_alarms(phrases, model, [opening, *earlier[number][-EARLIER_MESSAGES:]])):
-            found[number] = alarm
+        if alarm and not any(_alarms(phrases, model, [opening, *earlier[number]])):
+            found[number] = alarm._replace(together=True)
     return found
+
+
+def opening_of(earlier: Sequence[str]) -> str:
+    """As much of the earlier messages as is read in front of a new one."""
+    return " ".join(" ".join(earlier).rsplit(maxsplit=_EARLIER_WORDS)[-_EARLIER_WORDS:])
 
 
 def _alarms(

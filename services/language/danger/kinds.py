@@ -27,3 +27,5 @@ class Alarm(NamedTuple):
     """Those that raised it, in lower case and without marks. They may hold a name: for moderators only."""
     phrase: str | None = None
     """None if the model raised it."""
+    together: bool = False
+    """Whether it took the messages before this one too."""

@@ -10,7 +10,7 @@ from models.base import now
 from models.log import Contact, Conversation
 from services.auto_replies import helpline
 from services.channels import Inbound
-from services.danger.flags import Urgency
+from services.danger.phrase_lists import PhraseLists
 from services.intake.storage import store
 from services.outbox.auto_reply_settings import AutoReplySettings
 from tests.automatic import (
@@ -50,7 +50,7 @@ async def test_a_running_line_sends_it_when_only_the_model_sees_the_danger(start
     monkeypatch.setattr(bot.jobs.auto_replies, "EVERY_SECONDS", 0.05)
     line = await start_line()
     await turn_on(line, HELPLINE | THANKS | ALWAYS_OPEN | {"helpline_after_minutes": 0})
-    line.database.transact(Urgency(edited=dict.fromkeys(Urgency().phrases, ())).save)
+    line.database.transact(PhraseLists(removed=PhraseLists().phrases).save)
     await line.sms(IN_OTHER_WORDS)
     await line.analyse()
     await eventually(lambda: line.providers.sent)

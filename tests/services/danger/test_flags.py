@@ -1,104 +1,130 @@
-import asyncio
-from datetime import timedelta
-
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from sqlalchemy import select, update
 
-from models.base import now
-from models.log import Conversation
-from services.analysis import stages
-from services.analysis.batches import Batches
-from services.danger.flags import Urgency
-from services.intake.storage import store
-from services.language.danger.model import PART, DangerModel
-from services.language.pack import Pack
-from tests.analysts import said
+from services.privacy.erasure import erase
+from tests.harness import telegram_message
+from tests.players import Player
 
-IN_OTHER_WORDS = "i dont want to be in this world any longer, nobody would care if i was gone"
-MODEL = DangerModel(Pack.starter().part(PART))
+ORDINARY = "what time does the clinic open on saturday"
 
 
-def urgent(line):
-    return line.column("SELECT id FROM conversations WHERE urgent")
+def is_urgent(line):
+    return bool(line.value("SELECT count(*) FROM conversations WHERE urgent AND state = 'waiting'"))
 
 
-async def test_the_model_marks_what_the_phrases_let_through_and_only_once(line):
-    line.database.transact(Urgency(edited=dict.fromkeys(Urgency().phrases, ())).save)
-    in_danger = await line.sms(IN_OTHER_WORDS)
-    await line.sms("what time does the clinic open on saturday", "+254700000002")
-    assert urgent(line) == []
-
-    await line.analyse()
-    assert urgent(line) == [in_danger]
-
-    with line.database.writing() as session:
-        session.connection().exec_driver_sql("UPDATE conversations SET urgent = false")
-        session.connection().exec_driver_sql("UPDATE messages SET pending = 1")
-    await line.analyse()
-    assert urgent(line) == []
+def labels(line):
+    return line.column("SELECT is_real FROM danger_flags ORDER BY message_id")
 
 
-async def test_an_emergency_behind_a_backlog_is_marked_by_the_first_batch(line, monkeypatch):
-    line.database.transact(Urgency(edited=dict.fromkeys(Urgency().phrases, ())).save)
-    backlog = [said(person, text="what time does the clinic open")[0] for person in range(100, 500)]
-    await line.database.write(store, backlog)
-    in_danger = await line.sms(IN_OTHER_WORDS)
-    monkeypatch.setattr(stages, "_MOST_CHARACTERS", 1000)
-
-    assert await asyncio.to_thread(Batches(line.database).analyse_next) < 50
-
-    assert urgent(line) == [in_danger]
-    await line.analyse()
-    assert line.value("SELECT count(variety) FROM message_log") == 401
-
-
-@pytest.mark.parametrize("state", ["closed", "answered"])
-async def test_the_model_puts_a_muted_thread_back_among_those_that_raise_alerts(line, state):
-    line.database.transact(Urgency(edited=dict.fromkeys(Urgency().phrases, ())).save)
-    await line.sms("hello")
-    muted_at = now() - timedelta(days=9)
-    with line.database.writing() as session:
-        session.execute(update(Conversation).values(muted=True, state=state, since=muted_at))
-    await line.sms(IN_OTHER_WORDS)
-    await line.analyse()
-
-    waiting = select(Conversation.state, Conversation.urgent, Conversation.since > muted_at)
-    assert await line.database.read(lambda session: session.execute(waiting).all()) == [
-        ("waiting", True, True)
-    ]
-
-
-@pytest.mark.sqlite_only
-async def test_an_idiom_that_the_team_lists_silences_the_model(line):
-    line.database.transact(Urgency(edited=dict.fromkeys(Urgency().phrases, ("-in this world",))).save)
-    await line.sms(IN_OTHER_WORDS)
-    await line.analyse()
-    assert urgent(line) == []
+def raisings(line):
+    return line.value("SELECT count(*) FROM audit_log WHERE action = 'raised a message to the moderators'")
 
 
 @pytest.mark.parametrize(
-    "sentence",
-    [
-        "my baby has stopped breathing and her lips are blue",
-        pytest.param(IN_OTHER_WORDS, marks=pytest.mark.xfail(reason="Despair is read in longer passages")),
-    ],
+    ("action", "label"), [("false-alarm", False), ("clear-urgent", True), ("close", None)]
 )
-def test_a_long_message_does_not_drown_the_sentence_that_matters(sentence):
-    padding = "thanks for the programme on the radio today, we all liked the music and the quiz. " * 4
-    assert MODEL.flags([padding, padding + sentence]) == [False, True]
+async def test_only_a_false_alarm_lets_the_thread_back_into_the_game(line, moderator, action, label):
+    conversation = await line.sms(ORDINARY)
+    await line.sms("help")
+    await line.analyse()
+    for _ in range(2):
+        assert not await moderator.act(conversation, action, urgent="True")
+    assert (is_urgent(line), labels(line)) == (False, [label])
+    assert bool((await Player.joined(line, "ama")).card) == (label is False)
 
 
-@settings(max_examples=50, derandomize=True, deadline=None)
-@given(st.lists(st.text() | st.just(IN_OTHER_WORDS), max_size=5))
-def test_any_text_gets_the_same_answer_alone_as_in_a_batch(texts):
-    assert MODEL.flags(texts) == [MODEL.flags([text])[0] for text in texts]
+async def test_each_flag_has_its_own_label_which_can_be_changed_later(line, moderator):
+    conversation = await line.sms("sos")
+    await line.analyse()
+    await moderator.act(conversation, "close", urgent="True")
+    for text in ("help", "emergency", ORDINARY):
+        await line.sms(text)
+    await line.analyse()
+
+    assert "not flagged" in await moderator.label(4, False)
+    assert "written again" in await moderator.label(2, False, seen=3)
+    assert not await moderator.label(2, False)
+    assert is_urgent(line)
+    assert not await moderator.label(3, False)
+    assert (is_urgent(line), labels(line)) == (False, [None, False, False])
+
+    assert not await moderator.label(1, True)
+    assert not await moderator.label(3, True)
+    assert (is_urgent(line), labels(line)) == (False, [True, False, True])
 
 
 @pytest.mark.sqlite_only
-async def test_a_fault_in_the_model_does_not_stop_analysis(line, monkeypatch):
-    monkeypatch.setattr(DangerModel, "flags", lambda *_: 1 / 0)
-    await line.sms("habari, nataka msaada")
+async def test_marking_urgent_labels_the_latest_message(line, moderator):
+    conversation = await line.sms("hello")
+    await line.sms("the zorblat is at our door")
+    await line.reply(conversation)
+    for _ in range(2):
+        await moderator.act(conversation, "mark-urgent")
     await line.analyse()
-    assert line.column("SELECT variety FROM message_log") == ["swa"]
+    assert "Flagged by a moderator" in await moderator.read(conversation)
+    await moderator.act(conversation, "close", urgent="True")
+    assert line.rows("SELECT message_id, is_real FROM danger_flags") == [(2, True)]
+    assert not (await Player.joined(line, "ama")).card
+
+
+@pytest.mark.sqlite_only
+async def test_an_edit_loses_the_label_and_is_judged_afresh(line, moderator):
+    await line.telegram(message=telegram_message(1, "help"))
+    await line.analyse()
+    await moderator.act(1, "false-alarm")
+    await line.telegram(edited_message=telegram_message(1, "The kitchen is in flames and my son is inside"))
+    await line.analyse()
+    assert (is_urgent(line), labels(line)) == (True, [None])
+    assert "Fire, flood or accident" in await moderator.read(1)
+
+
+async def test_a_labeller_raises_the_card_once_however_often_they_tap(line, moderator):
+    conversation = await line.sms(ORDINARY)
+    await line.reply(conversation)
+    await line.analyse()
+    ama, ben = await Player.joined(line, "ama"), await Player.joined(line, "ben", varieties=["hau"])
+    tap = {"task": ama.card.task}
+    assert (await ben.http.post("/label/raise", data=tap)).status == 409
+
+    for _ in range(2):
+        await ama.post("raise", tap)
+        assert "The moderators have that message" in ama.page
+    assert (is_urgent(line), raisings(line), labels(line), ama.card) == (True, 1, [None], None)
+    assert "Flagged by a labeller" in await moderator.read(conversation)
+
+    await moderator.act(conversation, "false-alarm")
+    await ama.post("raise", tap)
+    assert (is_urgent(line), raisings(line)) == (False, 1)
+
+
+async def test_an_analyst_raises_an_old_message_and_the_moderator_is_led_to_it(line, moderator, monkeypatch):
+    monkeypatch.setattr("services.inbox.thread.WINDOW", 2)
+    conversation = await line.sms(ORDINARY)
+    await line.reply(conversation)
+    for text in ("hello", "sos"):
+        await line.sms(text)
+    await line.analyse()
+    analyst, labeller = await line.console("analyst"), await line.console("labeller")
+    assert "/insights/messages/1/raise?" in await (await analyst.get("/insights/messages?limit=9")).text()
+    assert (await labeller.post("/insights/messages/1/raise")).status == 403
+    for of_nobody in (2, 99):
+        assert (await analyst.post(f"/insights/messages/{of_nobody}/raise")).status == 404
+
+    for _ in range(2):
+        assert (await analyst.post("/insights/messages/1/raise?limit=9")).url.query["limit"] == "9"
+    assert raisings(line) == 1
+    assert "just been flagged" in await moderator.act(conversation, "false-alarm", flags=1)
+    assert "A flagged message is in another part" in await moderator.read(conversation)
+    assert not await moderator.act(conversation, "clear-urgent", flags=2)
+
+
+@pytest.mark.sqlite_only
+async def test_the_words_are_kept_from_analysts_and_erased_with_the_message(line):
+    await line.sms("i took 20 paracetamol")
+    await line.analyse()
+    assert line.column("SELECT words FROM danger_flags") == ["took 20 paracetamol"]
+    answer = await line.api("analyst").post("/api/v1/sql", json={"sql": "SELECT words FROM danger_flags"})
+    assert answer.status == 400
+    assert "message_log" in await answer.text()
+
+    await erase(line.database, line.value("SELECT pseudonym FROM contacts"), None)
+    assert labels(line) == []

@@ -9,7 +9,7 @@ from models.base import now
 from models.log import Origin
 from services.analysis import batches
 from services.channels import Inbound
-from services.danger.flags import Urgency
+from services.danger.phrase_lists import PhraseLists
 from services.intake import queue
 from services.intake.reconciliation import reconcile
 from services.intake.storage import store
@@ -192,7 +192,7 @@ async def test_a_callback_and_its_listed_twin_that_arrive_together_are_stored_on
 @pytest.mark.sqlite_only
 async def test_a_new_danger_phrase_counts_from_the_very_next_message(line):
     await line.sms("the red heron is here")
-    line.database.transact(Urgency(edited={"eng": ("red heron",)}).save)
+    line.database.transact(PhraseLists(added={"eng": ("red heron",)}).save)
     await line.sms("the red heron is here")
 
     assert line.column("SELECT danger FROM messages ORDER BY id") == [None, "red heron"]

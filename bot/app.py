@@ -26,6 +26,7 @@ from services.operations.startup import open_database
 from services.outbox.sender import Sender
 from services.packs.live import LiveModels
 from services.saved_replies.adviser import Adviser
+from services.vectors.live import LiveEncoder
 
 MAX_HEADERS = 48  # of 8 KB each; a browser behind two proxies sends about 35
 
@@ -39,7 +40,7 @@ def connect_providers(wiring: Wiring) -> list[Provider]:
 
 def create_app(settings: Settings, *, practice: bool = False, analysing: bool = True) -> web.Application:
     database = open_database(settings.database)
-    intake, models = Intake(database), LiveModels()
+    intake, models, encoder = Intake(database), LiveModels(), LiveEncoder(database)
     providers: list[Provider] = (
         [Practice()] if practice else connect_providers(Wiring(settings, database, intake))
     )
@@ -51,7 +52,7 @@ def create_app(settings: Settings, *, practice: bool = False, analysing: bool = 
         # No provider or browser compresses a request, and inflating one is work that anyone could order.
         handler_args={"auto_decompress": False, "max_headers": MAX_HEADERS},
     )
-    app[LINE] = Line(settings, database, intake, channels, models, Adviser(database, models))
+    app[LINE] = Line(settings, database, intake, channels, models, encoder, Adviser(database, models))
     app[PROVIDERS] = providers
     app[health.READINESS] = Readiness(database)
     for provider in providers:
@@ -81,6 +82,8 @@ async def _in_the_background(app: web.Application, analysing: bool) -> AsyncIter
     if analysing:
         analysis = BackgroundJob("analysis", partial(run_child, "services.analysis.worker", database))
         work.append(while_leader(database, "analysis", [analysis]) if database.file else repeat(analysis))
+        if line.settings.encoder == "on":
+            work.append(repeat(BackgroundJob("encoder", line.encoder.run, every=5)))
     tasks = [asyncio.create_task(each) for each in work]
     yield
     for task in tasks:

@@ -10,6 +10,7 @@ from services.channels import Channel
 from services.intake.queue import Intake
 from services.packs.live import LiveModels
 from services.saved_replies.adviser import Adviser
+from services.vectors.live import LiveEncoder
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Line:
     intake: Intake
     channels: dict[str, Channel]
     models: LiveModels
+    encoder: LiveEncoder
     adviser: Adviser
 
 

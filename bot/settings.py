@@ -70,6 +70,7 @@ class Settings(BaseSettings):
     analyst_database_url: DatabaseAddress | None = None
     public_url: WebAddress | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    encoder: Literal["on", "off"] = "on"
 
     twilio_account_sid: str | None = None
     twilio_auth_token: Annotated[SecretStr | None, TurnsOn("bot.channels.twilio:Twilio")] = None

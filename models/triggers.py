@@ -1,6 +1,7 @@
 """Triggers that mark a block of facts stale, whichever code changes what it was built from.
 
-Storing a message and analysing it for the first time fire none of them.
+One more deletes a vector when its text changes. Storing a message and analysing it for the first time
+fire none of them.
 """
 
 from sqlalchemy import Connection
@@ -48,10 +49,17 @@ _TRIGGERS = {
         "old.withdrawn <> new.withdrawn",
     ),
 }
+# A new stamp each time, so that a build which is already under way cannot clear the mark.
+_MARK_ON_SQLITE = """DELETE FROM stale_marks WHERE block IN {0};
+                     INSERT INTO stale_marks (block, stamp) SELECT block, random() FROM {0};"""
+# A mark for each transaction, so that writers never wait for one another.
+_MARK_ON_POSTGRESQL = """INSERT INTO stale_marks (block, stamp) SELECT block, txid_current() FROM {0} touched
+                         ON CONFLICT DO NOTHING;"""
+_TEXT_CHANGED = "text_changed"
 
 
 def drop(connection: Connection) -> None:
-    for name in _TRIGGERS:
+    for name in (*_TRIGGERS, _TEXT_CHANGED):
         if connection.dialect.name == "sqlite":
             connection.exec_driver_sql(f"DROP TRIGGER IF EXISTS {name}")
         else:
@@ -59,30 +67,21 @@ def drop(connection: Connection) -> None:
 
 
 def create(connection: Connection) -> None:
-    define = _for_sqlite if connection.dialect.name == "sqlite" else _for_postgresql
+    mark = _MARK_ON_SQLITE if connection.dialect.name == "sqlite" else _MARK_ON_POSTGRESQL
     for name, (table, event, blocks, condition) in _TRIGGERS.items():
-        head = f"CREATE TRIGGER {name} AFTER {event} ON {table} FOR EACH ROW WHEN ({condition})"
-        for statement in define(name, head, f"(SELECT {blocks.format(size=BLOCK_SIZE)})"):
-            connection.exec_driver_sql(statement)
+        action = mark.format(f"(SELECT {blocks.format(size=BLOCK_SIZE)})")
+        _create(connection, name, f"{event} ON {table}", condition, action)
+    forget = "DELETE FROM message_vectors WHERE message_id = old.id;"
+    _create(connection, _TEXT_CHANGED, "UPDATE OF text ON messages", "old.text {differs} new.text", forget)
 
 
-def _for_sqlite(name: str, head: str, blocks: str) -> list[str]:
-    """A new stamp each time, so that a build which is already under way cannot clear the mark."""
-    return [
-        f"""{head.format(differs="IS NOT")} BEGIN
-                DELETE FROM stale_marks WHERE block IN {blocks};
-                INSERT INTO stale_marks (block, stamp) SELECT block, random() FROM {blocks};
-            END"""
-    ]
-
-
-def _for_postgresql(name: str, head: str, blocks: str) -> list[str]:
-    """A mark for each transaction, so that writers never wait for one another."""
-    return [
-        f"""CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-                INSERT INTO stale_marks (block, stamp) SELECT block, txid_current() FROM {blocks} touched
-                ON CONFLICT DO NOTHING;
-                RETURN NULL;
-            END $$""",
-        f"{head.format(differs='IS DISTINCT FROM')} EXECUTE FUNCTION {name}()",
-    ]
+def _create(connection: Connection, name: str, event: str, condition: str, action: str) -> None:
+    head = f"CREATE TRIGGER {name} AFTER {event} FOR EACH ROW WHEN ({condition})"
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(f"{head.format(differs='IS NOT')} BEGIN {action} END")
+    else:
+        body = f"BEGIN {action} RETURN NULL; END"
+        connection.exec_driver_sql(
+            f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$ {body} $$"
+        )
+        connection.exec_driver_sql(f"{head.format(differs='IS DISTINCT FROM')} EXECUTE FUNCTION {name}()")

@@ -17,6 +17,9 @@ from tests.fakes.providers import FakeProviders
 OPTIONAL_FOLDERS = {"browser": "--browser", "lstm": "--lstm", "deploy": "--deploy"}
 
 
+os.environ["OLETALK_ENCODER"] = "off"  # for fixtures that start before `own_settings`
+
+
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="also run each database test on PostgreSQL")
     parser.addoption("--kills", type=int, default=3, help="rounds in the fault test")
@@ -42,12 +45,13 @@ def backend():
 
 @pytest.fixture(autouse=True)
 def own_settings(monkeypatch, tmp_path_factory):
-    """No test may see the developer's own line, `.env` or providers."""
+    """No test may see the developer's own line, `.env`, providers or encoder."""
     for name in [name for name in os.environ if name.startswith(("OLETALK_", "TWILIO_"))]:
         monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.chdir(folder)
     monkeypatch.setenv("OLETALK_HOME", str(folder))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
 
 
 @pytest.fixture(autouse=True)
@@ -109,6 +113,28 @@ def database(database_url, skip_migrating):
     database = open_database(database_url)
     yield database
     database.close()
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """A folder with a tiny model as published, and as prepared."""
+    from services.language.meaning.installation import install
+    from tests import encoders
+
+    folder = tmp_path_factory.mktemp("model")
+    encoders.publish(folder / "published")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        encoders.expect(folder / "published", monkeypatch)
+        install(folder / "prepared", lambda *progress: None, folder / "published")
+    return folder
+
+
+@pytest.fixture
+def tiny_encoder(tiny_model, own_settings):
+    """Installs the tiny model as this test's encoder, and gives its folder."""
+    from services.language.meaning.location import encoder_folder
+
+    return shutil.copytree(tiny_model / "prepared", encoder_folder())
 
 
 @pytest.fixture

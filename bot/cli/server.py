@@ -62,7 +62,7 @@ def demo(
     with TemporaryDirectory(prefix="oletalk-demo-") as home:
         # Made without validation, which is what would read the environment and `.env`.
         application = create_app(
-            Settings.model_construct(home=Path(home), log_level="warning"), practice=True
+            Settings.model_construct(home=Path(home), log_level="warning", encoder="off"), practice=True
         )
         line = application[LINE]
         sign_in = line.database.transact(lambda session: history.fill(session, line.channels))

@@ -13,6 +13,7 @@ from models.base import now
 from models.log import Contact, Conversation, Direction, Message, Status
 from models.private import Tombstone
 from models.saved_replies import Lesson
+from models.vectors import MessageVector
 from services.contacts.addresses import addresses_of
 from services.contacts.aliases import aliases, imported_selves
 from services.contacts.tombstones import address_tombstone, remember_consent, tombstones_at
@@ -37,6 +38,7 @@ def withdraw(session: Session, contact: Contact, *, final: bool) -> None:
     remember_consent(session, contact, aliases(session, contact))
     theirs = select(Message.id).join(Conversation).where(Conversation.contact_id.in_(c.id for c in selves))
     session.execute(delete(Lesson).where(Lesson.message_id.in_(theirs)))
+    session.execute(delete(MessageVector).where(MessageVector.message_id.in_(theirs)))
 
 
 def cancel(session: Session, contact: Contact) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import httpx
-from huggingface_hub import hf_hub_url
 
 from services.language.errors import Refusal
 
@@ -69,6 +68,8 @@ def download(folder: Path, progress: Progress) -> None:
 
 
 def _fetch_the_rest(file: ModelFile, path: Path, progress: Progress) -> None:
+    from huggingface_hub import hf_hub_url
+
     url = hf_hub_url(MODEL, file.name, revision=_REVISION)
     headers = {"Range": f"bytes={path.stat().st_size}-", "Accept-Encoding": "identity"}
     with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT_SECONDS) as answer:

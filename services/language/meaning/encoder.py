@@ -13,8 +13,6 @@ from services.language.meaning.word_pieces import WordPieces, pieces_in
 from services.language.ml.features import Floats
 from services.language.text.characters import normal_form
 
-EDITION = "labse-1"
-"""Vectors of different editions cannot be compared. It names the prepared folder too."""
 DIMENSIONS = 768
 MAX_TOKENS = 128
 INPUT = "embeddings"

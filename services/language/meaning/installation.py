@@ -1,4 +1,4 @@
-"""Where the encoder is kept, and putting it there."""
+"""Installing the encoder, and loading it once it is checked."""
 
 import json
 import os
@@ -6,18 +6,14 @@ import shutil
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 
 from services.language.errors import Refusal
 from services.language.meaning import download
-from services.language.meaning.encoder import EDITION, DamagedEncoder, Encoder
+from services.language.meaning.encoder import DamagedEncoder, Encoder
+from services.language.meaning.location import encoder_folder
 
 PREPARED_BYTES = 360_000_000
 _DIGESTS = "digests.json"
-
-
-def encoder_folder() -> Path:
-    return user_cache_path("oletalk") / EDITION
 
 
 def installed_encoder() -> Encoder | None:
@@ -25,6 +21,10 @@ def installed_encoder() -> Encoder | None:
     folder = encoder_folder()
     if os.environ.get("OLETALK_ENCODER") == "off" or not folder.exists():
         return None
+    return load(folder)
+
+
+def load(folder: Path) -> Encoder:
     verify(folder)
     return Encoder(folder)
 

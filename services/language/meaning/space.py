@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from services.language.meaning.encoder import EDITION
 from services.language.meaning.geometry import unit
+from services.language.meaning.location import EDITION
 from services.language.ml.features import Floats
 from services.language.pack import Part
 
@@ -33,6 +33,15 @@ def joined(from_pack: Floats, from_encoder: Floats) -> Floats:
     """Both kinds of vector as one. Where the encoder's is zeros, the pack's stands in for it."""
     widened = np.pad(from_pack, [(0, 0), (0, DIMENSIONS - from_pack.shape[1])])
     return unit(from_encoder + _PACK_SHARE * widened)
+
+
+def stacked(vectors: Sequence[Floats | None]) -> Floats:
+    """With a row of zeros for each that is missing."""
+    rows = np.zeros((len(vectors), DIMENSIONS), np.float32)
+    for row, vector in zip(rows, vectors, strict=True):
+        if vector is not None:
+            row[:] = vector
+    return rows
 
 
 def to_bytes(vector: Floats) -> bytes:

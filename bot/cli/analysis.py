@@ -14,6 +14,7 @@ from services.language.varieties import check_varieties
 
 if TYPE_CHECKING:
     from services.language.analyser import Analyser
+    from services.language.pack import Pack
 
 app = typer.Typer()
 
@@ -36,6 +37,9 @@ def analyse(
     explain: Annotated[
         bool, typer.Option("--explain", help="Show the words that drove each answer.")
     ] = False,
+    gloss: Annotated[
+        bool, typer.Option("--gloss", help="Add a machine's guess at the words in English.")
+    ] = False,
     expect: Annotated[
         list[str] | None,
         typer.Option(metavar="VARIETY", help="A variety to expect; others become und. May be repeated."),
@@ -48,14 +52,16 @@ def analyse(
     from services.language.analyser import Analyser
     from services.language.pack import Pack
 
-    entries = dictionary_entries(dictionary)
-    analyser = Analyser(Pack.starter(), expect or (), entries)
+    pack, entries = Pack.starter(), dictionary_entries(dictionary)
+    analyser = Analyser(pack, expect or (), entries)
     check_varieties([*(expect or ()), *(entry.variety for entry in entries)], analyser.varieties)
     texts = texts_in(file, column)
     tokens = format != Format.TABLE if tokens is None else tokens
     fields = [*_FIELDS, *_REASONS * explain]
     rows = _rows(analyser, texts, fields, tokens, explain)
-    print_rows(rows, format, fields + ["tokens"] * tokens)
+    if gloss:
+        rows = _glossed(rows, pack, entries)
+    print_rows(rows, format, fields + ["gloss"] * gloss + ["tokens"] * tokens)
 
 
 def dictionary_entries(file: Path | None) -> list[DictionaryEntry]:
@@ -78,3 +84,12 @@ def _rows(
             if tokens:
                 row["tokens"] = analysis.tokens
             yield row
+
+
+def _glossed(
+    rows: Iterator[dict[str, Any]], pack: "Pack", dictionary: list[DictionaryEntry]
+) -> Iterator[dict[str, Any]]:
+    from services.language.glosses.glossary import Glossary, in_a_line
+
+    glossary = Glossary(pack, dictionary)
+    return (row | {"gloss": in_a_line(glossary.gloss(row["text"], row["variety"]))} for row in rows)

@@ -40,14 +40,14 @@ class WordGroup(NamedTuple):
 
 
 def store_proposals(database: Database, found: Sequence["WordProposal"]) -> int:
-    """They replace the earlier ones. A proposal that is made again keeps its votes."""
+    """They replace the earlier ones, but for moderators'. A proposal that is made again keeps its votes."""
     with database.reading() as session:
         words = session.scalars(select(Word)).all()
     decided = {(word.word, word.variety) for word in words if word.state != WordState.PROPOSED}
     earlier = {(word.word, word.variety): word for word in words if word.state == WordState.PROPOSED}
     undecided = [one for one in found if (one.word, one.variety) not in decided][:MOST_PROPOSALS]
     wanted = {(one.word, one.variety): one for one in undecided}
-    stale = [word.id for key, word in earlier.items() if key not in wanted]
+    stale = [word.id for key, word in earlier.items() if key not in wanted and not word.gloss]
     with database.writing() as session:
         session.execute(delete(Word).where(Word.id.in_(stale), Word.state == WordState.PROPOSED))
     new = [one for key, one in wanted.items() if key not in earlier]
@@ -68,6 +68,28 @@ def _propose(session: Session, found: Iterable["WordProposal"]) -> None:
     )
 
 
+def propose_meaning(session: Session, entry: DictionaryEntry) -> None:
+    """A moderator's proposal. It waits among the new words, and changes nothing until it is accepted."""
+    entry = _checked(session, entry)
+    if not entry.gloss:
+        raise Refusal("Say what the word means in English.")
+    if masked(text := f"{entry.word} {entry.gloss}") != text:
+        raise Refusal("A word or its meaning cannot hold a name, number, link or address.")
+    word = session.scalar(select(Word).filter_by(word=entry.word, variety=entry.variety))
+    if word and word.state == WordState.ACCEPTED:
+        raise Conflict("The dictionary has this word already. Ask an analyst or an admin to change it.")
+    if word and word.state == WordState.PROPOSED and word.gloss not in ("", entry.gloss):
+        raise Conflict(f"This word has been proposed already, as “{word.gloss}”.")
+    waiting = select(func.count()).where(Word.state == WordState.PROPOSED, Word.gloss != "")
+    if session.execute(waiting).scalar_one() >= MOST_PROPOSALS:
+        raise Conflict(f"{MOST_PROPOSALS} words are waiting. Ask an analyst or an admin to decide on some.")
+    word = word or Word(word=entry.word, variety=entry.variety)
+    word.state, word.standard, word.gloss = WordState.PROPOSED, "", entry.gloss
+    session.add(word)
+    session.flush()
+    session.execute(delete(Task).where(Task.word_id == word.id))
+
+
 def proposed_groups(session: Session) -> list[WordGroup]:
     pairs = (
         select(Word, Task.label).outerjoin(Task).where(Word.state == WordState.PROPOSED, Word.standard != "")
@@ -81,7 +103,7 @@ def proposed_groups(session: Session) -> list[WordGroup]:
 
 def proposed_words(session: Session) -> Sequence[Word]:
     new = select(Word).where(Word.state == WordState.PROPOSED, Word.standard == "")
-    return session.scalars(new.order_by(Word.people.desc(), Word.id)).all()
+    return session.scalars(new.order_by(Word.gloss == "", Word.people.desc(), Word.id)).all()
 
 
 def accepted_words(session: Session, containing: str = "") -> Sequence[Word]:

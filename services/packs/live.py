@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from services.language.analyser import Analyser
     from services.language.danger.model import DangerModel
     from services.language.diacritics import Restorer
+    from services.language.glosses.glossary import Glossary
     from services.language.meaning.lexicon import Lexicon
     from services.language.pack import Pack
     from services.language.prediction import Predictor
@@ -92,6 +93,13 @@ class LiveModels:
         from services.language.danger.model import PART, DangerModel
 
         return self._cached(session, "danger", lambda: DangerModel(self.pack(session).part(PART)))
+
+    def glossary(self, session: Session) -> "Glossary":
+        from services.language.glosses.glossary import Glossary
+
+        return self._cached(
+            session, "glossary", lambda: Glossary(self.pack(session), team_dictionary(session))
+        )
 
     def lexicon(self, session: Session) -> "Lexicon":
         from services.language.meaning.lexicon import Lexicon

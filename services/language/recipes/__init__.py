@@ -15,6 +15,7 @@ RECIPES = (
     "spelling",
     "meanings",
     "vectors",
+    "glosses",
     "word_language",
     "variety",
     "sentiment",

@@ -33,7 +33,9 @@ class Conversations(BaseModel):
 
 
 class Suggestion(BaseModel, from_attributes=True):
+    title: str
     text: str
+    english: str | None = Field(description="The reply's English wording, if it has one.")
     variety: str
     score: float
     unchecked: bool = Field(description="The wording is model-written, and no speaker has checked it.")
@@ -42,6 +44,7 @@ class Suggestion(BaseModel, from_attributes=True):
 class Suggestions(BaseModel):
     items: list[Suggestion]
     fits: bool = Field(description="False when no saved reply fits, and these are only the neutral ones.")
+    guesses: list[Suggestion] = Field(description="The nearest replies, when none answers the message.")
 
 
 class NewReply(BaseModel):
@@ -68,7 +71,9 @@ async def suggest_replies(request: web.Request) -> Suggestions:
     line = request.app[LINE]
     advice = await line.database.read(line.adviser.advise, int(request.match_info["id"]))
     return Suggestions(
-        items=[Suggestion.model_validate(each) for each in advice.suggestions], fits=advice.fits
+        items=[Suggestion.model_validate(each) for each in advice.suggestions],
+        fits=advice.fits,
+        guesses=[Suggestion.model_validate(each) for each in advice.guesses],
     )
 
 

@@ -20,7 +20,7 @@ from bot.cli.common import (
 )
 from bot.cli.progress import progress
 from services.language.errors import Refusal
-from services.language.varieties import check_varieties
+from services.language.varieties import check_varieties, code_named
 
 app = typer.Typer()
 
@@ -51,10 +51,11 @@ def suggest(
     if not (saved := read_sheet(replies, saved_columns)):
         raise Refusal(f"{replies} holds no replies. Give it a row for each example, under reply and example.")
     adviser = SheetAdviser(saved, Pack.starter(), dictionary_entries(dictionary))
+    variety = code_named(variety or "")
     check_varieties([variety], adviser.varieties)
 
     def answer(row: Row) -> dict[str, Any]:
-        offers = adviser.advise(row["text"], row["variety"].strip().lower() or variety, limit)
+        offers = adviser.advise(row["text"], code_named(row["variety"]) or variety, limit)
         return {"text": row["text"], "suggestions": [offer._asdict() for offer in offers]}
 
     rows = read_rows(file, ["text"], ["variety"], columns)

@@ -13,10 +13,13 @@ app.add_typer(replies, name="replies")
 @replies.command("import")
 def import_replies(file: FileArgument, column: ColumnOption = None) -> None:
     """Add replies from a file of reply, example, and optionally title and variety. Safe to repeat."""
+    from services.questions.catalogue import variety_codes
     from services.saved_replies import catalogue, sheets
 
-    found = sheets.read_sheet(file, column_names(column))
     with line_database() as database:
+        with database.reading() as session:
+            varieties = variety_codes(session)
+        found = sheets.read_sheet(file, column_names(column), varieties)
         typer.echo(catalogue.merge(database, found))
 
 

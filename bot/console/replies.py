@@ -2,10 +2,10 @@
 
 import asyncio
 import io
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from aiohttp import web
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from bot.access import allow, takes_uploads
@@ -19,7 +19,7 @@ from services.language.errors import Refusal
 from services.language.text.characters import storable
 from services.language.text.sms import sms_cost
 from services.questions.catalogue import variety_codes
-from services.saved_replies import catalogue, past_replies, sheets
+from services.saved_replies import catalogue, lessons, past_replies, sheets
 from services.saved_replies.catalogue import Content, Purpose, title_for
 from services.tables import write_csv
 
@@ -38,6 +38,11 @@ class Beginning(BaseModel):
     purpose: Purpose = Purpose.ANSWER
     text: str = ""
     variety: str = FOR_ANYONE
+    examples: str = ""
+
+
+class LessonChoice(BaseModel):
+    lesson: Annotated[RowNumber, Field(ge=1)] | Literal["all"]
 
 
 class Edit(BaseModel):
@@ -58,13 +63,23 @@ async def list_replies(request: web.Request) -> web.Response:
     return render(request, "replies/list.html", replies=replies, proposals=proposals, q=finding.q, more=more)
 
 
+@routes.get("/replies/unmet")
+@allow(Role.MODERATOR)
+async def unmet_topics(request: web.Request) -> web.Response:
+    """Apart from the list, which need not wait for the models."""
+    line = request.app[LINE]
+    return render(request, "replies/unmet.html", topics=await line.database.read(line.adviser.unmet_topics))
+
+
 @routes.get("/replies/new")
 @routes.post("/replies/proposed")
 @allow(Role.MODERATOR)
 async def new_reply(request: web.Request) -> web.Response:
     start = await posted(request, Beginning) if request.method == "POST" else queried(request, Beginning)
     wordings = {start.variety: start.text} if start.text else {}
-    return await _form(request, Content.model_construct(title="", purpose=start.purpose, wordings=wordings))
+    examples = start.examples.splitlines()
+    reply = Content.model_construct(title="", purpose=start.purpose, examples=examples, wordings=wordings)
+    return await _form(request, reply)
 
 
 @routes.get(f"/replies/{ID}")
@@ -105,13 +120,32 @@ async def delete_reply(request: web.Request) -> web.Response:
     return redirect("/replies", "Deleted.")
 
 
+@routes.get(f"/replies/{ID}/lessons")
+@allow(Role.MODERATOR)
+async def list_lessons(request: web.Request) -> web.Response:
+    database = request.app[LINE].database
+    reply = await database.read(catalogue.by_id, int(request.match_info["id"]))
+    found = await database.read(lessons.sources, reply.id, queried(request, Finding).before)
+    more = len(found) == catalogue.PAGE_SIZE
+    return render(request, "replies/lessons.html", reply=reply, lessons=found, more=more)
+
+
+@routes.post(f"/replies/{ID}/lessons")
+@allow(Role.MODERATOR)
+async def remove_lessons(request: web.Request) -> web.Response:
+    chosen, number = (await posted(request, LessonChoice)).lesson, int(request.match_info["id"])
+    gone = await request.app[LINE].database.write(lessons.remove, number, None if chosen == "all" else chosen)
+    return redirect(f"/replies/{number}/lessons", "Removed." if gone else "It had been removed already.")
+
+
 @routes.post("/replies/import")
 @allow(Role.MODERATOR)
 @takes_uploads(MAX_SHEET_BYTES)
 async def import_replies(request: web.Request) -> web.Response:
+    database = request.app[LINE].database
     async with uploaded(request) as path:
-        replies = await asyncio.to_thread(sheets.read_sheet, path)
-    return redirect("/replies", await asyncio.to_thread(catalogue.merge, request.app[LINE].database, replies))
+        replies = await asyncio.to_thread(sheets.read_sheet, path, {}, await database.read(variety_codes))
+    return redirect("/replies", await asyncio.to_thread(catalogue.merge, database, replies))
 
 
 @routes.get("/replies/export")
@@ -134,13 +168,15 @@ def _reply_id(request: web.Request) -> int | None:
 
 
 async def _form(request: web.Request, reply: Content, problem: str = "") -> web.Response:
-    known = await request.app[LINE].database.read(variety_codes)
+    database, number = request.app[LINE].database, _reply_id(request)
+    known = await database.read(variety_codes)
     varieties = list(dict.fromkeys([*reply.wordings, "eng", *known, FOR_ANYONE]))
     return render(
         request,
         "replies/edit.html",
         reply=reply,
-        id=_reply_id(request),
+        id=number,
+        lessons=await database.read(lessons.count, number) if number else 0,
         varieties=varieties,
         problem=problem,
         sms_cost=sms_cost,

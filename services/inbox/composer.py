@@ -23,7 +23,7 @@ from services.outbox.ledger import SHELF_LIFE
 from services.outbox.queue import queue_reply
 from services.outbox.statuses import NEEDS_A_PERSON
 from services.saved_replies.adviser import Adviser
-from services.saved_replies.ranking import record_use
+from services.saved_replies.lessons import record_use
 
 _MOST_SUGGESTIONS = 20
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from services.language.data import written
 from services.language.errors import Refusal
+from services.language.text.characters import folded
 
 UNDETERMINED = "und"
 ENGLISH = "eng"
@@ -14,15 +15,31 @@ class Variety(NamedTuple):
     name: str
     standards: tuple[str, ...] = (ENGLISH,)
     """Standard languages that its speakers read, nearest first. Never another creole."""
+    other_names: tuple[str, ...] = ()
 
 
 STARTER_VARIETIES = {
-    code: Variety(file["name"], tuple(file["standards"])) for code, file in written("variety.toml").items()
+    code: Variety(file["name"], tuple(file["standards"]), tuple(file.get("other_names", ())))
+    for code, file in written("variety.toml").items()
 }
 
 
 def describe(code: str) -> Variety:
     return STARTER_VARIETIES.get(code) or Variety("Unsure" if code == UNDETERMINED else code.capitalize())
+
+
+def code_named(name: str, known: Collection[str] = ()) -> str:
+    """The code that a person means by a name, such as `pcm` by "Pidgin". A `known` code means itself."""
+    if (code := _as_code(name)) in known:
+        return code
+    for starter, variety in STARTER_VARIETIES.items():
+        if code in map(_as_code, (variety.name, *variety.other_names)):
+            return starter
+    return code
+
+
+def _as_code(name: str) -> str:
+    return "-".join(folded(name).split())
 
 
 def check_varieties(given: Iterable[str | None], known: Collection[str]) -> None:

@@ -8,44 +8,63 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from models.database import Database
-from models.log import Conversation, Message
+from models.log import Conversation, Message, latest_message_id
 from models.outbox import Reply
 from models.private import Original
 from models.saved_replies import SavedReply
 from services.contacts.conversations import conversation_by_id
 from services.contacts.wordings import variety_to_write_in, wording_for
+from services.language.varieties import ENGLISH
 from services.language.variety import evidence
 from services.packs.live import LiveModels, edition
 from services.saved_replies import catalogue
 from services.saved_replies.cache import BackgroundCache
 from services.saved_replies.catalogue import Purpose
+from services.saved_replies.lessons import unanswered
 from services.saved_replies.past_replies import lately_sent
-from services.saved_replies.ranking import unanswered
 
 if TYPE_CHECKING:
     from services.language.prediction import TeamWords
     from services.saved_replies.ranking import Ranking
+    from services.saved_replies.topics import Topic
 
 SHOWN = 3
 _LOOKED_UP = 8
 _CANDIDATES = 24  # some have no wording that this contact may be sent
+_GUESSES = 2
+_FAINTEST = 0.04
+_LISTENING = 2  # a line's first neutral replies ask for more and promise to follow up
+_SURE_MATCH = 0.6  # a message that repeats an example scores about 0.8
+_UNMET_TOPICS = 8
 _THREAD_MESSAGES = 8
 _SURELY_POSITIVE = 0.75
 _STAND_IN = 0.5
+_FIRST_PENDING = (
+    select(Message.id).where(Message.pending.is_not(None)).order_by(Message.pending, Message.id).limit(1)
+)
 _LATEST_REPLY = select(func.max(Reply.message_id))
 
 
 class Suggestion(NamedTuple):
     reply_id: int
+    title: str
     text: str
+    english: str | None
     variety: str
     score: float
     unchecked: bool
 
+    @property
+    def titled(self) -> bool:
+        """A reply that was given no title takes its wording for one, which is not worth showing twice."""
+        return self.title not in map(catalogue.title_for, (self.text, self.english or ""))
+
 
 class Advice(NamedTuple):
     suggestions: list[Suggestion]
-    fits: bool  # false when these are only the neutral replies
+    guesses: list[Suggestion]  # the nearest replies, when none answers the message
+    fits: bool  # false when the suggestions are only the neutral replies
+    urgent: bool = False
 
 
 class Completion(NamedTuple):
@@ -64,31 +83,41 @@ class Adviser:
     def __init__(self, database: Database, models: LiveModels) -> None:
         self._models = models
         self._ranking = BackgroundCache(database, self._new_ranking, patience=2, rest=0)
+        self._topics = BackgroundCache(database, self._new_topics, patience=2, rest=50)
         self._team_words = BackgroundCache(database, self._new_team_words, patience=0.005, rest=50)
 
     def advise(self, session: Session, conversation_id: int) -> Advice:
         conversation = conversation_by_id(session, conversation_id)
         asked = unanswered(session, conversation_id)
         reader = self._reader(session, conversation, asked)
-        ranking = self._ranking.get(session, (catalogue.RepliesEdition.load(session).token, edition(session)))
-        scores = ranking.rank(session, [message.text for message in asked], _CANDIDATES)
+        ranked = self._current_ranking(session).rank(session, asked, _CANDIDATES)
+        if conversation.urgent:
+            return self._in_danger(session, reader, ranked.fitting)
 
-        matches = session.scalars(select(SavedReply).where(SavedReply.id.in_(scores)))
-        best_first = sorted(matches, key=lambda r: (-scores[r.id], reader.variety not in r.wordings))
-        helplines = _with_purpose(session, Purpose.HELPLINE) if conversation.urgent else []
-        helplines.sort(key=lambda reply: -scores.get(reply.id, 0))
-        fitting = self._offers(session, chain(helplines, best_first), reader, scores)
+        matches = _best_first(session, ranked.fitting, reader)
+        fitting = self._offers(session, matches, reader, ranked.fitting)
         first = list(islice(fitting, 1))
         # Runners-up may not fit by themselves, so they do not stand in for a far better match.
-        if first and not helplines and first[0].score < _STAND_IN * max(scores.values()):
+        if first and first[0].score < _STAND_IN * max(ranked.fitting.values()):
             first, fitting = [], iter(())
-        neutral = self._offers(session, _with_purpose(session, Purpose.NEUTRAL), reader, scores)
-        offers: dict[str, Suggestion] = {}
-        for offer in chain(first, fitting, neutral):
-            offers.setdefault(offer.text, offer)
-            if len(offers) == SHOWN:
-                break
-        return Advice(list(offers.values()), fits=bool(first))
+        neutral = self._offers(session, _with_purpose(session, Purpose.NEUTRAL), reader, ranked.fitting)
+        offers = _distinct(chain(first, fitting, neutral), SHOWN)
+        answers = {reply.id for reply in matches if reply.purpose != Purpose.NEUTRAL}
+        answered = any(offer.reply_id in answers for offer in offers)
+        guesses = [] if answered else self._guesses(session, reader, ranked.guesses)
+        return Advice(offers, guesses, fits=bool(first))
+
+    def unmet_topics(self, session: Session) -> list["Topic"]:
+        """What people often ask that no reply fits."""
+        ranking = self._current_ranking(session)
+
+        def is_unmet(topic: "Topic") -> bool:
+            typical = session.scalars(select(Message).where(Message.id.in_(topic.typical))).all()
+            met = sum(bool(ranking.rank(session, [message], 1).fitting) for message in typical)
+            return 2 * met < len(typical)
+
+        topics = self._topics.get(session, (latest_message_id(session), session.scalar(_FIRST_PENDING)))
+        return list(islice(filter(is_unmet, topics), _UNMET_TOPICS))
 
     def look_up(self, session: Session, conversation_id: int, words: str) -> list[Suggestion]:
         """Saved replies that hold these words, for a moderator who knows which one they want."""
@@ -112,6 +141,23 @@ class Adviser:
             predictor.continuation(text, variety, thread=thread, team=team, confident=True),
         )
 
+    def _in_danger(self, session: Session, reader: _Reader, scores: dict[int, float]) -> Advice:
+        """Helplines, then any reply that is all but certain, and always room for one that listens."""
+        helplines = sorted(_with_purpose(session, Purpose.HELPLINE), key=lambda r: -scores.get(r.id, 0))
+        sure = _best_first(session, {n: score for n, score in scores.items() if score >= _SURE_MATCH}, reader)
+        helping = _distinct(self._offers(session, [*helplines, *sure], reader, scores), SHOWN)
+        neutral = self._offers(session, _with_purpose(session, Purpose.NEUTRAL), reader, scores)
+        offers = _distinct(chain(helping[: SHOWN - 1], islice(neutral, _LISTENING), helping), SHOWN)
+        return Advice(offers, [], fits=bool(helping), urgent=True)
+
+    def _guesses(self, session: Session, reader: _Reader, scores: dict[int, float]) -> list[Suggestion]:
+        near = _best_first(session, {n: score for n, score in scores.items() if score >= _FAINTEST}, reader)
+        answers = (reply for reply in near if reply.purpose != Purpose.NEUTRAL)
+        return _distinct(self._offers(session, answers, reader, scores), _GUESSES)
+
+    def _current_ranking(self, session: Session) -> "Ranking":
+        return self._ranking.get(session, (catalogue.RepliesEdition.load(session).token, edition(session)))
+
     def _reader(self, session: Session, conversation: Conversation, asked: list[Message]) -> _Reader:
         weights = conversation.evidence or {}
         moods = [message.corrected_sentiment or message.sentiment for message in asked]
@@ -130,7 +176,8 @@ class Adviser:
                 variety, text = wording
                 if not (reader.distressed and self._is_cheerful(session, reply, text)):
                     score = round(scores.get(reply.id, 0), 3)
-                    yield Suggestion(reply.id, text, variety, score, variety in reply.unchecked)
+                    english, unchecked = reply.wordings.get(ENGLISH), variety in reply.unchecked
+                    yield Suggestion(reply.id, reply.title, text, english, variety, score, unchecked)
 
     def _is_cheerful(self, session: Session, reply: SavedReply, text: str) -> bool:
         """Teams forget to mark replies, so the model reads them too."""
@@ -144,10 +191,29 @@ class Adviser:
 
         return Ranking(session, self._models.lexicon(session))
 
+    def _new_topics(self, session: Session) -> list["Topic"]:
+        from services.saved_replies.topics import lately_asked
+
+        return lately_asked(session, self._models.lexicon(session))
+
     def _new_team_words(self, session: Session) -> "TeamWords":
         from services.language.prediction import TeamWords
 
         return TeamWords(lately_sent(session))
+
+
+def _best_first(session: Session, scores: dict[int, float], reader: _Reader) -> list[SavedReply]:
+    replies = session.scalars(select(SavedReply).where(SavedReply.id.in_(scores))) if scores else ()
+    return sorted(replies, key=lambda reply: (-scores[reply.id], reader.variety not in reply.wordings))
+
+
+def _distinct(offers: Iterable[Suggestion], most: int) -> list[Suggestion]:
+    by_text: dict[str, Suggestion] = {}
+    for offer in offers:
+        by_text.setdefault(offer.text, offer)
+        if len(by_text) == most:
+            break
+    return list(by_text.values())
 
 
 def _with_purpose(session: Session, purpose: Purpose) -> list[SavedReply]:

@@ -52,9 +52,10 @@ class Content(BaseModel, from_attributes=True):
             raise Refusal(explained(error)) from None
 
 
-def questions_of(replies: Iterable[tuple[int, str, list[str]]]) -> Iterator[tuple[int, str]]:
-    """What each numbered reply is matched by: its examples or, with none, its title."""
-    return ((number, text) for number, title, examples in replies for text in examples or [title])
+def questions_of(replies: Iterable[tuple[int, str, list[str], dict[str, str]]]) -> Iterator[tuple[int, str]]:
+    """What each numbered reply is matched by: its examples or, with none, its title and wordings."""
+    for number, title, examples, wordings in replies:
+        yield from ((number, text) for text in examples or [title, *wordings.values()])
 
 
 def title_for(wording: str) -> str:

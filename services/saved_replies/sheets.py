@@ -1,6 +1,6 @@
 """Saved replies as a spreadsheet, with a row for each example or wording, and suggesting from one."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import cycle, zip_longest
 from typing import Any, NamedTuple
@@ -13,18 +13,22 @@ from services.language.errors import Refusal
 from services.language.meaning.lexicon import Lexicon
 from services.language.meaning.matcher import Matcher
 from services.language.pack import Pack
-from services.language.text.characters import folded, storable
-from services.language.varieties import STARTER_VARIETIES
+from services.language.text.characters import storable
+from services.language.varieties import STARTER_VARIETIES, code_named, describe
 from services.saved_replies.catalogue import Content, questions_of, title_for
 from services.tables import BadRow, read_rows, unified
 
 COLUMNS = ("title", "reply", "variety", "example", "purpose", "cheerful")
 _KEPT_MATCHERS = 32
-_CODES = {folded(variety.name): code for code, variety in STARTER_VARIETIES.items()} | {"": FOR_ANYONE}
 
 
-def read_sheet(source: str, columns: Mapping[str, str] = {}) -> list[Content]:
-    """Rows are one reply when they share a title or, with no title, a wording."""
+def read_sheet(
+    source: str, columns: Mapping[str, str] = {}, varieties: Collection[str] | None = None
+) -> list[Content]:
+    """Rows are one reply when they share a title or, with no title, a wording.
+
+    `varieties` are a line's. With no line, a sheet may name varieties of its own.
+    """
     replies: dict[str, dict[str, Any]] = {}
     first_rows: dict[str, int] = {}
     rows = list(read_rows(source, ["reply"], [name for name in COLUMNS if name != "reply"], columns))
@@ -34,8 +38,11 @@ def read_sheet(source: str, columns: Mapping[str, str] = {}) -> list[Content]:
             raise BadRow(source, row.number, "it has no reply. Fill the reply in on every row.")
         first_rows.setdefault(title, row.number)
         reply = replies.setdefault(title, {"title": title, "examples": [], "wordings": {}})
-        name = folded(storable(row["variety"]).strip())
-        variety = _CODES.get(name, name)
+        variety = code_named(name := storable(row["variety"]).strip(), varieties or ()) or FOR_ANYONE
+        if varieties is not None and variety not in (*varieties, FOR_ANYONE):
+            choices = ", ".join(describe(code).name for code in varieties)
+            problem = f"there is no variety named {name[:40]}. Leave it empty, or choose from: {choices}."
+            raise BadRow(source, row.number, problem)
         if wording and reply["wordings"].setdefault(variety, wording) != wording:
             raise BadRow(source, row.number, "this title already has another wording in the same variety.")
         reply["examples"] += [example] if example else []
@@ -100,7 +107,8 @@ class SheetAdviser:
         return wordings, self._matcher_among(tuple(wordings))
 
     def _new_matcher(self, numbers: tuple[int, ...]) -> Matcher:
-        replies = ((n, self._replies[n].title, self._replies[n].examples) for n in numbers)
+        chosen = ((n, self._replies[n]) for n in numbers)
+        replies = ((n, reply.title, reply.examples, reply.wordings) for n, reply in chosen)
         return Matcher(questions_of(replies), self._lexicon)
 
     @cached_property

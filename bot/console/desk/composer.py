@@ -9,6 +9,7 @@ from bot.line import LINE
 from models.accounts import Role
 from services.inbox import composer
 from services.inbox.conversation_list import RowNumber
+from services.saved_replies.adviser import Advice
 
 LONGEST_DRAFT = 10_000
 
@@ -34,7 +35,9 @@ async def suggestions(request: web.Request) -> web.Response:
 async def saved_replies(request: web.Request) -> web.Response:
     line, words = request.app[LINE], queried(request, Typed).text
     found = await line.database.read(line.adviser.look_up, int(request.match_info["id"]), words)
-    return render(request, "desk/suggestions.html", suggestions=found, looked_up=True, fits=bool(found))
+    return render(
+        request, "desk/suggestions.html", looked_up=True, **Advice(found, [], bool(found))._asdict()
+    )
 
 
 @routes.post("/inbox/hints")

@@ -89,7 +89,7 @@ def test_consensus_gives_a_row_for_each_item_or_each_labeller():
     [
         ("suggest - --replies -", "hi", "Only one"),
         ("suggest - --replies empty.csv", "hi", "holds no replies"),
-        ("suggest - --replies saved.csv --variety trini", "hi", "Choose from: eng"),
+        ("suggest - --replies saved.csv --variety zulu", "hi", "Choose from: eng"),
         ("classify - --examples saved.csv", "hi", "no column is named"),
         ("classify - --examples empty.csv", "hi", "two different labels"),
         ("consensus -", "item,labeller,label\n1,,x", "row 2: it lacks"),

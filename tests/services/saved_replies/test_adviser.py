@@ -6,7 +6,7 @@ from bot.line import LINE
 from models.outbox import Reply
 from services.saved_replies import catalogue
 from services.saved_replies.catalogue import Content
-from services.saved_replies.ranking import record_use
+from services.saved_replies.lessons import record_use
 from tests.harness import eventually
 
 HOURS = {
@@ -174,3 +174,113 @@ async def test_a_reply_is_written_edited_and_deleted_in_the_console(line):
 
     await console.post(f"{page}/delete")
     assert "It costs nothing." not in await texts(line, conversation)
+
+
+@pytest.mark.sqlite_only
+async def test_varieties_are_imported_by_their_everyday_names_and_an_unknown_one_is_refused(line):
+    console = await line.console("moderator")
+
+    await upload(console, b"title,reply,variety\nA,One,Pidgin\nA,Two,PATOIS\nA,Three,Trini\n")
+    refused = await upload(console, b"title,reply,variety\nB,Four,Zulu\n")
+
+    with line.database.reading() as session:
+        *_, last = catalogue.everything(session)
+    assert last.wordings == {"pcm": "One", "jam": "Two", "trf": "Three"}
+    assert "no variety named Zulu. Leave it empty, or choose from: English, " in await refused.text()
+
+
+@pytest.mark.sqlite_only
+async def test_a_reply_with_no_examples_is_matched_by_its_wording_and_shown_in_english_too(line):
+    wordings = {"eng": "You can get free condoms at the clinic.", "swa": "Kondomu ni bure kliniki."}
+    save(line, "Leaflet 7", wordings)
+
+    answer = await advice(line, await line.sms("nitapata wapi kondomu za bure"))
+
+    best = answer["items"][0]
+    assert (best["title"], best["text"], best["english"]) == ("Leaflet 7", wordings["swa"], wordings["eng"])
+    assert answer["fits"]
+    assert not answer["guesses"]
+
+
+@pytest.mark.sqlite_only
+async def test_a_reply_that_is_only_near_is_shown_apart_as_a_guess(line):
+    save(line, "Hours", HOURS, ASKING_HOURS)
+
+    answer = await advice(line, await line.sms("my aunt says the hospital was too crowded and dirty"))
+
+    assert not answer["fits"]
+    assert [guess["title"] for guess in answer["guesses"]] == ["Hours"]
+    assert "Hours" not in [item["title"] for item in answer["items"]]
+
+
+@pytest.mark.sqlite_only
+async def test_an_urgent_thread_gets_no_weak_match_and_no_guess_but_keeps_a_sure_one(line):
+    save(line, "Break-ups", {"eng": "Break-ups hurt."}, ["my boyfriend left me", "my boyfriend hurt me"])
+    save(line, "PEP", {"eng": "Ask for PEP today."}, ["i was raped last night what do i do"])
+    save(line, "Helpline", {"eng": "Please call the helpline now."}, purpose="helpline")
+
+    child = await advice(line, await line.sms("my mums boyfriend raped me and he hurt me"))
+    adult = await advice(line, await line.sms("i was raped last night, what do i do", "+254700000002"))
+
+    assert [item["title"] for item in child["items"]] == ["Helpline", "Ask for more", "Promise to follow up"]
+    assert not child["guesses"]
+    assert [item["title"] for item in adult["items"]] == ["Helpline", "PEP", "Ask for more"]
+
+
+@pytest.mark.sqlite_only
+async def test_a_plea_for_help_is_not_thanked(line):
+    for n, plea in enumerate(["help", "help please", "Help!!"]):
+        answer = await advice(line, await line.sms(plea, f"+25470000001{n}"))
+        assert "Thank" not in [item["title"] for item in answer["items"]]
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(
+    ("sent", "outcome", "lessons"),
+    [
+        ("Hello. The clinic opens at 9.", "edited", 1),
+        ("Sorry, the nurse is away at the moment.", "ignored", 0),
+        ("The", "ignored", 0),
+    ],
+)
+async def test_a_reply_that_was_taken_and_typed_over_is_not_learned(line, sent, outcome, lessons):
+    hours = save(line, "Hours", HOURS, ASKING_HOURS)
+    await line.reply(await line.sms("is the nurse there"), sent)
+
+    line.database.transact(lambda session: record_use(session, session.scalar(select(Reply)), [hours], hours))
+
+    assert line.column("SELECT outcome FROM suggestion_uses") == [outcome]
+    assert line.value("SELECT count(*) FROM reply_lessons") == lessons
+
+
+async def test_a_lesson_is_listed_with_masked_text_and_stops_counting_once_removed(line):
+    console, hours = await line.console("moderator"), save(line, "Hours", HOURS, ASKING_HOURS)
+    await line.reply(await line.sms("who won the football match, ring 0712345678"), HOURS["eng"])
+    line.database.transact(lambda session: record_use(session, session.scalar(select(Reply)), [], hours))
+    pupil = await line.sms("who won the football match", "+254700000002")
+    await line.analyse()
+    assert HOURS["eng"] in await texts(line, pupil)
+
+    page, lesson = f"/replies/{hours}/lessons", {"lesson": line.value("SELECT id FROM reply_lessons")}
+    listed = await (await console.get(page)).text()
+    assert "football" in listed
+    assert "0712345678" not in listed
+    assert "no lessons" in await (await console.post(page, data=lesson)).text()
+    assert HOURS["eng"] not in await texts(line, pupil)
+
+
+async def test_what_five_people_ask_is_listed_without_anyones_own_words_until_a_reply_fits(line):
+    console = await line.console("moderator")
+    for n, place in enumerate(["kwizerwa", "town", "here", "now", "today"]):
+        await line.sms(f"how can i get a bursary for school fees {place}", f"+25470000001{n}")
+        await line.sms("where do i buy maize seed and fertiliser", f"+25470000002{n % 4}")
+    await line.analyse()
+
+    listed = await (await console.get("/replies/unmet")).text()
+    assert "how can i get a bursary for school fees …" in listed
+    assert "5 people" in listed
+    assert "kwizerwa" not in listed
+    assert "maize" not in listed
+
+    save(line, "Bursaries", {"eng": "Ask your head teacher."}, ["how do i get a bursary for school fees"])
+    assert "bursary" not in await (await console.get("/replies/unmet")).text()

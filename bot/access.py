@@ -2,12 +2,14 @@
 
 import hashlib
 import hmac
+import secrets
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from multidict import MultiMapping
 
 from bot.forms import form_of
 from bot.line import LINE
@@ -53,6 +55,15 @@ def public(handler: AnyHandler) -> AnyHandler:
 def csrf_token(request: web.Request) -> str:
     session = request.cookies.get(SESSION_COOKIE, "")
     return hashlib.sha256(f"csrf {session}".encode(errors="replace")).hexdigest()
+
+
+def form_token(request: web.Request) -> str:
+    """For a form's `csrf` field. Its random end is the key by which a repeat of that form is known."""
+    return f"{csrf_token(request)}_{secrets.token_hex(16)}"
+
+
+def submission_key(form: MultiMapping[Any]) -> str:
+    return str(form.get("csrf", "")).partition("_")[2]
 
 
 @web.middleware
@@ -115,5 +126,6 @@ async def _signed_in(request: web.Request) -> Actor:
 
 
 def _check_csrf(request: web.Request, offered: str) -> None:
-    if not hmac.compare_digest(offered.encode(errors="replace"), csrf_token(request).encode()):
+    token = offered.partition("_")[0]
+    if not hmac.compare_digest(token.encode(errors="replace"), csrf_token(request).encode()):
         raise web.HTTPForbidden(text="This form is out of date. Reload the page and try again.")

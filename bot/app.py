@@ -12,7 +12,7 @@ from aiohttp import web
 import bot.api
 import bot.console
 import bot.jobs
-from bot import access, health, responses
+from bot import access, health, responses, submissions
 from bot.channels.practice import Practice
 from bot.channels.provider import Provider, Wiring
 from bot.console.pages import STATIC_FOLDER
@@ -47,7 +47,7 @@ def create_app(settings: Settings, *, practice: bool = False, analysing: bool = 
     channels = {channel.name: channel for provider in providers for channel in provider.channels}
 
     app = web.Application(
-        middlewares=[responses.readable_errors, access.guard],
+        middlewares=[responses.readable_errors, access.guard, submissions.one_action],
         client_max_size=access.STRANGERS_BODY_BYTES,
         # No provider or browser compresses a request, and inflating one is work that anyone could order.
         handler_args={"auto_decompress": False, "max_headers": MAX_HEADERS},

@@ -7,6 +7,8 @@ from multidict import MultiMapping
 
 from services.language.errors import Refusal
 
+REQUESTED_WITH = "X-Requested-With"  # sent by the console's scripts
+
 
 async def form_of(request: web.Request) -> MultiMapping[Any]:
     """Once this has passed, `request.post()` cannot fail."""

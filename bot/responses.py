@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from bot.console.pages import render
 from models.database import UNAVAILABLE
 from services.core.disk import DiskFull, is_disk_full
-from services.core.errors import Conflict, NotFound, Unavailable, explained
+from services.core.errors import Conflict, NotFound, Overwrite, Unavailable, explained
 from services.language.errors import Refusal
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ _SAFE_HEADERS = {
 
 @web.middleware
 async def readable_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
-    headers = {}
+    headers, details = {}, {}
     if not request.content.is_eof() and not hasattr(request.match_info.route.handler, "max_bytes"):
         _limit_the_wait(request.content)
     try:
@@ -39,6 +39,8 @@ async def readable_errors(request: web.Request, handler: Handler) -> web.StreamR
     except Refusal as refusal:
         status = next((code for kind, code in _STATUSES.items() if isinstance(refusal, kind)), 400)
         reason = str(refusal)
+        if isinstance(refusal, Overwrite):
+            details = {"theirs": refusal.theirs}
     except ValidationError as error:
         status, reason = 400, explained(error)
     except web.RequestPayloadError:
@@ -63,7 +65,7 @@ async def readable_errors(request: web.Request, handler: Handler) -> web.StreamR
         response = render(request, "error.html", reason=reason)
         response.set_status(status)
     else:
-        response = web.json_response({"error": reason}, status=status)
+        response = web.json_response({"error": reason, **details}, status=status)
     response.headers.update(headers)
     if request.content.exception():
         response.force_close()

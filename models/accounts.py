@@ -64,3 +64,15 @@ class AuditEntry(Base):
     user_id: Mapped[int | None] = mapped_column(ForeignKey(User.id))  # null for the command line
     action: Mapped[str]
     detail: Mapped[str]
+
+
+class Submission(Base):
+    """A form that was sent, so that a repeat gets the first one's answer."""
+
+    __tablename__ = "submissions"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    target: Mapped[str | None]  # a digest of its path, if it must not cross with a colleague's
+    started_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    finished_at: Mapped[datetime | None]
+    answer: Mapped[str | None]  # encrypted, with a key that only the sender's browser can give

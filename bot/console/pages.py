@@ -10,7 +10,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from multidict import MultiMapping
 from pydantic import BaseModel
 
-from bot.access import ACTOR, csrf_token
+from bot.access import ACTOR, form_token
+from bot.forms import REQUESTED_WITH
 from bot.line import LINE
 from models.accounts import Role
 from services.channels import CHANNEL_NAMES
@@ -66,13 +67,15 @@ def sections_for(role: Role) -> list[Section]:
 def render(request: web.Request, template: str, /, **context: Any) -> web.Response:
     actor = request.get(ACTOR)
     # Only a whole page shows the notice, so a fragment fetched meanwhile must not use it up.
-    whole_page = request.headers.get("Sec-Fetch-Mode", "navigate") == "navigate"
+    headers = request.headers
+    whole_page = headers.get("Sec-Fetch-Mode", "navigate") == "navigate" and REQUESTED_WITH not in headers
     notice = unquote(request.cookies.get(_NOTICE_COOKIE, "")) if whole_page else ""
     page = templates.get_template(template).render(
         actor=actor,
         sections=sections_for(actor.role) if actor else [],
         path=request.path,
-        csrf=csrf_token(request),
+        csrf=form_token(request),
+        posted=request.method == "POST",
         notice=notice,
         practice="practice" in request.app[LINE].channels,
         **context,
@@ -114,7 +117,9 @@ def _validated(fields: MultiMapping[Any], form: type[Form]) -> Form:
     """A field left empty takes its default, and a list takes every value of that name."""
     values: dict[str, Any] = {}
     for name, field in form.model_fields.items():
-        given = [storable(value) for value in fields.getall(name, ()) if isinstance(value, str) and value]
+        texts = (value for value in fields.getall(name, ()) if isinstance(value, str) and value)
+        # A form sends each line end as two characters, and an SMS would pay for both.
+        given = [storable(text).replace("\r\n", "\n") for text in texts]
         if given:
             values[name] = given if get_origin(field.annotation) in (list, tuple, set) else given[-1]
     return form.model_validate(values)

@@ -10,11 +10,13 @@ from pydantic import BaseModel, Field
 from bot.access import ACTOR, SESSION_COOKIE, allow, public
 from bot.console.pages import posted, queried, redirect, render, sections_for
 from bot.line import LINE
-from models.accounts import CredentialKind, Role
+from bot.submissions import is_repeat, once
+from models.accounts import CredentialKind, Role, User
 from services.accounts import authentication, credentials, users
 from services.accounts.authentication import Admission, WrongPassword
 from services.accounts.passwords import LONGEST_PASSWORD, SHORTEST_PASSWORD
 from services.accounts.throttle import Attempt, Throttled
+from services.core.errors import NotFound
 
 DEVICE_COOKIE = "oletalk_device"
 _DEVICE_SECONDS = int(timedelta(days=365).total_seconds())
@@ -87,16 +89,26 @@ async def follow_link(request: web.Request) -> web.Response:
 @public
 async def invitation_page(request: web.Request) -> web.Response:
     """Chat apps open links to preview them, so looking does not use the invitation up."""
-    secret = request.match_info["secret"]
-    user = await request.app[LINE].database.read(
-        authentication.link_holder, secret, CredentialKind.INVITATION
-    )
-    return render(request, "accounts/join.html", user=user, shortest=SHORTEST_PASSWORD)
+    return render(request, "accounts/join.html", user=await _invited(request), shortest=SHORTEST_PASSWORD)
 
 
 @routes.post("/join/{secret}")
 @public
-async def join(request: web.Request) -> web.Response:
+async def join(request: web.Request) -> web.StreamResponse:
+    try:
+        await _invited(request)
+    except NotFound:
+        if not await is_repeat(request):
+            raise
+    return await once(request, _join)
+
+
+async def _invited(request: web.Request) -> User:
+    database, secret = request.app[LINE].database, request.match_info["secret"]
+    return await database.read(authentication.link_holder, secret, CredentialKind.INVITATION)
+
+
+async def _join(request: web.Request) -> web.Response:
     form, database = await posted(request, NewPassword), request.app[LINE].database
     admission = await authentication.with_invitation(database, request.match_info["secret"], form.password)
     return _admitted(request, admission, "/")

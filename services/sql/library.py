@@ -1,10 +1,10 @@
 """Queries to start from: the examples, and those that the team has saved."""
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from models.insights import SavedQuery
-from services.core.errors import Conflict
+from services.core.errors import Conflict, NotFound, Overwrite
 from services.language.errors import Refusal
 from services.language.text.anonymity import FEWEST_PEOPLE
 
@@ -57,16 +57,23 @@ def saved_queries(session: Session) -> dict[str, str]:
     return {query.name: query.sql for query in session.scalars(select(SavedQuery).order_by(SavedQuery.name))}
 
 
-def save_query(session: Session, name: str, sql: str) -> None:
-    """It replaces any query of the same name."""
+def save_query(session: Session, name: str, sql: str, overwrite: str = "") -> None:
+    """A query of the same name is replaced only by someone who has seen it, and gives it as `overwrite`."""
     if not 0 < len(name := " ".join(name.split())) <= MAX_NAME_LENGTH or not sql.strip():
         raise Refusal(
             f"To save a query, write it and give it a name of at most {MAX_NAME_LENGTH} characters."
         )
     if session.execute(select(func.count()).where(SavedQuery.name != name)).scalar_one() >= MAX_SAVED:
         raise Conflict(f"A line can keep {MAX_SAVED} queries. Remove one first.")
+    saved = session.get(SavedQuery, name, with_for_update=True)
+    if saved and saved.sql.split() not in (sql.split(), overwrite.split()):
+        raise Overwrite(f"A query called “{name}” is already saved. Rename yours, or replace it.", saved.sql)
     session.merge(SavedQuery(name=name, sql=sql))
 
 
-def remove_query(session: Session, name: str) -> None:
-    session.execute(delete(SavedQuery).where(SavedQuery.name == name))
+def remove_query(session: Session, name: str, seen: str) -> None:
+    if not (saved := session.get(SavedQuery, name, with_for_update=True)):
+        raise NotFound(f"There is no query called “{name}”. A colleague may have removed it.")
+    if saved.sql.split() != seen.split():
+        raise Conflict(f"A colleague has changed “{name}”. Open it again, and read it before you remove it.")
+    session.delete(saved)

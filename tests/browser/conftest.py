@@ -15,6 +15,11 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 expect.set_options(timeout=PATIENCE_MS)
 
 
+async def settled(page):
+    """Until then, the page takes the key that last acted for a double tap."""
+    await expect(page.locator(".shield")).to_have_count(0)
+
+
 @pytest.fixture
 async def visit():
     """`await visit(line, path, role)` gives a signed-in page. Script errors and policy breaches fail."""

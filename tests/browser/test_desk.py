@@ -41,11 +41,11 @@ async def test_two_moderators_on_two_servers_never_answer_twice(start_line, visi
     await button(second, "Send").click()
     await expect(first.locator(".entry.out")).to_contain_text("It is open.")
     await button(first, "Send").click()
-    await expect(first.locator(".problem")).to_contain_text("second has replied in the meantime")
+    await expect(first.locator(".stop")).to_contain_text("second has replied in the meantime")
     await expect(first.get_by_label("Your reply")).to_have_value("Yes, until four.")
     await eventually(lambda: line.outgoing() == ["sent"])
 
-    await button(first, "Send").click()
+    await button(first, "I have read it: send my reply").click()
     await expect(second.locator(".entry.out")).to_have_count(2)
 
 

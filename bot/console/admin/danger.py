@@ -11,6 +11,7 @@ from bot.alerts import NO_BOT, deliver
 from bot.console.admin.forms import settings_page, typed
 from bot.console.pages import posted, queried, redirect, render
 from bot.line import LINE
+from bot.submissions import repeatable
 from services.accounts.audit_log import change
 from services.core.errors import Conflict
 from services.danger import phrase_lists
@@ -64,6 +65,7 @@ async def save_phrases(request: web.Request) -> web.Response:
 
 @routes.post("/admin/danger/try")
 @allow()
+@repeatable
 async def try_message(request: web.Request) -> web.Response:
     form, line = await posted(request, TrialForm), request.app[LINE]
     result = await line.database.read(try_on, line.models, form.text, form.earlier.splitlines())

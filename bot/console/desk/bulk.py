@@ -10,6 +10,7 @@ from bot.console.desk.composer import LONGEST_DRAFT
 from bot.console.desk.inbox import InboxFilters
 from bot.console.pages import posted, queried, redirect, render
 from bot.line import LINE
+from bot.submissions import repeatable
 from models.accounts import Role
 from services.inbox import bulk, overview
 from services.inbox.composer import in_fewer_parts
@@ -22,10 +23,7 @@ routes = web.RouteTableDef()
 
 
 class BulkText(BaseModel):
-    # A form sends each line end as two characters, and an SMS would pay for both.
-    text: Annotated[str, BeforeValidator(lambda text: text.replace("\r\n", "\n"))] = Field(
-        "", max_length=LONGEST_DRAFT
-    )
+    text: str = Field("", max_length=LONGEST_DRAFT)
     despite_doubt: bool = False
 
 
@@ -49,6 +47,7 @@ async def choose(request: web.Request) -> web.Response:
 
 @routes.post("/inbox/all")
 @allow(Role.MODERATOR)
+@repeatable
 async def preview_reply(request: web.Request) -> web.Response:
     form = await posted(request, BulkText)
     return await _preview(request, form.text, form.despite_doubt)
@@ -81,6 +80,7 @@ async def _preview(request: web.Request, text: str | None, despite_doubt: bool =
         in_doubt=Obstacle.MAY_HAVE_IT.label,
         most=bulk.MOST_AT_ONCE,
         text=text,
+        longest=LONGEST_DRAFT,
         cost=sms_cost(text or ""),
         cheaper=in_fewer_parts(text or ""),
     )

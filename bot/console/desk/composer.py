@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 from bot.access import ACTOR, allow
 from bot.console.pages import ID, posted, queried, render
 from bot.line import LINE
+from bot.submissions import repeatable
 from models.accounts import Role
 from services.inbox import composer
 from services.inbox.conversation_list import RowNumber
@@ -42,6 +43,7 @@ async def saved_replies(request: web.Request) -> web.Response:
 
 @routes.post("/inbox/hints")
 @allow(Role.MODERATOR)
+@repeatable
 async def hints(request: web.Request) -> web.Response:
     line, form = request.app[LINE], await posted(request, Typed)
     found = await line.database.read(composer.hints, line.adviser, form.text, form.variety, form.conversation)
@@ -50,6 +52,7 @@ async def hints(request: web.Request) -> web.Response:
 
 @routes.post("/inbox/tone-marks")
 @allow(Role.MODERATOR)
+@repeatable
 async def tone_marks(request: web.Request) -> web.Response:
     line, form = request.app[LINE], await posted(request, Typed)
     restored = await line.database.read(lambda session: line.models.restorer(session).restore(form.text))
@@ -58,6 +61,7 @@ async def tone_marks(request: web.Request) -> web.Response:
 
 @routes.post(f"/inbox/{ID}/replies")
 @allow(Role.MODERATOR)
+@repeatable
 async def send(request: web.Request) -> web.Response:
     line, draft = request.app[LINE], await posted(request, composer.ReplyDraft)
     number = int(request.match_info["id"])

@@ -10,7 +10,6 @@ from bot.line import LINE
 from models.accounts import Role
 from services.core.preferences import Profile
 from services.insights.episodes import add_episode, all_episodes, remove_episode
-from services.language.errors import Refusal
 
 routes = web.RouteTableDef()
 
@@ -25,19 +24,16 @@ class NewEpisode(BaseModel):
 @routes.get("/insights/episodes")
 @allow(Role.ANALYST)
 async def episodes(request: web.Request) -> web.Response:
-    return await _page(request)
+    database = request.app[LINE].database
+    zone, defined = (await database.read(Profile.load)).zone, await database.read(all_episodes)
+    return page(request, "episodes", episodes=defined, zone=zone)
 
 
 @routes.post("/insights/episodes")
 @allow(Role.ANALYST)
 async def add(request: web.Request) -> web.Response:
     new = await posted(request, NewEpisode)
-    try:
-        await request.app[LINE].database.write(add_episode, **dict(new), actor=request[ACTOR])
-    except Refusal as refusal:
-        response = await _page(request, new, str(refusal))
-        response.set_status(web.HTTPBadRequest.status_code)
-        return response
+    await request.app[LINE].database.write(add_episode, **dict(new), actor=request[ACTOR])
     return redirect("/insights/episodes", "The episode is added, past messages included.")
 
 
@@ -46,9 +42,3 @@ async def add(request: web.Request) -> web.Response:
 async def remove(request: web.Request) -> web.Response:
     await request.app[LINE].database.write(remove_episode, int(request.match_info["id"]), request[ACTOR])
     return redirect("/insights/episodes", "The episode is removed. Its messages stay.")
-
-
-async def _page(request: web.Request, draft: NewEpisode | None = None, problem: str = "") -> web.Response:
-    database = request.app[LINE].database
-    zone, defined = (await database.read(Profile.load)).zone, await database.read(all_episodes)
-    return page(request, "episodes", episodes=defined, zone=zone, draft=draft, problem=problem)

@@ -9,6 +9,7 @@ from bot.access import ACTOR, allow, takes_uploads
 from bot.console.insights.charts import attachment, page
 from bot.console.pages import posted, queried
 from bot.line import LINE
+from bot.submissions import repeatable
 from models.accounts import Role
 from services.core.errors import Unavailable
 from services.core.preferences import Profile
@@ -51,6 +52,7 @@ async def export_page(request: web.Request) -> web.Response:
 
 @routes.post("/insights/export")
 @allow(Role.ANALYST)
+@repeatable
 async def export(request: web.Request) -> web.StreamResponse:
     database, wanted = request.app[LINE].database, await posted(request, Export)
     await database.write(note_export, wanted, request[ACTOR])
@@ -83,6 +85,7 @@ async def recent(request: web.Request) -> web.Response:
 @routes.post("/insights/import")
 @allow(Role.ANALYST)
 @takes_uploads(0)  # no larger form, and no deadline: `start_import` limits the size and each wait
+@repeatable
 async def upload(request: web.Request) -> web.Response:
     actor, given = request[ACTOR], queried(request, Upload)
     options = ImportOptions(

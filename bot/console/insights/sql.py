@@ -9,6 +9,7 @@ from bot.access import allow
 from bot.console.insights.charts import csv_download, link, page
 from bot.console.pages import posted, queried, redirect
 from bot.line import LINE
+from bot.submissions import repeatable
 from models.accounts import Role
 from models.views import DEFINITIONS
 from services.core.errors import Conflict
@@ -27,31 +28,47 @@ class Opened(BaseModel):
 
 class Editor(Opened):
     sql: str = Field("", max_length=MAX_QUERY_CHARACTERS)
-    action: Literal["run", "download", "save", "remove"] = "run"
+    opened: str = ""  # the saved query that the page began from, whatever is now in the name's box
+    overwrite: str = ""  # its text, as this person saw it
+    action: Literal["run", "download"] = "run"
 
 
 @routes.get("/sql")
 @allow(Role.ANALYST)
 async def editor(request: web.Request) -> web.Response:
-    name = queried(request, Opened).name
-    known = library.EXAMPLES | await request.app[LINE].database.read(library.saved_queries)
-    return await _page(request, Editor(name=name, sql=known.get(name) or next(iter(known.values()))))
+    name, saved = queried(request, Opened).name, await request.app[LINE].database.read(library.saved_queries)
+    if name in saved:
+        return await _page(request, Editor(name=name, sql=saved[name], opened=name, overwrite=saved[name]))
+    return await _page(
+        request, Editor(sql=library.EXAMPLES.get(name) or next(iter(library.EXAMPLES.values())))
+    )
+
+
+@routes.post("/sql/save")
+@allow(Role.ANALYST)
+async def save(request: web.Request) -> web.Response:
+    form = await posted(request, Editor)
+    await request.app[LINE].database.write(library.save_query, form.name, form.sql, form.overwrite)
+    return redirect(
+        link("/sql", Opened(name=" ".join(form.name.split()))), "The query is saved for the team."
+    )
+
+
+@routes.post("/sql/remove")
+@allow(Role.ANALYST)
+async def remove(request: web.Request) -> web.Response:
+    form = await posted(request, Editor)
+    await request.app[LINE].database.write(library.remove_query, form.opened, form.overwrite)
+    return redirect("/sql", f"“{form.opened}” is removed.")
 
 
 @routes.post("/sql")
 @allow(Role.ANALYST)
-async def act(request: web.Request) -> web.Response:
+@repeatable
+async def run(request: web.Request) -> web.Response:
     """A refusal is shown beside the query, so that nothing typed is lost."""
     line, form = request.app[LINE], await posted(request, Editor)
     try:
-        if form.action == "save":
-            await line.database.write(library.save_query, form.name, form.sql)
-            return redirect(
-                link("/sql", Opened(name=" ".join(form.name.split()))), "The query is saved for the team."
-            )
-        if form.action == "remove":
-            await line.database.write(library.remove_query, form.name)
-            return redirect("/sql", "The query is removed.")
         query = Query(sql=form.sql or " ", limit=ROWS_SHOWN if form.action == "run" else MAX_ROWS)
         table = await answer(line.database, line.settings.analyst_database_url, query)
         if form.action == "run":

@@ -136,8 +136,9 @@ async def test_a_query_is_kept_through_a_refusal_and_can_be_saved_and_downloaded
 
     refused = await (await analyst.post("/sql", data={"sql": "SELECT * FROM addresses"})).text()
     download = await (await analyst.post("/sql", data={**mine, "action": "download"})).text()
-    saved = await (await analyst.post("/sql", data={**mine, "action": "save"})).text()
-    removed = await (await analyst.post("/sql", data={**mine, "action": "remove"})).text()
+    saved = await (await analyst.post("/sql/save", data=mine)).text()
+    opened = {"opened": mine["name"], "overwrite": mine["sql"]}
+    removed = await (await analyst.post("/sql/remove", data=opened)).text()
 
     assert "Only one SELECT" in refused
     assert "FROM addresses</textarea>" in refused

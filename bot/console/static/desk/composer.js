@@ -1,5 +1,6 @@
 // Writing and sending a reply. The draft is kept in this browser until the line has taken it.
 
+import { stopNotice } from "../base.js";
 import { draftName } from "./drafts.js";
 import { Keyboard } from "./keyboard.js";
 import { ask, newKey } from "./live.js";
@@ -10,6 +11,7 @@ export class Composer {
   #draft = null;
   #claimedAt = 0;
   #sending = false;
+  #stop = null;
 
   constructor(thread) {
     this.thread = thread;
@@ -39,6 +41,7 @@ export class Composer {
   }
 
   #typed() {
+    this.#passStop();
     // `seen` stays as it was when the draft began, so the server stops a reply that the thread has overtaken.
     this.#draft = this.box.value ? (this.#draft ?? { key: newKey(), seen: this.thread.seen }) : null;
     this.#keep();
@@ -61,6 +64,8 @@ export class Composer {
     const shown = [...this.offers.querySelectorAll(".suggestion")].map((offer) => ["shown", offer.value]);
     const fields = [...Object.entries({ key, seen, text, taken, late: this.thread.late }), ...shown];
     this.#busy(true);
+    this.#stop?.notice.remove();
+    this.#stop = null;
     try {
       await this.claiming; // or it could land after the reply, which lets the claim go
       await ask(this.form.action, fields);
@@ -72,16 +77,28 @@ export class Composer {
       await this.thread.refresh();
     } catch (error) {
       this.#report(error.status ? error.message : "There is no connection. Your reply is kept: press Send to try again. It will go only once.");
-      if (error.status === 409) await this.#catchUp();
+      if (error.status === 409) await this.#catchUp(error.message);
     } finally {
       this.#busy(false);
     }
   }
 
-  async #catchUp() {
+  /** Send meets the same stop again, until the moderator changes the reply or says that they have read the news. */
+  async #catchUp(reason) {
     this.thread.log.toEnd();
     await this.thread.refresh();
-    this.#draft.seen = this.thread.seen;
+    if (this.thread.seen === this.#draft.seen) return;
+    const notice = stopNotice(reason, [], "I have read it: send my reply", () => (this.#passStop(), this.#send()));
+    this.#stop = { notice, seen: this.thread.seen };
+    this.#report("");
+    this.form.querySelector(".problem").after(notice);
+  }
+
+  #passStop() {
+    if (!this.#stop) return;
+    if (this.#draft) this.#draft.seen = this.#stop.seen;
+    this.#stop.notice.remove();
+    this.#stop = null;
     this.#keep();
   }
 

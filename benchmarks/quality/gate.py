@@ -16,6 +16,7 @@ from services.language.learning import retrained
 from services.language.pack import Pack
 from services.training.data import Labelled, LabelledSplit
 from services.training.evaluation import PackEvaluation
+from services.training.gate import Trial
 
 SWAPPED = {"positive": "negative", "negative": "positive", "neutral": "neutral"}
 SPOILERS = {
@@ -46,8 +47,7 @@ def main():
             labelled = [Labelled(row["text"], spoil(row["sentiment"], rng), variety) for row in rows]
             candidate = retrained(starter, [Example(one.text, sentiment=one.label) for one in labelled[cut:]])
             evaluation = PackEvaluation({"sentiment": LabelledSplit(labelled[cut:], labelled[:cut])})
-            first = evaluation.predictions(starter)
-            _, objections = evaluation.result(first, first, evaluation.predictions(candidate))
+            _, objections = evaluation.result("sentiment", Trial(starter, starter, candidate))
             passed[name] += not objections
             if name == "sound" and len(rest) > options.labels:
                 gains[not objections].append(accuracy(candidate, rest) - accuracy(starter, rest))

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from models.accounts import Role, User
-from models.learning import Label, Player, Task, TaskState, Word
+from models.learning import Label, Player, Task, TaskReason, TaskState, Word
 from models.log import Message
 from services.questions.answers import show_labels
 from services.questions.catalogue import Question, question_of
@@ -87,6 +87,17 @@ def settle(session: Session, task_id: int) -> None:
     if task.message_id and task.label != before and not corrected:
         show_labels(session, task.question, [(task.message_id, task.label)])
     session.flush()
+
+
+def reopen(session: Session, task_ids: Sequence[int], label: str) -> None:
+    """Ask these again, if they still have this label. Those who gave it may answer afresh."""
+    among = select(Task).where(Task.id.in_(task_ids), Task.label == label).order_by(Task.id)
+    for task in session.scalars(among.with_for_update(key_share=True)).all():
+        session.execute(delete(Label).where(Label.task_id == task.id, (Label.label == label) | ~Label.played))
+        task.state = TaskState.OPEN
+        if task.reason != TaskReason.AUDIT:
+            task.reason = TaskReason.DOUBT  # the game deals no other kind
+        settle(session, task.id)
 
 
 def count_disputes(session: Session) -> int:

@@ -4,7 +4,7 @@ The starter models never change. Fine-tuning adds a linear model of the same fea
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from services.language.pack import Pack, Part
 from services.language.reader import Reader
 from services.language.sentiment import model as sentiment_model
 from services.language.text.tokens import words
+from services.language.varieties import UNDETERMINED
 from services.language.variety import model as variety_model
 
 _BUCKETS = 2**18
@@ -37,12 +38,7 @@ _MAX_BOOST = 6
 _TUNED_SHARE = 0.02
 
 
-def retrained(
-    pack: Pack,
-    examples: Sequence[Example],
-    dictionary: Sequence[DictionaryEntry] = (),
-    progress: Callable[[str, float], None] = lambda step, done: None,
-) -> Pack:
+def retrained(pack: Pack, examples: Sequence[Example], dictionary: Sequence[DictionaryEntry] = ()) -> Pack:
     """A pack that has learned from these labels, in place of any that it learned from before.
 
     A variety that the pack lacks is added. A model for which no example has a label is left as it is.
@@ -50,15 +46,19 @@ def retrained(
     if unknown := {example.sentiment for example in examples} - {"", *sentiment_model.LABELS}:
         raise Refusal(f"{min(unknown)!r} is not a sentiment. Use {', '.join(sentiment_model.LABELS)}.")
     if labelled := [example for example in examples if example.variety]:
-        progress("Learning varieties", 0)
-        pack = pack.with_parts({variety_model.PART: _variety_part(pack, labelled, dictionary)})
+        pack = pack.with_parts({variety_model.PART: variety_part(pack, labelled, dictionary)})
     if labelled := [example for example in examples if example.sentiment]:
-        progress("Learning sentiment", 0.5)
-        pack = pack.with_parts({sentiment_model.PART: _sentiment_part(pack, labelled, dictionary)})
+        pack = pack.with_parts({sentiment_model.PART: sentiment_part(pack, labelled, dictionary)})
     return pack
 
 
-def _variety_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[DictionaryEntry]) -> Part:
+def variety_part(
+    pack: Pack,
+    examples: Sequence[Example],
+    dictionary: Sequence[DictionaryEntry] = (),
+    expected: Collection[str] = (),
+) -> Part:
+    """`expected` names the varieties that the labels were chosen from, if not all."""
     starter = FineTuning.removed(pack.part(variety_model.PART))
     reader = Reader(pack, dictionary=dictionary, model=starter)
     labels = [*reader.labels, *sorted({example.variety for example in examples} - {*reader.labels})]
@@ -69,6 +69,11 @@ def _variety_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[
     probabilities = np.vstack([reader.probabilities(some)[0] for some in tokens.in_parts(_MESSAGES_AT_ONCE)])
     before, rehearsed = np.vsplit(probabilities, [len(training)])
     truth = np.array([labels.index(example.variety) for example in training])
+    if expected:
+        # "None of these" is also said of a variety that the line does not expect, which is no mistake.
+        read = before.argmax(axis=1)
+        unexpected = ~np.isin(reader.labels, [*expected])[read]
+        truth = np.where((truth == labels.index(UNDETERMINED)) & unexpected, read, truth)
     label_map = _label_map(before, truth, len(labels))
 
     # The rehearsal asks for no change, so it only holds back weights that would spill into other varieties.
@@ -129,7 +134,7 @@ def _thinned(probabilities: Probabilities, truth: Indices) -> Floats:
     return sample_weights
 
 
-def _sentiment_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[DictionaryEntry]) -> Part:
+def sentiment_part(pack: Pack, examples: Sequence[Example], dictionary: Sequence[DictionaryEntry]) -> Part:
     """Fine-tuning applies only to the varieties of its examples, so the others answer as before."""
     starter = FineTuning.removed(pack.part(sentiment_model.PART))
     reader = Reader(pack, dictionary=dictionary)

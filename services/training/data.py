@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sqlalchemy import func, select
@@ -20,6 +20,7 @@ from services.questions.samples import (
     consenting,
     for_testing,
     for_training,
+    labelled,
     usable,
 )
 
@@ -44,6 +45,16 @@ class Utterance(NamedTuple):
 class LabelledSplit:
     training: list[Labelled]
     audit: list[Labelled]
+    examples: list[Labelled] = field(default_factory=list)
+    """Held out from the files that varieties were added from. They are not the line's own messages."""
+
+    @property
+    def held_out(self) -> list[Labelled]:
+        return self.audit + self.examples
+
+    def without(self, label: str) -> "LabelledSplit":
+        parts = (self.training, self.audit, self.examples)
+        return LabelledSplit(*([one for one in part if one.label != label] for part in parts))
 
 
 def labelled_split(session: Session, question: Question) -> LabelledSplit:
@@ -56,12 +67,20 @@ def labelled_split(session: Session, question: Question) -> LabelledSplit:
         [Labelled(*row) for row in session.execute(query.order_by(Task.id.desc()).limit(MOST_LABELS))]
         for query in queries
     )
+    examples: list[Labelled] = []
     if question.key == VARIETY:
         for text, code in _examples(session):
-            (audit if _is_held_out(text) else training).append(Labelled(text, code, code))
+            (examples if _is_held_out(text) else training).append(Labelled(text, code, code))
     # A text that was forwarded by many would otherwise test only the model's memory.
     learned = {folded(one.text) for one in training if len(one.text.split()) > _STOCK_PHRASE_WORDS}
-    return LabelledSplit(training, [one for one in audit if folded(one.text) not in learned])
+    unseen = ([one for one in tests if folded(one.text) not in learned] for tests in (audit, examples))
+    return LabelledSplit(training, *unseen)
+
+
+def unnamed_varieties(session: Session) -> dict[int, str]:
+    """The texts whose variety was settled as "None of these", by task."""
+    query = labelled(VARIETY, Task.id, Message.text).where(Task.label == UNDETERMINED)
+    return dict(session.execute(query.order_by(Task.id.desc()).limit(MOST_LABELS)).all())
 
 
 def _examples(session: Session) -> list[tuple[str, str]]:

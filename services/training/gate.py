@@ -3,16 +3,29 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from services.language.varieties import describe
 
+if TYPE_CHECKING:
+    from services.language.pack import Pack
+
 AUDIT = "audit sample"
+EXAMPLES = "held-out examples"
 TRAINING = "training labels"
 PROBES = "probe set"
 ALL = ""
 _SIGNIFICANT = 1.65  # a one-sided sign test at 5%
 _LIKELY_WORSE = 1.0  # at 16%. With no leeway, half of the packs that change little would fail
+
+
+class Trial(NamedTuple):
+    """`live` and `candidate` differ in one model. It is not `strict` when the live pack must go anyway."""
+
+    starter: "Pack"
+    live: "Pack"
+    candidate: "Pack"
+    strict: bool = True
 
 
 class PairedPrediction(NamedTuple):
@@ -44,6 +57,17 @@ class Comparison(NamedTuple):
         )
 
 
+class GateResult(NamedTuple):
+    """A model passes if there are no objections."""
+
+    comparisons: list[Comparison]
+    objections: list[str]
+
+    @classmethod
+    def of(cls, comparisons: list[Comparison]) -> "GateResult":
+        return cls(comparisons, [f"It is worse at {one}." for one in comparisons if one.worse])
+
+
 def compared(basis: str, question: str, pairs: Iterable[PairedPrediction]) -> list[Comparison]:
     """All varieties together, then each alone."""
     groups = defaultdict(list)
@@ -66,11 +90,11 @@ def compared(basis: str, question: str, pairs: Iterable[PairedPrediction]) -> li
 
 
 def with_regressions(comparisons: Sequence[Comparison], *, strict: bool = True) -> list[Comparison]:
-    """GateResult those that stop a candidate.
+    """Mark those that stop a candidate.
 
-    No group may fall by more than chance explains. If `strict`, the audit sample as a whole has less leeway.
+    No group may fall by more than chance explains. If `strict`, what was held out has less leeway in all.
     """
-    whole = [one for one in comparisons if (one.basis, one.variety) == (AUDIT, ALL)]
+    whole = [one for one in comparisons if one.basis in (AUDIT, EXAMPLES) and one.variety == ALL]
     fell = strict and _fell(sum(one.fixed for one in whole), sum(one.broken for one in whole), _LIKELY_WORSE)
     return [
         one._replace(worse=_fell(one.fixed, one.broken, 0 if fell and one in whole else _SIGNIFICANT))

@@ -51,7 +51,8 @@ def fall_back_to_the_starter(session: Session, leaving: int | None) -> None:
     """For a pack that must go, when no new one can take its place."""
     if (live := live_row(session)) and live.id == leaving:
         LivePack().save(session)
-        audit(session, None, "retired a pack after an erasure", live.version)
+        audit(session, None, "retired a pack", live.version)
+        live.retired = True
     retire_those_from_before_an_erasure(session)
 
 

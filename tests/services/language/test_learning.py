@@ -5,7 +5,7 @@ import pytest
 from services.language.analyser import Analyser
 from services.language.errors import Refusal
 from services.language.examples import Example, probes
-from services.language.learning import retrained
+from services.language.learning import retrained, variety_part
 from services.language.pack import Pack
 from tests.probing import probe_scores
 
@@ -42,6 +42,16 @@ def test_varieties_that_were_not_taught_are_not_forgotten(pack):
     hausa = [probe.text for probe in probes() if probe.variety == "hau"]
     old, new = ([a.sentiment_confidence for a in Analyser(p).analyse(hausa)] for p in (Pack.starter(), pack))
     assert old == new
+
+
+def test_none_of_these_does_not_unteach_a_variety_that_the_line_does_not_expect():
+    hausa = [probe.text for probe in probes() if probe.variety == "hau"]
+    part = variety_part(Pack.starter(), [Example(text, "und") for text in hausa * 3], expected=["swa", "eng"])
+    before, after = (
+        [answer.variety for answer in Analyser(pack).analyse(hausa)].count("hau")
+        for pack in (Pack.starter(), Pack.starter().with_parts({"variety": part}))
+    )
+    assert after >= before > 0
 
 
 def test_a_variety_may_be_written_in_another_script():

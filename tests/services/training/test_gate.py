@@ -20,8 +20,8 @@ def test_the_gate(basis, variety, fixed, broken, worse):
     assert verdict.worse == worse
 
 
-def test_one_unlucky_answer_does_not_outweigh_a_gain_on_another_question():
-    slip = gate.Comparison(gate.AUDIT, "sentiment", gate.ALL, 289, 190, fixed=2, broken=3)
-    gain = gate.Comparison(gate.AUDIT, "variety", gate.ALL, 67, 1, fixed=64, broken=0)
+def test_an_unlucky_answer_or_two_do_not_keep_a_new_variety_out():
+    slip = gate.Comparison(gate.AUDIT, "variety", gate.ALL, 289, 280, fixed=0, broken=2)
+    gain = gate.Comparison(gate.EXAMPLES, "variety", gate.ALL, 67, 0, fixed=64, broken=0)
     assert not [one for one in gate.with_regressions([slip, gain]) if one.worse]
     assert gate.with_regressions([slip._replace(broken=12), gain])[0].worse

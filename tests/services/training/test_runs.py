@@ -64,7 +64,10 @@ async def test_players_label_and_a_pack_passes_changes_a_live_answer_and_is_roll
     await analyst.post(TRAINING)
     while not line.value("SELECT finished_at FROM training_runs"):  # noqa: ASYNC110
         await asyncio.sleep(0.2)
-    assert "passed the gate, and is live" in await (await analyst.get(TRAINING)).text()
+    assert (
+        "passed the gate with: spellings, typing help, sentiment."
+        in await (await analyst.get(TRAINING)).text()
+    )
     assert await live_answers() == list(SLANG)
     await players[0].look()
     assert "fewer mistakes" in players[0].page
@@ -100,7 +103,7 @@ async def test_a_pack_trained_on_bad_labels_is_refused(line):
     refused = await asyncio.to_thread(oletalk, "train")
     assert refused.exit_code == 1
     assert "Learning sentiment" in refused.output
-    assert "refused, and the live one stays. It is worse at sentiment on the audit sample" in refused.output
+    assert "sentiment was refused. It is worse at sentiment on the audit sample" in refused.output
     assert not line.rows("SELECT 1 FROM packs UNION SELECT 1 FROM model_chunks")
     assert await shown("rollback") == "The starter pack is live, so there is nothing to roll back."
 
@@ -128,10 +131,11 @@ async def test_nothing_is_learned_from_the_model_or_from_audited_contacts(line):
 
 
 @pytest.mark.sqlite_only
-async def test_a_variety_is_added_from_a_file(line):
+async def test_a_variety_from_a_file_goes_live_whatever_was_said_of_it_or_of_sentiment(line):
     rng = random.Random(2)
     words = ["".join(rng.choices(["zhu", "vrek", "qo", "xil", "uum", "tza"], k=2)) for _ in range(60)]
     examples = [" ".join(rng.sample(words, 6)) for _ in range(201)]
+    heard = [" ".join(rng.sample(words, 7)) for _ in range(30)]
     assert "needs 150" in await shown("variety add Zhuvrek -", typed="\n".join(examples[:149]))
     assert "Latin letters" in await shown("variety add ../x -", typed="\n".join(examples))
 
@@ -148,21 +152,33 @@ async def test_a_variety_is_added_from_a_file(line):
     again = await shown("variety add zhuvrek -", typed=f"{examples[1]}\n{english}")
     assert "0 of them new. Left out as plain English:" in again
     assert f"{examples[1]} <phone>" in line.column("SELECT text FROM variety_examples")
-    assert "passed the gate" in await train(line)
+
+    # Players had no name for it, and sentiment's labels are noise.
+    unnamed = await hear_labelled(line, "variety", dict.fromkeys([*heard, "Привет как дела"], "und"))
+    await hear_labelled(line, "sentiment", {text: rng.choice([*SLANG]) for text in slang_messages(110)})
+    page = await train(line)
+    assert "passed the gate with: spellings, typing help, varieties." in page
+    assert "sentiment was refused" in page
+    assert "new variety are asked again: 30." in page
+    assert "fewer mistakes" not in page
+    assert "sentiment" not in (await line.database.read(live_row)).entries
+    settled = line.column("SELECT message_id FROM tasks WHERE question = 'variety' AND label IS NOT NULL")
+    assert settled == [unnamed["Привет как дела"]]
 
     swahili = "habari za asubuhi, ninahitaji msaada wa daktari leo"
     await hear(line, [swahili])
     await analyst.post(f"{TRAINING}/history")
     await run_jobs(line)
     await line.analyse()
-    assert dict(line.rows("SELECT text, variety FROM message_log")) == {
-        examples[0]: "zhuvrek",
-        swahili: "swa",
-    }
-    assert line.column("SELECT variety FROM conversations ORDER BY id") == ["zhuvrek", "swa"]
+    read = dict(line.rows("SELECT text, variety FROM message_log"))
+    assert ({read[text] for text in [examples[0], *heard]}, read[swahili]) == ({"zhuvrek"}, "swa")
+    assert line.value("SELECT variety FROM conversations ORDER BY id") == "zhuvrek"
     assert "zhuvrek" in (await Player.joined(line, "ama", varieties=["zhuvrek"])).page.lower()
+
     assert "are gone" in await shown("variety remove Zhuvrek")
     assert not line.rows("SELECT * FROM variety_examples")
+    assert "knew of a removed variety is gone" in await train(line)
+    assert "variety" not in (await line.database.read(live_row)).entries
 
 
 def make_live(line, version):
@@ -197,13 +213,13 @@ async def test_an_erasure_sets_off_retraining_by_itself(line):
 @pytest.mark.sqlite_only
 @pytest.mark.parametrize("labels", ["too few", "refused"])
 async def test_a_pack_that_knows_someone_erased_goes_even_if_none_can_replace_it(line, labels, monkeypatch):
-    monkeypatch.setattr(PackEvaluation, "result", lambda *answers, strict: ([], ["It is worse."]))
+    monkeypatch.setattr(PackEvaluation, "result", lambda *trial: ([], ["It is worse."]))
     await hear_labelled(line, "sentiment", slang_messages(3 if labels == "too few" else 160))
     make_live(line, "first")
 
     assert await erase_someone_and_let_the_line_work(line) is None
     assert line.column("SELECT version FROM packs WHERE retired") == ["first"]
-    assert "starter pack has taken its place" in await (await (await line.console()).get(TRAINING)).text()
+    assert "starter pack took its place" in await (await (await line.console()).get(TRAINING)).text()
 
 
 async def test_packs_from_before_an_erasure_are_retired_once_a_newer_one_is_live(line):

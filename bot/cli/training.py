@@ -32,7 +32,7 @@ def _run(database: "Database", job: "TrainingJob") -> "RunReport":
 
 @app.command()
 def train() -> None:
-    """Train a new pack and the questions' models on people's labels. Each goes live if it is no worse."""
+    """Train a new pack and the questions' models on people's labels. Each model goes live if no worse."""
     from models.learning import RunState, TrainingJob
     from services.analysis.answers import QuestionAnswerer
 

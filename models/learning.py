@@ -138,7 +138,7 @@ class Label(Base):
     task_id: Mapped[int] = mapped_column(ForeignKey(Task.id, ondelete="CASCADE"))
     user_id: Mapped[int | None] = mapped_column(ForeignKey(User.id))
     played: Mapped[bool]  # in the game, as against a correction or a ruling
-    label: Mapped[str | None]  # null for a skip
+    label: Mapped[str | None]  # null for a skip, or for setting the task aside
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 

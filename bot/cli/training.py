@@ -59,12 +59,15 @@ def train() -> None:
 
 
 @app.command()
-def rollback() -> None:
+def rollback(
+    undo: Annotated[bool, typer.Option("--undo", help="Return to the pack that was rolled back.")] = False,
+) -> None:
     """Go back to the pack that was live before this one. A running line follows by itself."""
-    from services.training.versions import roll_back
+    from services.training.versions import roll_back, undo_rollback
 
+    change, done = (undo_rollback, "Went back") if undo else (roll_back, "Rolled back")
     with line_database() as database:
-        typer.echo(f"Rolled back to {database.transact(lambda session: roll_back(session, None))}.")
+        typer.echo(f"{done} to {database.transact(lambda session: change(session, None))}.")
 
 
 @app.command()

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from sqlalchemy import func, insert, literal, select, update
+from sqlalchemy import delete, func, insert, literal, select, update
 from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
-from models.learning import Label, Task, TaskReason, TaskState
+from models.learning import CustomQuestion, Label, Task, TaskReason, TaskState
 from models.log import Conversation, Direction, Message
 from services.accounts.credentials import Actor
 from services.core.errors import NotFound
+from services.labelling.verdicts import reopen
 from services.language.varieties import UNDETERMINED
 from services.language.variety import evidence
 from services.questions.answers import show_labels
@@ -53,11 +54,25 @@ def correct(session: Session, message_id: int, question: str, label: str, actor:
 
 
 def rule(session: Session, task_id: int, label: str | None, actor: Actor) -> None:
-    """Settle a dispute, or with no label set it aside. A ruling then serves as a known answer in the game."""
-    task = session.get(Task, task_id, with_for_update={"key_share": True})
-    if not task:
-        raise NotFound("That task is gone. Its message may have been erased.")
+    """Settle a task or change its label. With no label, set it aside. The game uses it as a known answer."""
+    task = _revised(session, task_id)
     _record(session, task, label and question_of(session, task).option(label), actor)
+
+
+def ask_players_again(session: Session, task_id: int) -> None:
+    task = _revised(session, task_id)
+    if task.state not in (TaskState.OPEN, TaskState.DISPUTED):
+        session.execute(delete(Label).where(Label.task_id == task_id))
+        reopen(session, [task_id], task.label)
+
+
+def _revised(session: Session, task_id: int) -> Task:
+    """A custom question's model may have learned the old label, so it is due to be trained again."""
+    of_task = select(Task.question).where(Task.id == task_id, Task.label.is_not(None))
+    session.execute(update(CustomQuestion).where(CustomQuestion.key.in_(of_task)).values(labels_tried=0))
+    if task := session.get(Task, task_id, with_for_update={"key_share": True}):
+        return task
+    raise NotFound("That task is gone. Its message may have been erased.")
 
 
 def _record(
@@ -68,11 +83,10 @@ def _record(
         task.state, task.label, task.confidence = TaskState.RULED if label else TaskState.DROPPED, label, None
     session.add(task)
     session.flush()
-    if label:
-        who = {"task_id": task.id, "user_id": actor.id if actor else None, "played": False}
-        theirs = session.scalar(select(Label).filter_by(**who)) or Label(**who)
-        theirs.label = label
-        session.add(theirs)
+    who = {"task_id": task.id, "user_id": actor.id if actor else None, "played": False}
+    theirs = session.scalar(select(Label).filter_by(**who)) or Label(**who)
+    theirs.label = label
+    session.add(theirs)
     if task.message_id:
         show_labels(session, task.question, [(task.message_id, label)])
 

@@ -128,28 +128,58 @@ def dismissed_words(session: Session) -> list[DictionaryEntry]:
 
 
 def decide_group(session: Session, offered: Collection[int], kept: Collection[int], standard: str) -> None:
-    """Accept the kept spellings. The rest are split off, and proposed again as words of their own."""
-    for word in session.scalars(
-        select(Word).where(Word.id.in_(offered), Word.state == WordState.PROPOSED)
-    ).all():
+    """Accept the kept spellings. The rest are split off, and proposed again as words of their own.
+
+    If another standard is given, the one that was proposed becomes a spelling of it too.
+    """
+    proposed = select(Word).where(Word.id.in_(offered), Word.state == WordState.PROPOSED)
+    for word in session.scalars(proposed).all():
         if word.id in kept:
-            accept(session, DictionaryEntry(word.word, word.variety, standard or word.standard))
+            commonest, chosen = word.standard, _spelt(standard) or word.standard
+            accept(session, DictionaryEntry(word.word, word.variety, chosen))
+            if chosen != commonest and len(commonest.split()) == 1:
+                _respell(session, commonest, word.variety, chosen)
         else:
             word.standard = ""
             session.execute(delete(Task).where(Task.word_id == word.id))
 
 
+def _respell(session: Session, spelling: str, variety: str, standard: str) -> None:
+    """Any meaning that it has in the dictionary stays."""
+    known = select(Word.gloss, Word.part_of_speech).filter_by(word=spelling, variety=variety)
+    meaning = session.execute(known.where(Word.state == WordState.ACCEPTED)).first() or ()
+    accept(session, DictionaryEntry(spelling, variety, standard, *meaning))
+
+
 def accept(session: Session, entry: DictionaryEntry) -> None:
     """Add a word, or change it."""
     entry = _checked(session, entry)
-    word = session.scalar(select(Word).filter_by(word=entry.word, variety=entry.variety)) or Word()
+    same = select(Word).where(Word.word.in_((entry.word, entry.word.replace("'", "’"))))
+    word = session.scalar(same.filter_by(variety=entry.variety).order_by(Word.word.contains("’"))) or Word()
     if word.state != WordState.ACCEPTED and count_words(session, WordState.ACCEPTED) >= MOST_ENTRIES:
         raise Conflict(f"The dictionary is full at {MOST_ENTRIES:,} words. Remove some first.")
+    _break_circle(session, entry)
     for field, value in entry._asdict().items():
         setattr(word, field, value)
     word.state = WordState.ACCEPTED
     session.add(word)
     DictionaryEdition.renew(session)
+
+
+def _break_circle(session: Session, entry: DictionaryEntry) -> None:
+    """If the standard was itself a spelling of this word, the newer choice holds."""
+    accepted = select(Word).where(Word.state == WordState.ACCEPTED, Word.standard != "")
+    if entry.variety:
+        accepted = accepted.where(Word.variety.in_((entry.variety, "")))
+    chain: list[Word] = []
+    spelling = entry.standard
+    while spelling != entry.word:
+        link = session.scalar(accepted.filter_by(word=spelling).order_by(Word.variety.desc()))
+        if not link or link in chain:
+            return
+        chain.append(link)
+        spelling = link.standard
+    chain[0].standard = ""
 
 
 def dismiss(session: Session, word_id: int) -> None:
@@ -161,8 +191,12 @@ def dismiss(session: Session, word_id: int) -> None:
     word.state = WordState.DISMISSED
 
 
+def _spelt(text: str) -> str:
+    return " ".join(text.lower().replace("’", "'").split())
+
+
 def _checked(session: Session, entry: DictionaryEntry) -> DictionaryEntry:
-    word, standard = (" ".join(text.lower().split()) for text in (entry.word, entry.standard))
+    word, standard = _spelt(entry.word), _spelt(entry.standard)
     if len(word.split()) != 1 or max(len(word), len(standard)) > LONGEST_WORD:
         raise Refusal(f"Give one word, with no spaces, in at most {LONGEST_WORD} characters.")
     if len(gloss := " ".join(entry.gloss.split())) > LONGEST_GLOSS:

@@ -169,7 +169,8 @@ def _card(session: Session, player: Player, task_id: int) -> Card | None:
     if question.key == VARIETY:
         expected = Profile.load(session).varieties or options
         others = [code for code in options if code in expected and code != UNDETERMINED]
-        options = list(dict.fromkeys([*player.varieties, *others, UNDETERMINED]))
+        spoken = [code for code in player.varieties if code in options]
+        options = list(dict.fromkeys([*spoken, *others, UNDETERMINED]))
     return Card(task_id, question, row[1:], options)
 
 

@@ -8,16 +8,19 @@ from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from models.database import Database
-from models.learning import VarietyExample
+from models.learning import Label, Player, Task, VarietyExample
+from models.log import Message
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.core.errors import Conflict, NotFound
 from services.core.preferences import Profile
+from services.labelling.verdicts import reopen_all
 from services.language.errors import Refusal
 from services.language.masking.rules import masked
 from services.language.text.characters import folded, storable
-from services.language.varieties import ENGLISH, UNDETERMINED, describe
-from services.questions.catalogue import TeamVarieties, variety_codes
+from services.language.varieties import ENGLISH, STARTER_VARIETIES, UNDETERMINED, describe
+from services.questions.answers import show_labels
+from services.questions.catalogue import VARIETY, TeamVarieties, variety_codes
 
 FEWEST_EXAMPLES = 150
 """A fifth is held out, and that must be enough for the gate."""
@@ -103,7 +106,7 @@ def _register(session: Session, code: str, actor: Actor | None) -> None:
 
 
 def remove_examples(database: Database, name: str, actor: Actor | None) -> str:
-    """A variety of the team's own goes with its examples. The live pack knows it until the next training."""
+    """One of the team's own goes too, with its labels. The live pack knows it until the next training."""
     with database.writing() as session:
         code, own = code_for(session, name), TeamVarieties.load(session).codes
         theirs = select(VarietyExample.id).filter_by(variety=code).limit(_ROWS_AT_ONCE)
@@ -114,11 +117,28 @@ def remove_examples(database: Database, name: str, actor: Actor | None) -> str:
             profile = Profile.load(session)
             expected = tuple(other for other in profile.varieties if other != code)
             profile.model_copy(update={"varieties": expected}).save(session)
+            for player in session.scalars(select(Player)):
+                player.varieties = [other for other in player.varieties if other != code]
         audit(session, actor, "removed a variety's examples", code)
     some = delete(VarietyExample).where(VarietyExample.id.in_(theirs))
     while database.transact(lambda session: session.connection().execute(some).rowcount):
         pass
+    if code not in STARTER_VARIETIES:
+        _take_back_answers(database, code)
     return describe(code).name
+
+
+def _take_back_answers(database: Database, code: str) -> None:
+    """No vote or label may name a variety that can no longer be chosen."""
+    with database.reading() as session:
+        voted = select(Label.id).where(Label.task_id == Task.id, Label.label == code).exists()
+        tasks = session.scalars(select(Task.id).where(Task.question == VARIETY, (Task.label == code) | voted))
+        messages = session.scalars(select(Message.id).where(Message.corrected_variety == code))
+        task_ids, cleared = tasks.all(), [(number, None) for number in messages]
+    reopen_all(database, task_ids, code)
+    for start in range(0, len(cleared), _ROWS_AT_ONCE):
+        with database.writing() as session:
+            show_labels(session, VARIETY, cleared[start : start + _ROWS_AT_ONCE])
 
 
 def example_counts(session: Session) -> dict[str, int]:

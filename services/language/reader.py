@@ -40,7 +40,7 @@ class Reader:
         dictionary: Sequence[DictionaryEntry] = (),
         model: Part | None = None,
     ) -> None:
-        self.vocabulary = Vocabulary()
+        self.vocabulary = Vocabulary(entry.word for entry in dictionary if entry.standard)
         self._model = VarietyModel(model or pack.part(PART), self.vocabulary, dictionary)
         self.labels = self._model.labels
         self._speller = Speller(pack, dictionary)

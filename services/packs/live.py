@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from models.learning import StoredPack, Word, WordState
 from services.core.preferences import Profile
 from services.core.state import CacheToken, JobState
-from services.language.dictionary import DictionaryEntry
+from services.language.dictionary import DictionaryEntry, resolved
 from services.packs.files import read_file
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def live_pack(session: Session) -> "Pack":
 def team_dictionary(session: Session) -> list[DictionaryEntry]:
     fields = (getattr(Word, field) for field in DictionaryEntry._fields)
     rows = session.execute(select(*fields).where(Word.state == WordState.ACCEPTED).order_by(Word.id))
-    return [DictionaryEntry(*row) for row in rows]
+    return resolved([DictionaryEntry(*row) for row in rows])
 
 
 class LiveModels:

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from models.database import Database
 from services.core.preferences import Profile
 from services.labelling.dictionary import dismissed_words
-from services.labelling.verdicts import reopen
+from services.labelling.verdicts import reopen_all
 from services.language.analyser import Analyser
 from services.language.examples import Example
 from services.language.learning import sentiment_part, variety_part
@@ -24,8 +24,6 @@ from services.training import data
 from services.training.evaluation import BUILT_IN, PackEvaluation
 from services.training.gate import GateResult, Trial
 from services.training.runs import FEWEST_LABELS
-
-_TASKS_AT_ONCE = 200
 
 
 class TrainingData:
@@ -145,9 +143,7 @@ class VarietyLearner(_QuestionLearner):
         )
         named = zip(self._unnamed, answers, strict=True)
         tasks = [task for task, answer in named if answer.variety in self.inputs.new_varieties]
-        for start in range(0, len(tasks), _TASKS_AT_ONCE):
-            with database.writing() as session:
-                reopen(session, tasks[start : start + _TASKS_AT_ONCE], UNDETERMINED)
+        reopen_all(database, tasks, UNDETERMINED)
         note = f"Labels of “None of these” that seem to be in a new variety are asked again: {len(tasks):,}."
         return [note] if tasks else []
 

@@ -11,7 +11,6 @@ from sqlalchemy.orm import Session
 from models.base import now
 from models.database import Database
 from models.learning import CustomQuestion, RunState, Task, TrainingJob, TrainingRun, Word, WordState
-from models.log import Message, Pending
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.core.erasures import latest_erasure
@@ -20,7 +19,7 @@ from services.core.preferences import Identity
 from services.core.processes import run_child, turn_for_heavy_work
 from services.packs.live import live_row
 from services.questions.samples import SETTLED
-from services.training import versions
+from services.training import history, versions
 from services.training.gate import Comparison
 
 UNFINISHED = (RunState.QUEUED, RunState.RUNNING)
@@ -115,7 +114,7 @@ async def run_to_the_end(database: Database, job: TrainingJob, say: Callable[[st
 
 
 async def queue_what_is_due(database: Database) -> None:
-    """Custom questions and new words keep up by themselves. A pack does so only after an erasure."""
+    """Custom questions, new words and history keep up by themselves. A pack does so only after an erasure."""
     if await database.read(versions.idle_packs_from_before_an_erasure):
         await database.write(versions.retire_those_from_before_an_erasure)
     for job in await database.read(_due):
@@ -134,6 +133,7 @@ def _due(session: Session) -> list[TrainingJob]:
         TrainingJob.PACK: versions.predates_an_erasure(session, live_row(session)),
         TrainingJob.QUESTIONS: any(question_is_due(session, question) for question in questions),
         TrainingJob.WORDS: _words_are_due(session),
+        TrainingJob.HISTORY: history.is_due(session),
     }
     last = {job: last_finished(session, job) for job in due if due[job]}
     return [job for job, run in last.items() if not (run and _failed_lately(run))]
@@ -158,8 +158,3 @@ def _words_are_due(session: Session) -> bool:
     last = run.created_at if run else Identity.load(session).created_at
     proposed = select(Word.id).where(Word.state == WordState.PROPOSED).limit(1)
     return now() - last > WORDS_EVERY or bool(erased and last < erased and session.scalar(proposed))
-
-
-def history_left(session: Session) -> int:
-    waiting = select(func.count()).where(Message.pending.is_not(None), Message.pending == Pending.BACKLOG)
-    return session.scalar(waiting) or 0

@@ -16,7 +16,13 @@ PACKS_KEPT = 5
 
 
 def stored_packs(session: Session) -> Sequence[StoredPack]:
-    return session.scalars(select(StoredPack).order_by(StoredPack.id.desc()).limit(2 * PACKS_KEPT)).all()
+    """The newest. The same labels give the same pack again, which is listed once."""
+    packs = session.scalars(select(StoredPack).order_by(StoredPack.id.desc()).limit(2 * PACKS_KEPT))
+    listed = {}
+    for pack in packs:
+        if pack.version not in listed or pack.id == LivePack.load(session).id:
+            listed[pack.version] = pack
+    return list(listed.values())
 
 
 def name_of(pack: StoredPack | None) -> str:
@@ -73,6 +79,25 @@ def roll_back(session: Session, actor: Actor | None, leaving: int | None = None)
     LivePack(id=target.id if target else None).save(session)
     audit(session, actor, "rolled a pack back", live.version)
     return name_of(target)
+
+
+def rolled_back_from(session: Session) -> StoredPack | None:
+    """The newest pack that would roll back to the live one, unless it knows someone who was erased."""
+    live = live_row(session)
+    kept = session.scalars(select(StoredPack).where(~StoredPack.retired).order_by(StoredPack.id.desc()))
+    fit = (pack for pack in kept.all() if not predates_an_erasure(session, pack))
+    return next((pack for pack in fit if rollback_target(session, pack) is live), None)
+
+
+def undo_rollback(session: Session, actor: Actor | None, returning: int | None = None) -> str:
+    """Returns the name of the pack that is now live. With `returning`, a second click does nothing more."""
+    if not (pack := rolled_back_from(session)):
+        raise Conflict("There is no rollback to undo, or its pack is no longer kept.")
+    if returning not in (None, pack.id):
+        raise Conflict("The live pack has changed since. Reload the page.")
+    LivePack(id=pack.id).save(session)
+    audit(session, actor, "undid a rollback", pack.version)
+    return name_of(pack)
 
 
 def predates_an_erasure(session: Session, pack: StoredPack | None) -> bool:

@@ -9,15 +9,13 @@ from sqlalchemy import update
 from models.database import Database
 from models.leader_lock import LeaderLock
 from models.learning import RunState, TrainingJob, TrainingRun
-from models.log import Message, Pending
 from services.core.logs import described
 from services.core.processes import join_parent
 from services.labelling.dictionary import store_proposals
 from services.language.spelling.traffic import proposals
 from services.packs.files import delete_unused_files
 from services.packs.live import live_pack, team_dictionary
-from services.questions.samples import id_range
-from services.training import data, runs
+from services.training import data, history, runs
 from services.training.candidates import train_pack
 from services.training.classifiers import train_questions
 from services.training.runs import Progress, RunReport
@@ -26,7 +24,6 @@ log = logging.getLogger(__name__)
 
 NICENESS = 10
 _PACK_SHARE = 0.8
-_IDS_AT_ONCE = 1000
 _PROGRESS_SECONDS = 0.5
 
 
@@ -54,16 +51,7 @@ def find_words(database: Database, progress: Progress) -> RunReport:
 
 
 def queue_history(database: Database, progress: Progress) -> RunReport:
-    """Send old messages through analysis again, behind any that are arriving."""
-    with database.reading() as session:
-        ids = id_range(session)
-    queued = 0
-    for start in ids[::_IDS_AT_ONCE]:
-        progress("Queueing history", (start - ids.start) / len(ids))
-        among = update(Message).where(Message.id >= start, Message.id < start + _IDS_AT_ONCE)
-        analysed = among.where(Message.pending.is_(None), Message.variety.is_not(None))
-        with database.writing() as session:
-            queued += session.connection().execute(analysed.values(pending=Pending.BACKLOG)).rowcount
+    queued = history.queue_all(database, lambda done: progress("Queueing history", done))
     summary = f"{queued:,} messages were queued to be analysed again."
     return RunReport(state=RunState.PASSED, summary=summary)
 

@@ -29,7 +29,8 @@ class Tap(BaseModel):
 @routes.get("/label")
 @players
 async def play(request: web.Request) -> web.StreamResponse:
-    if not await request.app[LINE].database.read(game.player_of, request[ACTOR]):
+    player = await request.app[LINE].database.read(game.player_of, request[ACTOR])
+    if not (player and player.varieties):  # their only variety may have been removed
         return await choose_varieties(request)
     return await _dealt(request, "label/game.html")
 

@@ -12,8 +12,7 @@ from models.accounts import Role
 from models.learning import TrainingJob
 from services.core.preferences import Profile
 from services.packs.live import live_row
-from services.training import runs, versions
-from services.training.runs import history_left
+from services.training import history, runs, versions
 
 routes = web.RouteTableDef()
 
@@ -24,6 +23,10 @@ class Rollback(BaseModel):
     leaving: int
 
 
+class UndoRollback(BaseModel):
+    returning: int
+
+
 def _state(session: Session) -> dict[str, object]:
     live = live_row(session)
     last = [
@@ -32,11 +35,13 @@ def _state(session: Session) -> dict[str, object]:
     return {
         "live": live,
         "target": live and versions.name_of(versions.rollback_target(session, live)),
+        "rolled_back_from": versions.rolled_back_from(session),
         "predates_an_erasure": versions.predates_an_erasure(session, live),
         "packs": versions.stored_packs(session),
         "running": runs.unfinished(session),
         "results": [(run, runs.report_of(run)) for run in last],
-        "history_left": history_left(session),
+        "history_left": history.messages_left(session),
+        "history_is_behind": history.is_behind(session),
         "zone": Profile.load(session).zone,
     }
 
@@ -66,7 +71,15 @@ async def train(request: web.Request) -> web.Response:
 async def roll_back(request: web.Request) -> web.Response:
     leaving = (await posted(request, Rollback)).leaving
     name = await request.app[LINE].database.write(versions.roll_back, request[ACTOR], leaving)
-    return redirect(_TRAINING, f"Rolled back to {name}.")
+    return redirect(_TRAINING, f"Rolled back to {name}. Old messages follow by themselves.")
+
+
+@routes.post(f"{_TRAINING}/undo")
+@allow(Role.ANALYST)
+async def undo_rollback(request: web.Request) -> web.Response:
+    returning = (await posted(request, UndoRollback)).returning
+    name = await request.app[LINE].database.write(versions.undo_rollback, request[ACTOR], returning)
+    return redirect(_TRAINING, f"Went back to {name}. Old messages follow by themselves.")
 
 
 @routes.post(f"{_TRAINING}/history")

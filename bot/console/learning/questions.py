@@ -7,7 +7,7 @@ from bot.access import ACTOR, allow
 from bot.console.pages import ID, posted, redirect, render
 from bot.line import LINE
 from models.accounts import Role
-from services.labelling import corrections, verdicts
+from services.labelling import corrections, review
 from services.labelling.progress import question_progress
 from services.labelling.reliability import FEWEST_CHECKED
 from services.labelling.scores import GUESSING, standings
@@ -31,7 +31,7 @@ class Ruling(BaseModel):
 
 
 async def learning_page(request: web.Request, name: str, **context: object) -> web.Response:
-    disputed = await request.app[LINE].database.read(verdicts.count_disputes)
+    disputed = await request.app[LINE].database.read(review.count_disputes)
     return render(request, f"learning/{name}.html", disputed=disputed, **context)
 
 
@@ -79,7 +79,7 @@ async def remove(request: web.Request) -> web.Response:
 @routes.get("/learning/disputes")
 @allow(Role.ANALYST)
 async def disputes(request: web.Request) -> web.Response:
-    found = await request.app[LINE].database.read(verdicts.disputes)
+    found = await request.app[LINE].database.read(review.disputes)
     return await learning_page(request, "disputes", disputes=found)
 
 

@@ -99,7 +99,9 @@ async def decide_group(request: web.Request) -> web.Response:
 async def accept(request: web.Request) -> web.Response:
     form = await posted(request, WordForm)
     await request.app[LINE].database.write(dictionary.accept, DictionaryEntry(**form.model_dump()))
-    return redirect(_DICTIONARY, "It is in the dictionary, and applies from the next message.")
+    return redirect(
+        _DICTIONARY, "It is in the dictionary, and applies from the next message. Old ones follow."
+    )
 
 
 @routes.post(f"{_DICTIONARY}/words/{ID}/dismiss")

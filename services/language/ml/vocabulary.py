@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from services.language.ml.features import Batch, Indices, Spelt, form_of, runs
-from services.language.text.tokens import pieces, tokens_of
+from services.language.text.characters import folded
+from services.language.text.tokens import joined, pieces, tokens_of
 
 _AT_ONCE = 2048
 """The arrays for this many new words fit in a processor's cache."""
@@ -85,10 +86,11 @@ class Expansion:
 class Vocabulary:
     """Remembers every string that it meets, so its owner calls `forget` now and then.
 
-    The empty string is number 0, and opens every message.
+    The empty string is number 0, and opens every message. `compounds`, such as m-pesaa, stay one token.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, compounds: Iterable[str] = ()) -> None:
+        self._compounds = {folded(word) for word in compounds if len(pieces(word)) > 1}
         self._caches: list[Cached] = []
         self.split = Expansion(self, self._pieces)
         """From runs of text to tokens."""
@@ -137,6 +139,8 @@ class Vocabulary:
         found = [
             pieces(text) if " " not in text else tokens_of(text) for text in self.strings(numbers[~plain])
         ]
+        if self._compounds:
+            found = [joined(tokens, self._compounds) for tokens in found]
         return replaced(numbers, ~plain, self.numbers([*chain.from_iterable(found)]), [*map(len, found)])
 
 

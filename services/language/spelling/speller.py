@@ -7,7 +7,7 @@ from itertools import compress
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from services.language.dictionary import DictionaryEntry
+from services.language.dictionary import DictionaryEntry, resolved
 from services.language.pack import Pack, Part
 from services.language.spelling.context import PAUSE, UNITS, Chooser, is_label, is_name
 from services.language.spelling.repairs import FAMILIAR, Repairer
@@ -54,7 +54,7 @@ class Speller:
         self._knowledge = _in_use[digest] = _in_use.get(digest) or _Knowledge(pack.part(PART))
         self._data, self._chooser = self._knowledge.data, self._knowledge.chooser
         self._variants: Mapping[str, Mapping[str, str]] = self._data["variants"]
-        self._dictionary = dictionary
+        self._dictionary = resolved(dictionary)
         self._languages = {*self._variants, *(host_of(entry.variety) for entry in dictionary)}
         self.english = self._knowledge.known[ENGLISH]
         self.weights: Mapping[str, float] = self._data["weights"]
@@ -97,14 +97,18 @@ class Speller:
         if answer == token or is_label(tokens, n):
             return token
         # A restored apostrophe ("Im", "Dont") shows that the word was no name.
-        return token if "'" not in answer and is_name(tokens, n) else answer
+        # A token with a hyphen is a word from the team's dictionary.
+        return token if "'" not in answer and "-" not in token and is_name(tokens, n) else answer
 
     def spellings(self, word: str) -> set[str]:
         """The word and its known spellings in any variety, folded."""
         word = folded(word)
         standards = {word, self.standard(word, UNDETERMINED)}
         standards.update(table[word] for table in self._tables if word in table)
-        return standards.union(*(self._variants_of.get(standard, ()) for standard in standards))
+        own = self._tables[-1]
+        standards |= {own.get(standard, standard) for standard in standards}
+        found = standards.union(*(self._variants_of.get(standard, ()) for standard in standards))
+        return found.union(*(self._variants_of.get(form, ()) for form in found & own.keys()))
 
     def knows(self, word: str, variety: str) -> bool:
         """Whether a folded word is listed, or is a spelling of one that is."""
@@ -154,14 +158,21 @@ class Speller:
         if language != ENGLISH:
             own |= self._variants.get(language, {})
         own |= {word: word for word in CLINICAL}
+        respelt: dict[str, str] = {}
         for entry in sorted(self._dictionary, key=lambda entry: bool(entry.variety)):
             word = entry.word.lower()
             if host_of(entry.variety) in ("", language) or (language == UNDETERMINED and word not in kept):
                 standard = entry.standard.lower()
-                own |= {standard: standard, folded(word): standard} if standard else {}
-                own[word] = standard or own.get(word) or word
+                if standard:
+                    own[standard] = standard
+                    respelt |= dict.fromkeys([word, folded(word), folded(word).replace("'", "’")], standard)
+                else:
+                    own.setdefault(word, word)
+        own |= respelt
         known = {} if language == ENGLISH else self._knowledge.known[language]
         variants = {**self._variants[ENGLISH], **own}
+        # The spellings of a word go with it when the team gives it another standard.
+        variants |= {word: respelt[standard] for word, standard in variants.items() if standard in respelt}
         return _Lexicon(
             variants=variants,
             ambiguous=frozenset(self._chooser.readings.keys() - own.keys()),

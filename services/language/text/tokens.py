@@ -4,7 +4,7 @@ Importing spaCy costs 1.5 s and 90 MB, so the server and the commands get the sa
 which applies the rule directly.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import regex
 
@@ -26,6 +26,7 @@ TOKEN = regex.compile(
     """,
     regex.VERBOSE | regex.DOTALL,
 )
+_LONGEST_COMPOUND = 7  # tokens
 _STOPS = frozenset(",.!?:;")
 # It looks behind for a link's ending, because going back dot by dot is quadratic.
 _NOT_A_WORD = regex.compile(r"(?i:https?://|www\.)|[^@]++@|[\w.-]++(?<=.\.[a-z]{2,3})(?:/|$)")
@@ -42,6 +43,17 @@ def pieces(chunk: str) -> list[str]:
 
 def tokens_of(text: str) -> list[str]:
     return [token for chunk in text.split() for token in pieces(chunk)]
+
+
+def joined(tokens: list[str], compounds: Container[str]) -> list[str]:
+    """The tokens, with each run that spells one of these folded words made one."""
+    found, start = [], 0
+    while start < len(tokens):
+        ends = range(min(start + _LONGEST_COMPOUND, len(tokens)), start + 1, -1)
+        end = next((end for end in ends if folded("".join(tokens[start:end])) in compounds), start + 1)
+        found.append("".join(tokens[start:end]))
+        start = end
+    return found
 
 
 def token_ends(text: str, tokens: Iterable[str]) -> list[int]:

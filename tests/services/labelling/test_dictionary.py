@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from services.labelling.dictionary import store_proposals
@@ -58,6 +60,42 @@ async def test_players_judge_pairs_and_an_analyst_accepts_or_splits_them(line):
 
     await analyst.post(f"{WORDS}/words/{ids['klinnik']}/dismiss")
     assert "klinnik" in (await analysed(line, "where is the nearest klinnik please")).normalised
+
+
+@pytest.mark.sqlite_only
+async def test_a_group_stays_one_word_when_its_standard_is_changed(line):
+    store_proposals(line.database, [WordProposal("klinnik", "eng", "clinic", 9)])
+    analyst, number = await line.console("analyst"), line.value("SELECT id FROM words")
+    await analyst.post(f"{WORDS}/groups", data={"offered": number, "kept": number, "standard": "Klinnik"})
+    text = "is the klinnik the same as the clinic or the cliniccc"
+    assert (await analysed(line, text)).normalised.count("klinnik") == 3
+
+    await analyst.post(f"{WORDS}/words", data={"word": "klinnik", "variety": "eng", "standard": "clinic"})
+    assert (await analysed(line, f"{text} here")).normalised.split().count("clinic") == 3
+
+
+async def test_chains_hyphens_and_apostrophes_are_one_word_in_old_messages_too(line, monkeypatch):
+    text = "the zorbli and zorbly people sent M-Pesaa, m-pesaa, for a ng’ombi or ng'ombi tmrw"
+    await hear(line, [text])
+    analyst = await line.console("analyst")
+
+    async def add_and_catch_up(**standards):
+        for word, standard in standards.items():
+            await analyst.post(f"{WORDS}/words", data={"word": word, "standard": standard})
+        await queue_what_is_due(line.database)
+        await run_jobs(line)
+        await line.analyse()
+        return line.value("SELECT normalised FROM message_log")
+
+    spelt = {"zorbli": "zorbly", "zorbly": "zorble", "m-pesaa": "m-pesa", "ng’ombi": "ng'ombe"}
+    expected = "the zorble and zorble people sent M-pesa, m-pesa, for a ng'ombe or ng'ombe tomorrow"
+    assert await add_and_catch_up(**spelt) == expected
+    assert await add_and_catch_up(tomorrow="kesho") == expected  # the analyst may have more to add
+    monkeypatch.setattr("services.training.history.DICTIONARY_EVERY", timedelta(0))
+    assert await add_and_catch_up() == expected.replace("tomorrow", "kesho")
+    moderator = await line.console("moderator")
+    for word in ("zorble", "kesho", "ng'ombe"):
+        assert "people sent" in await (await moderator.get("/search", params={"q": word})).text(), word
 
 
 @pytest.mark.sqlite_only

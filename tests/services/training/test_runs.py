@@ -72,7 +72,7 @@ async def test_players_label_and_a_pack_passes_changes_a_live_answer_and_is_roll
     await players[0].look()
     assert "fewer mistakes" in players[0].page
 
-    await analyst.post(f"{TRAINING}/history")
+    await runs.queue_what_is_due(line.database)
     await eventually(lambda: line.column("SELECT sentiment FROM messages ORDER BY id")[:3] == list(SLANG))
 
     leaving = {"leaving": line.value("SELECT id FROM packs")}
@@ -80,6 +80,8 @@ async def test_players_label_and_a_pack_passes_changes_a_live_answer_and_is_roll
         "The starter pack is live" in await (await analyst.post(f"{TRAINING}/rollback", data=leaving)).text()
     )
     assert await live_answers() == before
+    await runs.queue_what_is_due(line.database)
+    await eventually(lambda: line.column("SELECT sentiment FROM messages ORDER BY id")[:3] == before)
 
 
 @pytest.mark.sqlite_only
@@ -189,12 +191,16 @@ def make_live(line, version):
         versions.go_live(session, pack)
 
 
+async def waiting_jobs(line):
+    return {run.job for run in await line.database.read(runs.unfinished)}
+
+
 async def erase_someone_and_let_the_line_work(line):
     await erase(line.database, line.value("SELECT contact FROM message_log"), None)
     await runs.queue_what_is_due(line.database)
     await run_jobs(line)
     await runs.queue_what_is_due(line.database)
-    assert not await line.database.read(runs.unfinished)
+    assert await waiting_jobs(line) <= {TrainingJob.HISTORY}
     return await line.database.read(live_row)
 
 
@@ -202,7 +208,8 @@ async def test_an_erasure_sets_off_retraining_by_itself(line):
     await hear_labelled(line, "sentiment", slang_messages(160))
     make_live(line, "first")
     await runs.queue_what_is_due(line.database)
-    assert not await line.database.read(runs.unfinished)
+    assert await waiting_jobs(line) == {TrainingJob.HISTORY}
+    await run_jobs(line)
 
     live = await erase_someone_and_let_the_line_work(line)
 
@@ -236,6 +243,31 @@ async def test_packs_from_before_an_erasure_are_retired_once_a_newer_one_is_live
     assert "Pack second is live" in await (await analyst.post(f"{TRAINING}/rollback", data=leaving)).text()
     assert (await analyst.post(f"{TRAINING}/rollback", data=leaving)).status == 409
     assert await shown("rollback") == "Rolled back to the starter pack.\n"
+
+
+async def test_one_pack_is_live_and_rollbacks_are_undone_until_someone_is_erased(line):
+    await line.sms("hello")
+    make_live(line, "first")
+    make_live(line, "second")
+    analyst = await line.console("analyst")
+    assert "no rollback to undo" in await shown("rollback --undo")
+    for _ in range(2):
+        await shown("rollback")
+    page = await (await analyst.get(TRAINING)).text()
+    assert (page.count("is live"), page.count(">Live<")) == (1, 0)
+    assert "Old messages will be analysed again" not in page
+    assert "Undo the rollback from pack first" in page
+
+    returning = {"returning": line.value("SELECT min(id) FROM packs")}
+    page = await (await analyst.post(f"{TRAINING}/undo", data=returning)).text()
+    assert "Pack first is live" in page
+    assert "Old messages will be analysed again" in page
+    assert (await analyst.post(f"{TRAINING}/undo", data=returning)).status == 409
+    assert await shown("rollback --undo") == "Went back to pack second.\n"
+
+    await shown("rollback")
+    await erase(line.database, line.value("SELECT contact FROM message_log"), None)
+    assert "no rollback to undo" in await shown("rollback --undo")
 
 
 async def test_a_run_that_is_cut_off_is_tried_once_more(line):

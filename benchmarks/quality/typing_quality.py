@@ -7,7 +7,7 @@ are on offer, and taking one costs a key. Every figure is a mean over the variet
 import heapq
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, partialmethod
 from statistics import mean
 
 from benchmarks.options import parsed
@@ -98,9 +98,14 @@ class KneserNey(Trigrams):
 PEERS = {"stupid-backoff": StupidBackoff, "kneser-ney": KneserNey}
 
 
+class Audience(Predictor):
+    complete = partialmethod(Predictor.complete, answering=False)
+    continuation = partialmethod(Predictor.continuation, answering=False)
+
+
 def without(*parts):
     entries = {name: entry for name, entry in Pack.starter().entries.items() if name not in parts}
-    return Predictor(Pack(entries, lambda name: (STARTER_FOLDER / name).read_bytes()))
+    return Audience(Pack(entries, lambda name: (STARTER_FOLDER / name).read_bytes()))
 
 
 def places(messages):
@@ -160,6 +165,9 @@ def main(corpora, systems):
     for name, peer in PEERS.items():
         if name in systems:
             report(name, peer(corpora.rows("typing/train")), dev, known)
+    if "counselling" in systems:
+        sentences = {"eng": [typed(row) for row in corpora.rows("counselling/dev")]}
+        report("Counsellors' sentences", Predictor(Pack.starter()), sentences, known)
     if "oletalk" in systems:
         report("N-grams", without("word_lstm", "letter_lstm"), dev, known)
         for name, absent in (("With the word LSTM", ["letter_lstm"]), ("With both LSTMs", [])):
@@ -168,5 +176,5 @@ def main(corpora, systems):
 
 
 if __name__ == "__main__":
-    options = parsed(__doc__, "corpora", only=(*PEERS, "oletalk"))
+    options = parsed(__doc__, "corpora", only=(*PEERS, "counselling", "oletalk"))
     main(options.corpora, options.only)

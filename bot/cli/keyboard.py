@@ -19,6 +19,14 @@ def complete(
     ] = None,
     limit: Annotated[int, typer.Option(min=1, max=20, help="How many words to offer.")] = 3,
     carry_on: Annotated[bool, typer.Option("--continue", help="Also write the next few words.")] = False,
+    answering: Annotated[
+        bool | None,
+        typer.Option(
+            "--moderator/--audience",
+            help="Who is writing. Default: judged from each text.",
+            show_default=False,
+        ),
+    ] = None,
     format: FormatOption = Format.TABLE,
     column: ColumnOption = None,
 ) -> None:
@@ -32,8 +40,11 @@ def complete(
 
     def answer(row: Row) -> dict[str, Any]:
         text, its_variety = row["text"], row["variety"].strip().lower() or variety
-        fields = {"text": text, "completions": predictor.complete(text, its_variety, limit=limit)}
-        return fields | {"continuation": predictor.continuation(text, its_variety)} if carry_on else fields
+        words = predictor.complete(text, its_variety, answering=answering, limit=limit)
+        fields = {"text": text, "completions": words}
+        if carry_on:
+            fields["continuation"] = predictor.continuation(text, its_variety, answering=answering)
+        return fields
 
     rows = read_rows(file, ["text"], ["variety"], column_names(column), keep_blank_lines=True)
     print_rows(map(answer, progress(rows)), format)

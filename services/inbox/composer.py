@@ -100,7 +100,8 @@ def hints(
 ) -> Hints:
     from services.language.prediction.drafts import split_draft  # its package loads NumPy
 
-    completion = adviser.complete(session, text, variety, conversation_id)
+    # The practice phone asks with no conversation.
+    completion = adviser.complete(session, text, variety, conversation_id, answering=bool(conversation_id))
     unfinished = split_draft(text)[1] or ""
     return Hints(completion.words, unfinished, completion.continuation, sms_cost(text), in_fewer_parts(text))
 

@@ -126,7 +126,13 @@ class Adviser:
         return list(islice(self._offers(session, catalogue.found(session, words), reader, {}), _LOOKED_UP))
 
     def complete(
-        self, session: Session, text: str, variety: str | None = None, conversation_id: int | None = None
+        self,
+        session: Session,
+        text: str,
+        variety: str | None = None,
+        conversation_id: int | None = None,
+        *,
+        answering: bool = True,
     ) -> Completion:
         thread: list[str] = []
         if conversation_id:
@@ -134,11 +140,14 @@ class Adviser:
             variety = variety or variety_to_write_in(conversation.evidence or {})
             said = select(Original.text).join(Message).where(Message.conversation_id == conversation_id)
             thread = list(session.scalars(said.order_by(Message.id.desc()).limit(_THREAD_MESSAGES)))[::-1]
-        team = self._team_words.get(session, session.scalar(_LATEST_REPLY))
+        written = session.scalar(_LATEST_REPLY), catalogue.RepliesEdition.load(session).token
+        team = self._team_words.get(session, written) if answering else None
         predictor = self._models.predictor(session)
         return Completion(
-            predictor.complete(text, variety, thread=thread, team=team),
-            predictor.continuation(text, variety, thread=thread, team=team, confident=True),
+            predictor.complete(text, variety, thread=thread, team=team, answering=answering),
+            predictor.continuation(
+                text, variety, thread=thread, team=team, answering=answering, confident=True
+            ),
         )
 
     def _in_danger(self, session: Session, reader: _Reader, scores: dict[int, float]) -> Advice:
@@ -199,7 +208,7 @@ class Adviser:
     def _new_team_words(self, session: Session) -> "TeamWords":
         from services.language.prediction import TeamWords
 
-        return TeamWords(lately_sent(session))
+        return TeamWords(lately_sent(session), session.scalars(select(SavedReply.wordings)))
 
 
 def _best_first(session: Session, scores: dict[int, float], reader: _Reader) -> list[SavedReply]:

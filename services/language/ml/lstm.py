@@ -16,6 +16,7 @@ from services.language.ml.linear import softmax
 
 Ids = NDArray[np.int64]
 _LARGEST_BYTE = 127
+_LEAST_WEIGHT = 1e-9  # a row that training never reached is all zeros
 
 
 class CellState(NamedTuple):
@@ -51,7 +52,7 @@ class Cell:
 
 class Network:
     def __init__(self, arrays: Arrays) -> None:
-        weights = _expanded(arrays)
+        weights = expanded(arrays)
         self._embedding = weights["embedding"]
         self._projection = weights["projection"]
         self._class_bias = weights["class_bias"]
@@ -66,6 +67,11 @@ class Network:
     def probabilities(self, output: Floats) -> Floats:
         scores = output @ self._projection @ self._embedding[: len(self._class_bias)].T + self._class_bias
         return softmax(scores)
+
+    def output_layer(self, classes: Ids) -> dict[str, Floats]:
+        """The weights that score these classes. One that is named twice shares its probability."""
+        bias = self._class_bias[classes] - np.log(np.bincount(classes)[classes], dtype=np.float32)
+        return {"projection": self._projection, "embedding": self._embedding[classes], "class_bias": bias}
 
     def predict(self, features: Ids) -> Floats:
         """Each class's probability at every step of a whole sequence."""
@@ -83,13 +89,13 @@ def quantised(weights: Mapping[str, Floats]) -> dict[str, NDArray[Any]]:
     arrays: dict[str, NDArray[Any]] = dict(weights)
     for name, matrix in weights.items():
         if matrix.ndim == 2:
-            scale = np.abs(matrix).max(1, keepdims=True) / _LARGEST_BYTE
+            scale = np.abs(matrix).max(1, keepdims=True).clip(_LEAST_WEIGHT) / _LARGEST_BYTE
             arrays[name] = np.round(matrix / scale).astype(np.int8)
             arrays[f"{name}_scale"] = scale
     return arrays
 
 
-def _expanded(arrays: Arrays) -> dict[str, Floats]:
+def expanded(arrays: Arrays) -> dict[str, Floats]:
     return {
         name: array * arrays[f"{name}_scale"] if array.dtype == np.int8 else array
         for name, array in arrays.items()

@@ -1,7 +1,7 @@
 """Training a network with TensorFlow. Only building a pack imports this."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ except ImportError as error:
 log = logging.getLogger(__name__)
 _WARM_UP_STEPS = 40
 _STEPS_PER_REPORT = 200
+_REFIT_PASSES, _REFIT_BATCH, _REFIT_RATE, _REFIT_DROPOUT = 4, 512, 0.005, 0.2
 
 
 class Hyperparameters(NamedTuple):
@@ -95,14 +96,39 @@ class Trainer:
         """Sampled softmax: only the classes in this batch compete, corrected for how often each does."""
         classes, answers = tf.unique(tf.reshape(batch[..., -1], [-1]))
         scores = self._scores(batch[..., :-1], classes, training=True)
-        scores = tf.nn.bias_add(scores, -tf.fit_base_models(log_in_batch, classes))
+        scores = tf.nn.bias_add(scores, -tf.gather(log_in_batch, classes))
         return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(answers, scores))
 
     def _scores(self, features: Any, classes: Any, training: bool) -> Any:
-        inputs = tf.reduce_sum(tf.fit_base_models(self._embedding.value, features), -2)
+        inputs = tf.reduce_sum(tf.gather(self._embedding.value, features), -2)
         outputs = tf.reshape(self._layers(inputs, training=training), [-1, self._plan.width])
-        scores = tf.matmul(outputs, tf.fit_base_models(self._embedding.value, classes), transpose_b=True)
-        return tf.nn.bias_add(scores, tf.fit_base_models(self._class_bias.value, classes))
+        scores = tf.matmul(outputs, tf.gather(self._embedding.value, classes), transpose_b=True)
+        return tf.nn.bias_add(scores, tf.gather(self._class_bias.value, classes))
+
+
+def refitted_output(
+    layer: Mapping[str, Floats], outputs: Floats, before: Ids, answers: Ids
+) -> dict[str, Floats]:
+    """A network's output layer, trained further on what its LSTM put out. The LSTM stays as it is.
+
+    The new `context` table adds a row for each id in `before`, for words that the LSTM cannot read.
+    """
+    keras.utils.set_random_seed(0)
+    classes, width = layer["embedding"].shape
+    read, ids = keras.Input(outputs.shape[1:]), keras.Input(before.shape[1:], dtype="int32")
+    projection = keras.layers.Dense(width, use_bias=False)
+    context = keras.layers.Embedding(classes * before.shape[1], width, embeddings_initializer="zeros")
+    scores = keras.layers.Dense(classes)
+    joined = projection(read) + keras.ops.sum(context(ids), axis=1)
+    model = keras.Model([read, ids], scores(keras.layers.Dropout(_REFIT_DROPOUT)(joined)))
+    projection.set_weights([layer["projection"]])
+    scores.set_weights([layer["embedding"].T, layer["class_bias"]])
+    rate = keras.optimizers.schedules.CosineDecay(_REFIT_RATE, _REFIT_PASSES * len(answers) // _REFIT_BATCH)
+    model.compile(keras.optimizers.Adam(rate), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    model.fit([outputs, before], answers, batch_size=_REFIT_BATCH, epochs=_REFIT_PASSES, verbose=0)
+    embedding, bias = scores.get_weights()
+    tables = {"projection": projection.get_weights()[0], "context": context.get_weights()[0]}
+    return tables | {"embedding": embedding.T, "class_bias": bias}
 
 
 def _batches(examples: Sequence[Ids], plan: Hyperparameters) -> Iterator[Ids]:

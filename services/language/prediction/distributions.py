@@ -1,4 +1,4 @@
-"""What each source of words expects next: the thread, and the starter n-grams blended with the word LSTM."""
+"""What each source of words expects next: the thread, and a part's n-grams blended with the word LSTM."""
 
 import math
 from collections import Counter
@@ -18,7 +18,7 @@ from services.language.ml.ngrams import (
     SortedVocabulary,
 )
 from services.language.pack import Part
-from services.language.prediction.lstms import WordLstm
+from services.language.prediction.lstms import CounsellingLstm, WordLstm
 from services.language.varieties import ENGLISH
 
 _FEW_WORDS = 20
@@ -28,12 +28,14 @@ _RECENT_WORD = 0.08
 _RECENT_PAIR = 0.08
 _SHORT_THREAD = 30
 
+COUNSELLING = "counselling"
 STARTER = "starter"
 _PRIOR_WORDS = 4
 _EVIDENCE_FADES = 0.85
 _ENGLISH_FIRST = 10
 _NEGLIGIBLE = 0.01
 _RARE_WORD_WEIGHT = 0.55
+_UNLISTED = 1e-7
 
 
 class Distribution(NamedTuple):
@@ -80,7 +82,7 @@ def recent_distribution(keys: Sequence[str], typed: Sequence[str]) -> Distributi
 
 
 class Blend:
-    def __init__(self, part: Part, lstm: WordLstm | None) -> None:
+    def __init__(self, part: Part, lstm: WordLstm | CounsellingLstm | None) -> None:
         self._ngrams = Ngrams.from_arrays(part.arrays, STARTER)
         self.vocabulary = self._ngrams.vocabulary
         self.varieties: list[str] = part.data["varieties"]
@@ -88,19 +90,29 @@ class Blend:
         self._prior_weights = part.arrays["weights"]
         self._lstm = lstm
         if lstm:
-            self._lstm_ids = self.vocabulary.ids_of(lstm.features.vocabulary.words[FIRST_WORD:])
+            self._lstm_ids = self.vocabulary.ids_of(lstm.vocabulary.words[FIRST_WORD:])
 
     def likeliest_variety(self, stream: Sequence[str]) -> str:
         probabilities = self._prior_weights @ self._evidence(np.arange(self._prior_weights.shape[1]), stream)
         prior = [_ENGLISH_FIRST if name == ENGLISH else 1 for name in self.varieties]
         return self.varieties[int((np.log(probabilities).sum(1) + np.log(prior)).argmax())]
 
-    def distribution(self, stream: Sequence[str], variety: str) -> Distribution:
+    def distribution(self, stream: Sequence[str], variety: str, weight: float) -> Distribution:
         first, second = map(self.vocabulary.id_of, stream[-2:])
         probabilities = self._ngrams.next_word(self._weights(stream, variety), first, second)
-        if self._lstm and variety in self._lstm.features.varieties:
+        if self._lstm and variety in self._lstm.varieties:
             self._add_lstm(probabilities, self._lstm.next_word(stream, variety))
+        probabilities *= weight
         return Distribution(self.vocabulary, probabilities, self._forms[variety])
+
+    def likelihoods(self, stream: Sequence[str], variety: str) -> NDArray[np.float64]:
+        """How likely the variety's tables found each word of the stream."""
+        weights = self._prior_weights[self.varieties.index(variety)]
+        tables = np.flatnonzero(weights)
+        listed = np.array([word in self.vocabulary for word in stream[2:] if word not in MARKERS], bool)
+        likelihoods = np.full(len(listed), _UNLISTED)
+        likelihoods[listed] = weights[tables] @ self._evidence(tables, stream)
+        return likelihoods
 
     def _add_lstm(self, probabilities: Floats, by_lstm: Floats) -> None:
         """A geometric mean, so a word that the variety's tables have never seen stays out.

@@ -7,9 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from services.language.ml.features import Floats
-from services.language.ml.lstm import CellState, Ids, Network
+from services.language.ml.linear import softmax
+from services.language.ml.lstm import CellState, Ids, Network, expanded
 from services.language.ml.ngrams import END, MARKERS, MESSAGE, NUMBER, START, UNKNOWN, SortedVocabulary
 from services.language.pack import Part
+from services.language.varieties import ENGLISH
 
 _ENDINGS = 1024
 _ENDING_LETTERS = 3
@@ -45,18 +47,43 @@ class WordFeatures:
 
 class WordLstm:
     def __init__(self, part: Part) -> None:
-        self.features = WordFeatures(SortedVocabulary(part.data["words"]), part.data["varieties"])
-        self._network = Network(part.arrays)
+        self.vocabulary = SortedVocabulary(part.data["words"])
+        self.varieties: Sequence[str] = part.data["varieties"]
+        self.features = WordFeatures(self.vocabulary, self.varieties)
+        self.network = Network(part.arrays)
         self._state_after = lru_cache(maxsize=512)(self._read)
 
     def next_word(self, stream: Sequence[str], variety: str) -> Floats:
-        steps = tuple(map(tuple, self.features.steps(stream, variety).tolist()))
-        return self._network.probabilities(self._state_after(steps).output)
+        return self.network.probabilities(self.output(stream, variety))
+
+    def output(self, stream: Sequence[str], variety: str) -> Floats:
+        return self._state_after(tuple(map(tuple, self.features.steps(stream, variety).tolist()))).output
 
     def _read(self, steps: tuple[tuple[int, ...], ...]) -> CellState:
         """Typing adds one word at a time, so all but the last step is usually remembered."""
-        before = self._state_after(steps[:-1]) if len(steps) > 1 else self._network.at_rest
-        return self._network.states(np.array(steps[-1:]), before)[-1]
+        before = self._state_after(steps[:-1]) if len(steps) > 1 else self.network.at_rest
+        return self.network.states(np.array(steps[-1:]), before)[-1]
+
+
+class CounsellingLstm:
+    """The word LSTM under another output layer, which was fitted on counsellors' English."""
+
+    varieties = (ENGLISH,)
+
+    def __init__(self, part: Part, lstm: WordLstm) -> None:
+        self.vocabulary = SortedVocabulary(part.data["words"])
+        self._weights = expanded(part.arrays)
+        self._lstm = lstm
+
+    def next_word(self, stream: Sequence[str], variety: str) -> Floats:
+        joined = self._lstm.output(stream, variety) @ self._weights["projection"]
+        joined += self._weights["context"][last_words(stream, self.vocabulary)].sum(0)
+        return softmax(self._weights["embedding"] @ joined + self._weights["class_bias"])
+
+
+def last_words(stream: Sequence[str], vocabulary: SortedVocabulary) -> list[int]:
+    """A word has one id as the last, and another as the one before it."""
+    return [vocabulary.id_of(stream[-1]), vocabulary.id_of(stream[-2]) + len(vocabulary)]
 
 
 def spelled(stream: Sequence[str]) -> str:

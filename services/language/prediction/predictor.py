@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+import numpy as np
+
 from services.language.ml.ngrams import END, MARKERS
 from services.language.pack import Pack
-from services.language.prediction.distributions import Blend, Distribution, recent_distribution
+from services.language.prediction.distributions import COUNSELLING, Blend, Distribution, recent_distribution
 from services.language.prediction.drafts import (
     key_of,
     rest_of,
@@ -14,12 +16,12 @@ from services.language.prediction.drafts import (
     typed_message,
     typed_stream,
 )
-from services.language.prediction.lstms import LetterLstm, WordLstm
+from services.language.prediction.lstms import CounsellingLstm, LetterLstm, WordLstm
 from services.language.prediction.team import PART, TeamWords
 from services.language.spelling import Speller
 from services.language.text.characters import folded
 from services.language.text.profanity import is_offensive
-from services.language.varieties import UNDETERMINED
+from services.language.varieties import ENGLISH, UNDETERMINED
 
 _SPARE_CANDIDATES = 6
 _TYPED_PAST = 0.02
@@ -39,6 +41,10 @@ _THREAD_LETTERS = 320
 _WORDS_OF_CONTEXT = 24
 _TEAM_WEIGHT = 0.5
 _NEW_VARIETY_WEIGHT = 4.0
+_COUNSELLING_IN_ENGLISH = 0.85
+_COUNSELLING_ELSEWHERE = 0.4
+"""Outside English, the answering side is known only from a few model-written replies."""
+_ANSWERING_ODDS_IN_ENGLISH, _ANSWERING_ODDS_ELSEWHERE = 3.0, 0.3
 _CONTINUATION_WORDS = 4
 _CONFIDENT = 0.5
 _FORECASTS_KEPT = 6  # half a megabyte each
@@ -139,11 +145,16 @@ def _best_first(probabilities: Mapping[str, float]) -> Probabilities:
 
 
 class Predictor:
-    """Safe to share between threads. A pack without LSTMs is served by its n-grams alone."""
+    """Safe to share between threads. A pack without LSTMs is served by its n-grams alone.
+
+    `answering` says whether a moderator is writing or someone of the audience. None leaves it to the text.
+    """
 
     def __init__(self, pack: Pack) -> None:
         part = pack.part(PART)
-        self._blend = Blend(part, WordLstm(pack.part("word_lstm")) if "word_lstm" in pack else None)
+        lstm = WordLstm(pack.part("word_lstm")) if "word_lstm" in pack else None
+        self._blend = Blend(part, lstm)
+        self._counselling = _counselling(pack, lstm) if COUNSELLING in pack else None
         self._letters = LetterLstm(pack.part("letter_lstm")) if "letter_lstm" in pack else None
         self._speller = Speller(pack) if "spelling" in pack else None
         self._line = TeamWords.of_line(part)
@@ -157,13 +168,14 @@ class Predictor:
         *,
         thread: Sequence[str] = (),
         team: TeamWords | None = None,
+        answering: bool | None = None,
         limit: int = 3,
     ) -> list[str]:
         """Whole words, best first, for the word being typed, or for the next one if none is."""
         before, typed = split_draft(text)
         if typed is None:
             return []
-        forecast = self._forecast(before, variety, _latest(thread), team)
+        forecast = self._forecast(before, variety, _latest(thread), team, answering)
         prefix = folded(typed)
         words = forecast.known_words(prefix, limit)
         if len(words) < limit:
@@ -179,6 +191,7 @@ class Predictor:
         *,
         thread: Sequence[str] = (),
         team: TeamWords | None = None,
+        answering: bool | None = None,
         confident: bool = False,
     ) -> str:
         """A few words to append to the draft. If `confident`, only as many as are likely to be right."""
@@ -189,7 +202,7 @@ class Predictor:
         certainty = 1.0
         words: list[str] = []
         while len(words) < _CONTINUATION_WORDS:
-            forecast = self._forecast(before, variety, _latest(thread), team)
+            forecast = self._forecast(before, variety, _latest(thread), team, answering)
             prefix = folded(typed)
             probabilities = forecast.choices(prefix, _CONFIDENT / certainty if confident else 0)
             probabilities = {
@@ -213,7 +226,12 @@ class Predictor:
         return [] if standard == word or standard in MARKERS else [standard]
 
     def _read(
-        self, before: str, variety: str | None, thread: tuple[str, ...], team: TeamWords | None
+        self,
+        before: str,
+        variety: str | None,
+        thread: tuple[str, ...],
+        team: TeamWords | None,
+        answering: bool | None,
     ) -> Forecast:
         typed = typed_stream(before)
         keys = [key_of(word) for word in typed]
@@ -231,13 +249,36 @@ class Predictor:
         variety = variety if is_new else nearest
         weight = _NEW_VARIETY_WEIGHT if is_new else _TEAM_WEIGHT
         sources = [words.distribution(keys[-2], keys[-1], variety, weight) for words in teams]
-        sources.append(self._blend.distribution([self._known(word, nearest) for word in context], nearest))
+        sources += self._starter_sources([self._known(word, nearest) for word in context], nearest, answering)
         sources.append(recent_distribution(recent, [*earlier, *typed]))
         return Forecast(typed, context, variety, sources, self._letters)
+
+    def _starter_sources(self, stream: list[str], variety: str, answering: bool | None) -> list[Distribution]:
+        """Everyday text, and beside it the answering side's, as far as the writer is on that side."""
+        if answering is False or not self._counselling or variety not in self._counselling.varieties:
+            return [self._blend.distribution(stream, variety, 1)]
+        share = _COUNSELLING_IN_ENGLISH if variety == ENGLISH else _COUNSELLING_ELSEWHERE
+        if answering is None:
+            ratios = self._counselling.likelihoods(stream, variety) / self._blend.likelihoods(stream, variety)
+            odds = _ANSWERING_ODDS_IN_ENGLISH if variety == ENGLISH else _ANSWERING_ODDS_ELSEWHERE
+            odds *= float(np.prod(share * ratios + 1 - share))
+            share *= odds / (1 + odds)
+        return [
+            self._blend.distribution(stream, variety, 1 - share),
+            self._counselling.distribution(stream, variety, share),
+        ]
 
     def _known(self, word: str, variety: str) -> str:
         """A spelling that the models have never seen is read as its standard one."""
         return word if word in self._blend.vocabulary else next(iter(self._respelled(word, variety)), word)
+
+
+def _counselling(pack: Pack, lstm: WordLstm | None) -> Blend:
+    """Its output layer fits only the LSTM that it was trained over."""
+    part = pack.part(COUNSELLING)
+    if lstm and part.data["lstm"] == pack.entries["word_lstm"]["sha256"]:
+        return Blend(part, CounsellingLstm(part, lstm))
+    return Blend(part, None)
 
 
 @lru_cache(maxsize=_FORECASTS_KEPT)

@@ -1,8 +1,9 @@
-"""What a team and its audience write, kept only once it has been used with five different contacts."""
+"""What a team and its audience write, kept once it is saved, or used with five different contacts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -32,10 +33,11 @@ Said = tuple[str, str | None, Hashable]
 
 
 class TeamWords:
-    def __init__(self, replies: Iterable[Said]) -> None:
+    def __init__(self, replies: Iterable[Said], saved: Iterable[Mapping[str, str]] = ()) -> None:
+        """`saved` has each saved reply's wordings, by variety. They were written for everyone."""
         typed: dict[str, list[list[str]]] = defaultdict(list)
         said: dict[str, dict[Hashable, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for text, variety, contact in replies:
+        for text, variety, contact in chain(replies, _as_if_sent(saved)):
             message = typed_message(text[:_MOST_LETTERS])
             typed[variety or UNDETERMINED].append(message)
             said[variety or UNDETERMINED][contact] += map(key_of, message)
@@ -89,6 +91,12 @@ def with_line_words(pack: Pack, rows: Iterable[Said]) -> Part:
     They replace what was learned from the line before, so an erased contact's words do not linger.
     """
     return TeamWords(rows).added_to(pack.part(PART))
+
+
+def _as_if_sent(saved: Iterable[Mapping[str, str]]) -> Iterator[Said]:
+    for number, wordings in enumerate(saved):
+        for variety, text in wordings.items():
+            yield from ((text, variety, (number, contact)) for contact in range(FEWEST_PEOPLE))
 
 
 def _shared_words(documents: list[list[str]]) -> dict[str, int]:

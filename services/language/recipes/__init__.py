@@ -23,6 +23,7 @@ RECIPES = (
     "names",
     "prediction",
     "lstm",
+    "counselling",
     "diacritics",
 )
 

@@ -68,7 +68,7 @@ def sent_to(contacts, text, variety="eng"):
         ("THANK YOU VERY M", "eng", "MUCH"),
         ("Done. Tomorr", "eng", "Tomorrow"),
         ("i don’", "eng", "don't"),
-        ("Tha", None, "Thanks"),
+        ("Tha", None, "Thank"),
         ("Pl", None, "Please"),
         ("habari za asub", None, "asubuhi"),
     ],
@@ -77,9 +77,40 @@ def test_the_likely_word_is_offered(predictor, draft, variety, word):
     assert word in predictor.complete(draft, variety)
 
 
+@pytest.mark.parametrize(
+    ("draft", "variety", "expected"),
+    [
+        ("Please go to the ", "eng", {"clinic", "hospital"}),
+        ("You could talk to a ", "eng", {"therapist", "counselor", "counsellor", "doctor"}),
+        ("Tafadhali nenda ", "swa", {"hospitali", "kliniki"}),
+        ("Abeg go ", "pcm", {"hospital", "clinic"}),
+    ],
+)
+def test_a_moderator_is_offered_a_counsellors_words_and_the_audience_is_not(
+    predictor, draft, variety, expected
+):
+    assert expected & set(predictor.complete(draft, variety, answering=True))
+    assert not expected & set(predictor.complete(draft, variety, answering=False))
+
+
+def test_with_no_side_named_the_text_decides(predictor):
+    for draft, answering in [("Please go to the ", True), ("lol im gonna go to the ", False)]:
+        assert predictor.complete(draft, "eng")[0] == predictor.complete(draft, "eng", answering=answering)[0]
+
+
+@pytest.mark.parametrize("absent", ["counselling", "word_lstm"])
+def test_a_moderator_is_served_by_a_pack_that_lacks_a_part(absent):
+    assert "you" in Predictor(starter_without(absent)).complete("thank ", "eng", answering=True)
+
+
+def test_a_saved_wording_is_offered_before_it_is_sent_to_anyone(predictor):
+    team = TeamWords([], [{"eng": "Hello {name}, ask for Sister Zawadi on 0712345678."}])
+    assert predictor.complete("Ask for Sister ", "eng", team=team)[0] == "Zawadi"
+
+
 def test_words_that_were_typed_past_give_way_unless_one_stands_out(predictor):
-    assert {"time", "thing"} <= set(predictor.complete("the t", "eng"))
-    assert "thing" not in predictor.complete("the th", "eng")
+    assert {"time", "thing"} <= set(predictor.complete("the t", "eng", answering=False))
+    assert "thing" not in predictor.complete("the th", "eng", answering=False)
     assert [predictor.complete(f"thank {typed}", "eng")[0] for typed in ("", "y", "yo")] == ["you"] * 3
 
 

@@ -64,7 +64,7 @@ def no_introductions(monkeypatch):
 def postgres():
     from tests.postgres import Postgres
 
-    server = Postgres()
+    server = Postgres(fsync=False)
     yield server
     server.remove()
 
@@ -73,10 +73,13 @@ def postgres():
 def database_url(backend, own_settings, request, monkeypatch):
     """An empty database. Commands run by the test use it too."""
     if backend == "sqlite":
-        return f"sqlite:///{os.environ['OLETALK_HOME']}/oletalk.db"
-    url = request.getfixturevalue("postgres").new_database()
+        yield f"sqlite:///{os.environ['OLETALK_HOME']}/oletalk.db"
+        return
+    server = request.getfixturevalue("postgres")
+    url = server.new_database()
     monkeypatch.setenv("OLETALK_DATABASE_URL", url)
-    return url
+    yield url
+    server.drop_database(url)
 
 
 @pytest.fixture(scope="session")

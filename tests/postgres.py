@@ -13,7 +13,9 @@ from tests.ports import free_port
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, *, fsync=True):
+        """A killed server loses nothing without `fsync`, which matters only in a power cut."""
+        self._fsync = fsync
         installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl")) or [shutil.which("pg_ctl")]
         assert installed[-1], "These tests need PostgreSQL's server: install it, or leave out --postgres."
         self._pg_ctl = installed[-1]
@@ -32,7 +34,7 @@ class Postgres:
         subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self._folder}"
+        options = f"-p {self.port} -h 127.0.0.1 -k {self._folder} -c fsync={self._fsync}"
         self._control("start", "-o", options, "--log", self._folder / "log")
 
     def crash(self):
@@ -46,6 +48,10 @@ class Postgres:
         with psycopg.connect(self.url(), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
+
+    def drop_database(self, url):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
     def remove(self):
         self.crash()

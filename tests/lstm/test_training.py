@@ -61,7 +61,7 @@ def test_the_word_lstm_remembers_further_back_than_a_trigram():
 
 def test_the_tone_mark_models_learn_from_marked_text():
     sentences = ["mo ra ọkọ̀ tuntun", "mo fẹ́ ọkọ rere"]
-    texts = diacritics.Texts(
+    texts = diacritics.YorubaTexts(
         [sentence.split() for sentence in sentences] * 60, [["ilé", "ọba"]] * 2, [], Counter()
     )
     parts = {"diacritics": diacritics.count_forms(texts), "diacritics_lstm": diacritics.train_lstm(texts)}

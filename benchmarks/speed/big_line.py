@@ -120,7 +120,8 @@ def fill(database, texts, count):
         add(session, Address, "contact_id address", ((n, f"+2541{n:08}") for n in people))
         add(session, Conversation, f"{CONVERSATION} assignee_id", threads)
         session.execute(text("UPDATE conversations SET address_id = contact_id"))
-        add(session, Tag, "conversation_id name", ((n, chance.choice(TAGS)) for n in people[::10]))
+        tags = ((n, chance.choice(TAGS)) for n in people[::10])
+        add(session, Tag, "conversation_id name key", ((n, tag, tag.casefold()) for n, tag in tags))
     for start in range(0, count, CHUNK):
         with database.writing() as session:
             add_messages(session, messages[start : start + CHUNK], pack.version, moderators, chance)

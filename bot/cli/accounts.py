@@ -45,7 +45,7 @@ def add_user(name: NameArgument, role: RoleOption = "moderator", link: LinkOptio
 
 @user.command("password")
 def set_password(name: NameArgument, link: LinkOption = False) -> None:
-    """Set a user's password, and sign them out everywhere."""
+    """Set a user's password, sign them out everywhere, and end the tokens and links that they made."""
     from services.accounts import users
 
     with line_database() as database:
@@ -55,8 +55,8 @@ def set_password(name: NameArgument, link: LinkOption = False) -> None:
             with database.reading() as session:
                 users.person_named(session, name)
             password_hash = ask_for_password()
-            database.transact(lambda session: users.set_password(session, name, password_hash))
-            typer.echo(f"Set the password of {name}.", err=True)
+            done = database.transact(lambda session: users.reset_password(session, name, password_hash))
+            typer.echo(done, err=True)
 
 
 @user.command("role")

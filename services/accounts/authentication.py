@@ -45,9 +45,14 @@ async def with_invitation(database: Database, secret: str, password: str) -> Adm
     def invited(session: Session) -> User:
         return link_holder(session, secret, CredentialKind.INVITATION)
 
+    def join(session: Session) -> Admission:
+        user = invited(session)
+        users.reset_password(session, user.name, new_hash, _actor(user))
+        return _admit(session, user)
+
     await database.read(invited)  # so that strangers cannot keep the hasher busy
     new_hash = await passwords.hashed(password)
-    return await database.write(lambda session: _admit_anew(session, invited(session), new_hash))
+    return await database.write(join)
 
 
 def link_holder(session: Session, secret: str, kind: CredentialKind) -> User:

@@ -76,9 +76,12 @@ def invite(session: Session, name: str, role: Role, by: Actor | None = None) -> 
 
 
 def invite_again(session: Session, name: str, by: Actor | None = None) -> str:
-    """For a lost password or invitation. The old password works until the link is used."""
+    """For a lost password, phone or invitation. The old password works until the link is used."""
     user = person_named(session, name)
     audit(session, by, "made a password link", user.name)
+    if not by or by.id != user.id:  # an admin must not be signed out before they have copied their own link
+        revoke_all(session, user.id)
+        _revoke_what_they_issued(session, user, by)
     return invitation(session, user.id, by)
 
 
@@ -95,6 +98,12 @@ def set_password(session: Session, name: str, password_hash: str, by: Actor | No
     revoke_all(session, user.id)
     audit(session, by, "set password", user.name)
     return user
+
+
+def reset_password(session: Session, name: str, password_hash: str, by: Actor | None = None) -> str:
+    """Without the old password, which a stranger may have used. Return what was done, in words."""
+    user = set_password(session, name, password_hash, by)
+    return f"Set the password of {user.name}." + _revoke_what_they_issued(session, user, by)
 
 
 def set_role(session: Session, name: str, role: Role, by: Actor | None = None) -> str:

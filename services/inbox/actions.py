@@ -2,12 +2,12 @@
 
 from datetime import timedelta
 
-from sqlalchemy import Select, delete, func, select
+from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
 from models.accounts import Role, User
 from models.base import now
-from models.desk import Note, Tag
+from models.desk import Note
 from models.log import Conversation, State
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
@@ -19,23 +19,20 @@ from services.core.errors import Conflict
 from services.danger import flags
 from services.inbox.seen import Seen, check_not_moved_on
 from services.language.errors import Refusal
-from services.language.masking.rules import masked
 
 CLAIM_LASTS = timedelta(minutes=5)
-LONGEST_TAG = 40
-MOST_TAGS = 20
 LONGEST_NOTE = 4000
 
 
 def holder_of(session: Session, conversation: Conversation) -> User | None:
-    return session.get(User, conversation.holder_id) if _is_held(conversation) else None
+    return session.get(User, conversation.holder_id) if is_held(conversation) else None
 
 
 def is_held_by_another(conversation: Conversation, actor: Actor) -> bool:
-    return _is_held(conversation) and conversation.holder_id != actor.id
+    return is_held(conversation) and conversation.holder_id != actor.id
 
 
-def _is_held(conversation: Conversation) -> bool:
+def is_held(conversation: Conversation) -> bool:
     return bool(conversation.holder_id and conversation.held_until and conversation.held_until > now())
 
 
@@ -66,10 +63,26 @@ def colleagues() -> Select[int, str]:
     return PEOPLE.with_only_columns(User.id, User.name).where(User.role.in_((Role.MODERATOR, Role.ADMIN)))
 
 
-def assign(session: Session, conversation_id: int, user_id: int | None) -> None:
+def check_can_answer(session: Session, user_id: int | None) -> None:
     if user_id and not session.execute(colleagues().where(User.id == user_id)).first():
         raise Refusal("Only a moderator or an admin can be given a conversation. Choose one from the list.")
-    conversation_by_id(session, conversation_id, lock=True).assignee_id = user_id or None
+
+
+def assign(session: Session, conversation_id: int, actor: Actor, user_id: int | None) -> None:
+    """Given to a colleague, it waits for them, and the giver's claim no longer stands in their way."""
+    check_can_answer(session, user_id)
+    conversation = conversation_by_id(session, conversation_id, lock=True)
+    if user_id and user_id not in (actor.id, conversation.assignee_id):
+        bring_back(conversation)
+    if user_id and user_id != actor.id:
+        release(session, conversation_id, actor)
+    conversation.assignee_id = user_id or None
+
+
+def bring_back(conversation: Conversation) -> None:
+    """An urgent one is at the top of the list already, and making it wait would set off the alerts."""
+    if conversation.state != State.WAITING and not conversation.urgent:
+        conversation.state, conversation.since = State.WAITING, now()
 
 
 def close(
@@ -129,24 +142,6 @@ def record_intent(session: Session, conversation_id: int, actor: Actor, intent: 
 
 def mark_shared_phone(session: Session, conversation_id: int, shared: bool) -> None:
     conversation_by_id(session, conversation_id).contact.shared_phone = shared
-
-
-def tag_name(written: str) -> str:
-    """Analysts see tags, so a number or an address typed as one is masked."""
-    if not 0 < len(name := " ".join(written.split())) <= LONGEST_TAG:
-        raise Refusal(f"A tag takes 1 to {LONGEST_TAG} characters.")
-    return masked(name)
-
-
-def add_tag(session: Session, conversation_id: int, name: str) -> None:
-    conversation_by_id(session, conversation_id, lock=True)
-    if (session.scalar(select(func.count()).where(Tag.conversation_id == conversation_id)) or 0) >= MOST_TAGS:
-        raise Refusal(f"A conversation takes {MOST_TAGS} tags at most. Remove one first.")
-    session.merge(Tag(conversation_id=conversation_id, name=tag_name(name)))
-
-
-def remove_tag(session: Session, conversation_id: int, name: str) -> None:
-    session.execute(delete(Tag).where(Tag.conversation_id == conversation_id, Tag.name == name))
 
 
 def add_note(session: Session, conversation_id: int, actor: Actor, text: str) -> None:

@@ -5,17 +5,19 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Row, Select, and_, bindparam, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Row, Select, and_, bindparam, case, func, literal, or_, select, tuple_
 from sqlalchemy.orm import Session, aliased
 
 from models.accounts import User
 from models.base import Moment, now
-from models.desk import Tag
+from models.desk import Reminder, Tag
 from models.learning import Answer
 from models.log import Contact, Conversation, InboxRank, Message
 from models.private import Original
 from services.channels import IMPORTED_LINE
+from services.inbox.tags import tag_key
 from services.language.errors import Refusal
+from services.language.varieties import UNDETERMINED
 
 PAGE_SIZE = 40
 _PREVIEW_LETTERS = 140
@@ -38,6 +40,21 @@ _PLACES: dict[View, tuple[InboxRank, ...]] = {
 _ORDER = (Conversation.place, Conversation.since, Conversation.id)
 
 
+class VarietyReader(NamedTuple):
+    """A moderator who works only some varieties."""
+
+    user_id: int
+    varieties: Sequence[str]
+
+    @property
+    def can_read(self) -> Condition:
+        return or_(
+            Conversation.variety.in_([*self.varieties, UNDETERMINED]),
+            Conversation.urgent,
+            func.coalesce(Conversation.assignee_id, 0) == self.user_id,
+        )
+
+
 class Filters(BaseModel):
     state: View = "open"
     channel: str | None = None
@@ -46,6 +63,14 @@ class Filters(BaseModel):
     tag: str | None = None
     assignee: RowNumber | None = None  # 0 for conversations that nobody has been given
     answer: str | None = None  # to a custom question, for any of its messages, as in "topic:health"
+    _reader: VarietyReader | None = None
+
+    @property
+    def reader(self) -> VarietyReader | None:
+        return self._reader
+
+    def narrow_to(self, reader: VarietyReader) -> None:
+        self._reader = reader
 
     @property
     def newest_first(self) -> bool:
@@ -61,6 +86,8 @@ class Filters(BaseModel):
         for column in (Conversation.channel, Conversation.variety, Conversation.sentiment):
             if value := getattr(self, column.key):
                 found.append(column == value)
+        if self._reader:
+            found.append(self._reader.can_read)
         if self.assignee is not None:
             found.append(Conversation.assignee_id == (self.assignee or None))
         found += [ids.where(ids.selected_columns[0] == Conversation.id).exists() for ids in self.lookups]
@@ -69,7 +96,7 @@ class Filters(BaseModel):
     @property
     def lookups(self) -> list[Select[int]]:
         """The conversations' ids, for each filter that is kept in another table."""
-        found = [select(Tag.conversation_id).where(Tag.name == self.tag)] if self.tag else []
+        found = [select(Tag.conversation_id).where(Tag.key == tag_key(self.tag))] if self.tag else []
         if self.answer:
             question, _, option = self.answer.partition(":")
             answered = select(Message.conversation_id).join(Answer, Answer.message_id == Message.id)
@@ -100,6 +127,8 @@ _ROWS = (
         Conversation.since, Conversation.place, Conversation.sentiment, Conversation.muted,
         _holder.name.label("holder"), _assignee.name.label("assignee"), Message.direction, Message.kind,
         Message.status, Conversation.last_message_id,
+        case((Reminder.returned_at.is_(None), Reminder.day)).label("follow_up_on"),
+        (Reminder.returned_at >= Conversation.since).label("follow_up_due"),
         func.substr(Original.text, 1, _PREVIEW_LETTERS).label("preview"),
     )
     .join_from(Conversation, Contact)
@@ -108,6 +137,7 @@ _ROWS = (
     .outerjoin(
         _holder, and_(_holder.id == Conversation.holder_id, Conversation.held_until > bindparam("now"))
     )
+    .outerjoin(Reminder, Reminder.conversation_id == Conversation.id)
     .outerjoin(_assignee, _assignee.id == Conversation.assignee_id)
     .where(Conversation.id.in_(bindparam("ids", expanding=True)))
 )  # fmt: skip

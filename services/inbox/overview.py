@@ -8,15 +8,16 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Row, Select, func, select
 from sqlalchemy.orm import Session
 
-from models.desk import Tag
 from models.log import Conversation, Direction, InboxRank, Message, latest_message_id
+from services.accounts.credentials import Actor
 from services.inbox import conversation_list
 from services.inbox.actions import colleagues
 from services.inbox.conversation_list import PAGE_SIZE, Filters, RowNumber
+from services.inbox.news import waiting_for
+from services.inbox.tags import tags_in_use
 from services.questions.catalogue import Question, all_questions
 
 MOST_COUNTED = 10_000
-MOST_TAGS_LISTED = 200
 
 
 class InboxCounts(NamedTuple):
@@ -40,6 +41,8 @@ class Overview:
     gone: Collection[int]  # rows that no longer belong in the list
     waiting: InboxCounts
     new: InboxCounts
+    handed_over: int
+    in_other_varieties: int  # waiting, and left out of this moderator's list
 
 
 class InboxOptions(NamedTuple):
@@ -50,19 +53,20 @@ class InboxOptions(NamedTuple):
     colleagues: Mapping[int, str]
 
 
-def overview(session: Session, filters: Filters, drawn: Drawn) -> Overview:
+def overview(session: Session, filters: Filters, drawn: Drawn, actor: Actor) -> Overview:
+    elsewhere = waiting_for(session, actor), _in_other_varieties(session, filters)
     if drawn.mark is None:
         mark, page = latest_message_id(session), conversation_list.page(session, filters, drawn.cursor)
         drawn = Drawn(cursor=drawn.cursor, next=page.cursor, mark=mark, shown=[row.id for row in page.rows])
-        return Overview(drawn, page.rows, (), _waiting(session), InboxCounts(0, 0))
+        return Overview(drawn, page.rows, (), _waiting(session), InboxCounts(0, 0), *elsewhere)
     gone = set(drawn.shown) - _matching(session, filters, drawn.shown).keys()
     rows = conversation_list.rows(session, drawn.shown)
-    return Overview(drawn, rows, gone, _waiting(session), _arrivals(session, filters, drawn))
+    return Overview(drawn, rows, gone, _waiting(session), _arrivals(session, filters, drawn), *elsewhere)
 
 
 def choices(session: Session) -> InboxOptions:
     return InboxOptions(
-        all_questions(session), _tags_in_use(session), dict(session.execute(colleagues()).all())
+        all_questions(session), tags_in_use(session), dict(session.execute(colleagues()).all())
     )
 
 
@@ -74,6 +78,14 @@ def _waiting(session: Session) -> InboxCounts:
         return session.scalar(select(func.count()).select_from(some.subquery())) or 0
 
     return InboxCounts(count(InboxRank.WAITING), count(InboxRank.URGENT))
+
+
+def _in_other_varieties(session: Session, filters: Filters) -> int:
+    if not filters.reader:
+        return 0
+    waiting = Conversation.place == InboxRank.WAITING.value
+    some = select(filters.reader.can_read.label("shown")).where(waiting).limit(MOST_COUNTED).subquery()
+    return session.scalar(select(func.count()).where(~some.c.shown)) or 0
 
 
 def _arrivals(session: Session, filters: Filters, drawn: Drawn) -> InboxCounts:
@@ -100,13 +112,3 @@ def _matching(session: Session, filters: Filters, ids: Collection[int] | Select[
     # With the filters as a column and not a condition, the database starts from these few.
     query = select(Conversation.id, Conversation.urgent, filters.matches).where(Conversation.id.in_(ids))
     return {number: urgent for number, urgent, matches in session.connection().execute(query) if matches}
-
-
-def _tags_in_use(session: Session) -> list[str]:
-    """One step in the index for each name, however many conversations carry it."""
-    names = select(func.min(Tag.name).label("name")).cte(recursive=True)
-    following = select(func.min(Tag.name)).where(Tag.name > names.c.name).scalar_subquery()
-    names = names.union_all(select(following).where(names.c.name.is_not(None)))
-    return list(
-        session.scalars(select(names.c.name).where(names.c.name.is_not(None)).limit(MOST_TAGS_LISTED))
-    )

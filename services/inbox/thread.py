@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from models.accounts import User
 from models.danger import DangerFlag
-from models.desk import Note, Tag
+from models.desk import Note, Reminder, Tag
 from models.log import Conversation, Direction, Message
 from models.outbox import Reply
 from models.private import Original
@@ -22,6 +22,7 @@ from services.core.preferences import Profile
 from services.danger.flags import open_flags
 from services.inbox.actions import colleagues, holder_of
 from services.inbox.composer import is_late_for_a_shared_phone
+from services.inbox.reminders import days_allowed
 from services.inbox.seen import Seen
 from services.outbox.queue import why_no_reply
 from services.outbox.statuses import NEEDS_A_PERSON
@@ -53,6 +54,8 @@ class Thread:
     has_later: bool
     open_flags: Sequence[int]
     tags: Sequence[str]
+    reminder: Reminder | None
+    reminder_days: tuple[date, date]  # the first and last that can be chosen
     holder: User | None
     colleagues: Mapping[int, str]
     obstacle: str | None
@@ -110,6 +113,8 @@ def load(
         has_later=has_later,
         open_flags=open_flags(session, conversation_id) if conversation.urgent else [],
         tags=session.scalars(tags).all(),
+        reminder=session.get(Reminder, conversation_id),
+        reminder_days=days_allowed(session),
         holder=holder_of(session, conversation),
         colleagues=dict(session.execute(colleagues()).all()),
         obstacle=why_no_reply(session, channels, conversation),

@@ -18,7 +18,7 @@ from services.accounts.credentials import Actor, sign_in_link
 from services.accounts.users import add_user
 from services.channels import Channel
 from services.danger.flags import clear_urgent
-from services.inbox.actions import add_tag
+from services.inbox.tags import add_tag
 from services.insights.episodes import add_episode
 from services.intake.storage import store
 from services.outbox.auto_reply_settings import AutoReplySettings

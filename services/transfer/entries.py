@@ -14,7 +14,7 @@ from models.base import now
 from models.log import Direction, Kind, Status
 from services.channels import IMPORTED_LINE
 from services.contacts.addresses import canonical_address
-from services.inbox.actions import MOST_TAGS, tag_name
+from services.inbox.tags import MOST_TAGS, tag_name
 from services.language.errors import Refusal
 from services.language.masking.rules import masked
 from services.language.text.characters import storable

@@ -9,6 +9,7 @@ from models.batch import batch_of, run_batch
 from models.desk import Tag
 from models.log import Contact, Conversation, Direction, Kind, Message, Origin
 from services.channels import IMPORTED_LINE, Inbound
+from services.inbox.tags import tag_key, usual_spellings
 from services.intake.storage import store
 from services.labelling.corrections import store_imported
 from services.transfer.entries import ImportEntry
@@ -32,11 +33,11 @@ _MAKE_REPLIES = (
     .where(Message.id == _replies.c.id)
     .values(direction=Direction.OUT, status=_replies.c.status)
 )
-_tags = batch_of(Message.id, Tag.name)
-_has_it = select(Tag.name).where(Tag.conversation_id == Message.conversation_id, Tag.name == _tags.c.name)
+_tags = batch_of(Message.id, Tag.name, Tag.key)
+_has_it = select(Tag.name).where(Tag.conversation_id == Message.conversation_id, Tag.key == _tags.c.key)
 _ADD_TAGS = insert(Tag).from_select(
-    ["conversation_id", "name"],
-    select(Message.conversation_id, _tags.c.name)
+    ["conversation_id", "name", "key"],
+    select(Message.conversation_id, _tags.c.name, _tags.c.key)
     .join_from(_tags, Message, Message.id == _tags.c.id)
     .where(~_has_it.exists())
     .distinct(),
@@ -76,5 +77,7 @@ def store_entries(session: Session, entries: Sequence[ImportEntry]) -> tuple[int
     kept = [(ids[entry.provider_id], entry) for entry in entries if entry.provider_id in ids]
     labels = [(number, *label) for number, entry in kept for label in entry.labels]
     store_imported(session, labels)
-    run_batch(session, _ADD_TAGS, [(number, tag) for number, entry in kept for tag in entry.tags])
+    names = usual_spellings(session, (tag for _, entry in kept for tag in entry.tags))
+    tags = [(number, names[key], key) for number, entry in kept for key in map(tag_key, entry.tags)]
+    run_batch(session, _ADD_TAGS, tags)
     return len(added), len(labels)

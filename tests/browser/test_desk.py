@@ -95,6 +95,7 @@ async def test_markup_is_shown_as_text_everywhere(line, visit):
     await line.telegram(message=telegram_message(2, f"before {MARKUP}"))
     await line.telegram(edited_message=telegram_message(2, f"pls {MARKUP}"))
     await line.analyse()
+    line.session_for("moderator", f"{MARKUP}2")
     page = await visit(line, "/inbox", name=MARKUP)
 
     async def shows_it(*selectors):
@@ -103,7 +104,7 @@ async def test_markup_is_shown_as_text_everywhere(line, visit):
         await expect(page.locator(".hostile")).to_have_count(0)
 
     await page.locator(".rows a").click()
-    await page.locator("#details").get_by_label("Assigned to").select_option(label=MARKUP)
+    await page.locator("#details").get_by_label("Assigned to").select_option(label=f"{MARKUP}2")
     await page.get_by_label("Tags").fill(MARKUP)
     await button(page, "Add tag").click()
     await page.get_by_label("Private note").fill(MARKUP)

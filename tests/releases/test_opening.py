@@ -51,3 +51,17 @@ async def test_it_opens_with_its_messages_accounts_and_models(release, start_lin
         pass
     assert line.column("SELECT variety FROM message_log ORDER BY id")[-2] == "zhuvrek"
     assert line.value("SELECT answer FROM answer_log ORDER BY message_id DESC") == "money"
+
+
+@pytest.mark.sqlite_only
+async def test_tags_that_differ_only_in_capitals_become_one(start_line):
+    file = Path(os.environ["OLETALK_HOME"], "oletalk.db")
+    await asyncio.to_thread(file.write_bytes, lzma.decompress((FOLDER / "0.1.0.db.xz").read_bytes()))
+    tags = [(1, "Ọ̀rọ̀"), (2, "Ọ̀rọ̀"), (2, "ọ̀rọ̀"), (3, "Ọ̀RỌ̀"), (3, "oro")]
+    with closing(sqlite3.connect(file)) as old, old:
+        old.execute("DELETE FROM tags")
+        old.executemany("INSERT INTO tags VALUES (?, ?)", tags)
+
+    line = await start_line()
+
+    assert line.rows("SELECT * FROM tag_log ORDER BY 1, 2") == [*tags[:2], (3, "oro"), (3, "Ọ̀rọ̀")]

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from bot.access import ACTOR, allow
 from bot.console.desk.composer import LONGEST_DRAFT
-from bot.console.desk.inbox import InboxFilters
+from bot.console.desk.inbox import InboxFilters, inbox_filters
 from bot.console.pages import posted, queried, redirect, render
 from bot.line import LINE
 from bot.submissions import repeatable
@@ -70,7 +70,7 @@ async def close_all(request: web.Request) -> web.Response:
 
 
 async def _preview(request: web.Request, text: str | None, despite_doubt: bool = False) -> web.Response:
-    line, filters = request.app[LINE], queried(request, InboxFilters)
+    line, filters = request.app[LINE], await inbox_filters(request)
     return render(
         request,
         "desk/bulk.html",

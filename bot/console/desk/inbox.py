@@ -6,26 +6,37 @@ from urllib.parse import urlencode
 from aiohttp import web
 from pydantic import BaseModel
 
-from bot.access import allow
+from bot.access import ACTOR, allow
 from bot.console.pages import ID, live_part, queried, render
 from bot.line import LINE
 from models.accounts import Role
 from models.base import now
 from services.inbox import overview, thread
-from services.inbox.conversation_list import Filters, RowNumber, View
+from services.inbox.conversation_list import Filters, RowNumber, VarietyReader, View
 from services.inbox.overview import Drawn
+from services.inbox.settings import desk_choices
 
 routes = web.RouteTableDef()
 
 
 class InboxFilters(Filters):
     state: View = "waiting"
+    all_varieties: bool = False  # and not only those that the moderator reads
 
     def query(self, **changes: object) -> str:
         """The query string of a link that keeps these filters."""
         fields = self.model_dump(exclude_defaults=True) | changes
         given = {name: value for name, value in fields.items() if value is not None}
         return f"?{urlencode(given, doseq=True)}" if given else ""
+
+
+async def inbox_filters(request: web.Request) -> InboxFilters:
+    """Someone who asks for a variety, or for a colleague's conversations, gets them whatever they read."""
+    filters, actor = queried(request, InboxFilters), request[ACTOR]
+    varieties = (await request.app[LINE].database.read(desk_choices, actor)).varieties
+    if varieties and not (filters.all_varieties or filters.variety or filters.assignee):
+        filters.narrow_to(VarietyReader(actor.id, varieties))
+    return filters
 
 
 class Sought(BaseModel):
@@ -53,10 +64,12 @@ async def thread_part(request: web.Request) -> web.Response:
 
 
 async def _list(request: web.Request) -> dict[str, Any]:
-    line, filters = request.app[LINE], queried(request, InboxFilters)
+    line, filters = request.app[LINE], await inbox_filters(request)
     return {
         "filters": filters,
-        "inbox": await line.database.read(overview.overview, filters, queried(request, Drawn)),
+        "inbox": await line.database.read(
+            overview.overview, filters, queried(request, Drawn), request[ACTOR]
+        ),
         "choices": await line.database.read(overview.choices),
         "channels": line.channels,
         "now": now(),

@@ -1,29 +1,46 @@
 """What a moderator does in a thread, short of writing a reply."""
 
+from datetime import date
 from typing import Annotated, Literal
 
 from aiohttp import web
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, Json
 from sqlalchemy.orm import Session
 
 from bot.access import ACTOR, allow
 from bot.console.pages import ID, posted, queried
 from bot.line import LINE
-from models.accounts import Role
+from models.accounts import Role, User
 from services.accounts.credentials import Actor
 from services.channels import Intent
-from services.inbox import actions, thread
+from services.contacts.conversations import conversation_by_id
+from services.inbox import actions, reminders, tags, thread
 from services.inbox.conversation_list import RowNumber
 from services.inbox.seen import PostedSeen, Seen
+from services.inbox.undo import Undo, has_claim, standing, undo
 from services.labelling.corrections import correct
 
 routes = web.RouteTableDef()
+
+# What is said of each action that can be undone.
+_UNDOABLE = {
+    "claim": "Claimed {}.",
+    "release": "Released {}.",
+    "close": "Closed {}.",
+    "mute": "Muted {}.",
+    "reopen": "Reopened {}.",
+    "mark-urgent": "Marked {} as urgent.",
+    "clear-urgent": "{} is no longer urgent.",
+    "false-alarm": "Cleared {} as a false alarm.",
+    "assign": "Assigned {} to {}.",
+}
 
 
 class Action(BaseModel):
     action: Literal[
         "claim", "take-over", "release", "close", "mute", "reopen", "mark-urgent", "clear-urgent",
         "false-alarm", "mark-shared", "clear-shared", "assign", "tag", "untag", "note",
+        "remind", "forget", "undo",
         "stop", "start", "confirm withdrawal", "cancel withdrawal",
     ]  # fmt: skip
     seen: PostedSeen = Seen()
@@ -31,6 +48,8 @@ class Action(BaseModel):
     flags: int | None = None  # how many were open, likewise
     assignee: RowNumber | None = None
     text: str = ""
+    day: date | None = None
+    undo: Json[Undo] | None = None
 
 
 class Correction(BaseModel):
@@ -51,8 +70,20 @@ class MessageIds(BaseModel):
 @allow(Role.MODERATOR)
 async def act(request: web.Request) -> web.Response:
     form = await posted(request, Action)
-    await request.app[LINE].database.write(_act, int(request.match_info["id"]), request[ACTOR], form)
-    return web.json_response({})
+    number, write = int(request.match_info["id"]), request.app[LINE].database.write
+    return web.json_response(await write(_act_and_report, number, request[ACTOR], form))
+
+
+def _act_and_report(session: Session, number: int, actor: Actor, form: Action) -> dict[str, str]:
+    conversation = conversation_by_id(session, number, lock=True)
+    before, had_claim = standing(session, conversation), has_claim(conversation, actor)
+    _act(session, number, actor, form)
+    if form.action not in _UNDOABLE:
+        return {"said": "Undone."} if form.action == "undo" else {}
+    change = Undo(before=before, after=standing(session, conversation), had_claim=had_claim)
+    assignee = session.get_one(User, conversation.assignee_id).name if conversation.assignee_id else "nobody"
+    said = _UNDOABLE[form.action].format(conversation.contact.pseudonym, assignee)
+    return {"said": said, "undo": change.model_dump_json()}
 
 
 def _act(session: Session, number: int, actor: Actor, form: Action) -> None:
@@ -76,13 +107,20 @@ def _act(session: Session, number: int, actor: Actor, form: Action) -> None:
         case "mark-shared" | "clear-shared":
             actions.mark_shared_phone(session, number, form.action == "mark-shared")
         case "assign":
-            actions.assign(session, number, form.assignee)
+            actions.assign(session, number, actor, form.assignee)
         case "tag":
-            actions.add_tag(session, number, form.text)
+            tags.add_tag(session, number, form.text)
         case "untag":
-            actions.remove_tag(session, number, form.text)
+            tags.remove_tag(session, number, form.text)
         case "note":
             actions.add_note(session, number, actor, form.text)
+        case "remind":
+            reminders.set_reminder(session, number, form.day)
+        case "forget":
+            reminders.remove_reminder(session, number)
+        case "undo":
+            if form.undo:
+                undo(session, number, actor, form.undo)
         case _:
             actions.record_intent(session, number, actor, Intent(form.action), form.seen)
 

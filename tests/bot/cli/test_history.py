@@ -9,7 +9,7 @@ import pytest
 
 from models.views import DEFINITIONS
 from services.core.preferences import Profile
-from services.inbox.actions import add_tag
+from services.inbox.tags import add_tag
 from services.insights.episodes import add_episode
 from services.labelling.corrections import correct
 from services.language.errors import Refusal

@@ -192,3 +192,22 @@ async def test_markup_is_shown_as_text_on_every_page(line, admin):
         assert (escape(MARKUP) in answer, MARKUP in answer) == (True, False), path
     await line.database.write(pauses.pause, "twilio", MARKUP, retry=True)
     assert [path for path in PAGES if MARKUP in await page(admin, path)] == []
+
+
+@pytest.mark.parametrize("how", ["link", "own link", "command"])
+async def test_a_password_reset_ends_an_admins_sessions_and_tokens(line, admin, how):
+    kojo = await line.console(name="Kojo")
+    token = await secret_from(kojo, "/admin/team/tokens", name="Radio", role="admin")
+
+    if how == "command":
+        done = await line.database.write(users.reset_password, "Kojo", "a hash")
+        assert "the token Radio" in done
+    elif how == "link":
+        await secret_from(admin, "/admin/team/link", name="Kojo")
+    else:
+        link = await secret_from(kojo, "/admin/team/link", name="Kojo")
+        assert (await kojo.get("/account")).url.path == "/account"
+        await line.http.post(link.removeprefix(line.url), data={"password": "a new password"})
+
+    call = await line.http.get("/api/v1/conversations", headers={"Authorization": f"Bearer {token}"})
+    assert (call.status, (await kojo.get("/account")).url.path) == (401, "/sign-in")

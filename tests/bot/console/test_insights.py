@@ -7,7 +7,7 @@ from datetime import timedelta
 import openpyxl
 import pytest
 
-from services.inbox.actions import add_tag
+from services.inbox.tags import add_tag
 from services.insights.episodes import add_episode
 from services.sql.library import EXAMPLES
 from tests.analysts import NOON, allow_sql, conversation_of, fill, said

@@ -6,7 +6,7 @@ from sqlalchemy import delete, insert, update
 from models.insights import BLOCK_SIZE
 from models.learning import Answer
 from models.log import Contact, Message
-from services.inbox.actions import add_tag
+from services.inbox.tags import add_tag
 from services.insights import blocks
 from services.insights.episodes import add_episode, all_episodes, remove_episode
 from services.labelling.corrections import correct

@@ -17,6 +17,7 @@ from services.accounts import users
 from services.channels import Inbound
 from services.core.erasures import Traces, latest_erasure
 from services.inbox import actions
+from services.inbox.tags import add_tag
 from services.intake.storage import store, store_opt_out
 from services.labelling.corrections import correct
 from services.privacy import erasure, retention, traces
@@ -60,7 +61,7 @@ async def with_a_history(line):
     with line.database.writing() as session:
         moderator = users.add_user(session, "Ama", Role.MODERATOR, None)
         actions.add_note(session, thread, moderator, "xylonote")
-        actions.add_tag(session, thread, "yaktag")
+        add_tag(session, thread, "yaktag")
         correct(session, message, "sentiment", "negative", moderator)
         content = Content(title="Results", examples=[SAID, "I have my results"], wordings={"eng": "Come in."})
         session.add(Lesson(saved_reply_id=catalogue.save(session, content), message_id=message, features=b""))

@@ -1,6 +1,6 @@
 // Writing and sending a reply. The draft is kept in this browser until the line has taken it.
 
-import { stopNotice } from "../base.js";
+import { stopNotice, tell } from "../base.js";
 import { draftName } from "./drafts.js";
 import { Keyboard } from "./keyboard.js";
 import { ask, newKey } from "./live.js";
@@ -12,6 +12,7 @@ export class Composer {
   #claimedAt = 0;
   #sending = false;
   #stop = null;
+  #next = ""; // typed while a reply is on its way, when the box is locked
 
   constructor(thread) {
     this.thread = thread;
@@ -23,8 +24,13 @@ export class Composer {
     this.storedAs = draftName(thread.root.dataset.moderator, thread.id);
 
     this.#draft = JSON.parse(localStorage.getItem(this.storedAs));
-    if (this.#draft) this.keyboard.set(this.#draft.text);
+    const early = this.box.value; // typed while the page's scripts were on their way
+    if (this.#draft && early !== this.#draft.text) this.keyboard.set(this.#draft.text + early);
+    if (early) this.#typed();
     this.box.addEventListener("input", () => this.#typed());
+    this.box.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
+      if (this.#sending && [...key].length === 1 && !ctrlKey && !metaKey) this.#next += key;
+    });
     this.form.addEventListener("hinted", () => this.#offerPlainQuotes());
     this.form.addEventListener("click", (event) => this.#clicked(event.target.closest("button")));
     this.form.addEventListener("submit", (event) => (event.preventDefault(), this.#send()));
@@ -80,7 +86,16 @@ export class Composer {
       if (error.status === 409) await this.#catchUp(error.message);
     } finally {
       this.#busy(false);
+      this.#addNext();
     }
+  }
+
+  /** These letters were typed before any stop was shown, so they do not get past it. */
+  #addNext() {
+    if (!this.#next) return;
+    this.keyboard.set(this.box.value ? `${this.box.value} ${this.#next}` : this.#next);
+    this.#next = "";
+    this.#draft ? this.#keep() : this.#typed();
   }
 
   /** Send meets the same stop again, until the moderator changes the reply or says that they have read the news. */
@@ -115,7 +130,7 @@ export class Composer {
     if (button?.matches(".suggestion")) this.#take(button);
     else if (button?.name === "find") this.#showFinder(this.finder.hidden);
     else if (button?.name === "marks") this.#addToneMarks();
-    else if (button?.name === "cheaper" && this.keyboard.current) this.keyboard.write(this.keyboard.hints.cheaper);
+    else if (button?.name === "cheaper") this.#usePlainQuotes();
   }
 
   /** A suggestion replaces another that is untouched, and never what the moderator has typed. */
@@ -164,6 +179,12 @@ export class Composer {
     } catch (error) {
       this.#report(error.message);
     }
+  }
+
+  async #usePlainQuotes() {
+    await this.keyboard.update();
+    if (this.keyboard.current && this.keyboard.hints.cheaper) this.keyboard.write(this.keyboard.hints.cheaper);
+    else tell("Plain quotes would not save an SMS here.");
   }
 
   #offerPlainQuotes() {

@@ -2,11 +2,13 @@
 
 import { tell } from "../base.js";
 import { Watcher, ask } from "./live.js";
+import { refreshNews, showNews } from "./news.js";
+import { Shortcuts } from "./shortcuts.js";
 import { Thread, threadUrl } from "./thread.js";
 
 const list = document.querySelector("#list");
 const pane = document.querySelector("#pane");
-const singleKeys = document.querySelector("#single-keys");
+const shortcuts = new Shortcuts(pane, step, use);
 const head = () => list.querySelector("#list-head").dataset;
 const rows = () => [...list.querySelectorAll(".rows li")];
 
@@ -14,6 +16,7 @@ let watcher, thread, opening;
 let newAfter = Number(head().mark); // rows with a later message than this are marked as new
 let selected = pane.firstElementChild?.dataset.id;
 const read = new Map();
+const unplaced = new Map(); // what was typed for a thread that has not been drawn yet
 
 function watchList() {
   watcher?.stop();
@@ -28,7 +31,6 @@ function markRows() {
     row.classList.toggle("new", Number(latest) > Math.max(newAfter, read.get(id) ?? 0) && !row.matches(".gone"));
     row.firstElementChild.ariaCurrent = id === thread?.id ? "true" : null;
   }
-  document.title = `${Number(head().urgent) ? `(${head().urgent} urgent) ` : ""}Inbox · Oletalk`;
 }
 
 /** The only time that rows move. */
@@ -42,10 +44,21 @@ async function showNew() {
   watchList();
 }
 
+function changed() {
+  watcher.refresh();
+  refreshNews();
+}
+
+function keepEarlyTyping() {
+  const early = shortcuts.takeEarly();
+  if (early !== null) unplaced.set(selected, (unplaced.get(selected) ?? "") + early);
+}
+
 function mount() {
   thread?.watcher.stop();
-  thread = pane.firstElementChild && new Thread(pane.firstElementChild, () => watcher.refresh());
+  thread = pane.firstElementChild && new Thread(pane.firstElementChild, changed);
   document.body.classList.toggle("with-thread", Boolean(thread));
+  showNews();
 }
 
 /** Shows the thread that the address names, if any. */
@@ -53,9 +66,11 @@ async function followAddress() {
   const id = location.pathname.split("/")[2];
   const url = (opening = id && threadUrl(id, new URLSearchParams(location.search).get("at")));
   const left = thread?.id;
+  keepEarlyTyping();
   selected = id ?? selected;
   // Until the next thread is drawn, a key must not act on the one that is being left.
   pane.inert = true;
+  shortcuts.forgetBox();
   try {
     const html = url ? (await ask(url)).html : "";
     if (url !== opening) return;
@@ -63,10 +78,17 @@ async function followAddress() {
     mount();
     markRows();
   } catch (error) {
+    if (url !== opening) return;
     tell(error.message);
+    // The thread that was being left must not get the rest of the words.
+    pane.innerHTML = "";
+    mount();
   }
   pane.inert = false;
   (thread ? pane.querySelector("#thread-title") : document.getElementById(`open-${left}`))?.focus();
+  keepEarlyTyping();
+  if (unplaced.has(thread?.id)) shortcuts.write(unplaced.get(thread.id));
+  unplaced.delete(thread?.id);
 }
 
 function go(url) {
@@ -90,7 +112,7 @@ function addressWith(path, at) {
 document.addEventListener("click", (event) => {
   const target = event.target.closest("a, button");
   if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  if (target.matches(".rows a")) go(target.href);
+  if (target.matches(".rows a, #emergency[href^='/inbox/']")) go(target.href);
   else if (target.matches("a[data-at]")) go(addressWith(location.pathname, target.dataset.at));
   else if (target.id === "back") history.state?.fromList ? history.back() : go(addressWith("/inbox"));
   else if (target.dataset.opens) document.getElementById(target.dataset.opens).showModal();
@@ -103,22 +125,12 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
 });
 
-document.addEventListener("keydown", (event) => {
-  if (event.defaultPrevented || event.ctrlKey || event.metaKey || document.querySelector("dialog[open]")) return;
-  const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
-  const key = event.key.toLowerCase();
-  let control;
-  if (event.altKey) control = pane.querySelector(`[data-alt="${CSS.escape(event.code)}"]`);
-  else if (key === "escape" && typing) return pane.querySelector("#thread-title")?.focus();
-  else if (typing || !singleKeys.checked) return;
-  else if (key === "j" || key === "k") return step(key === "j" ? 1 : -1);
-  else control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (!control || event.repeat || control.closest("[inert]")) return;
-  event.preventDefault();
+function use(control) {
   if (control.matches("a, button")) return control.click();
   if (control.closest("#details")) thread.showDetails(true);
+  shortcuts.forgetBox();
   control.focus();
-});
+}
 
 document.addEventListener("heard", ({ detail: error }) => {
   const connection = document.querySelector("#connection");
@@ -131,8 +143,6 @@ list.addEventListener("patched", () => {
   markRows();
   if (!rows().length && list.querySelector("#show-new")) showNew().catch(() => {});
 });
-singleKeys.checked = !localStorage.getItem("no single keys");
-singleKeys.addEventListener("change", () => localStorage.setItem("no single keys", singleKeys.checked ? "" : "yes"));
 addEventListener("popstate", followAddress);
 mount();
 watchList();

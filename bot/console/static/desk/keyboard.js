@@ -11,6 +11,8 @@ export class Keyboard {
   #marked = 0;
   #dismissed = false;
   #asking = null;
+  #places = []; // where words that have been taken are still to go
+  #filling = Promise.resolve();
 
   /** `about` gives the fields that say whose words to offer. */
   constructor(form, about) {
@@ -20,6 +22,7 @@ export class Keyboard {
     this.bar = form.querySelector(".words");
     this.box.addEventListener("input", () => ((this.#dismissed = false), this.update()));
     this.box.addEventListener("keydown", (event) => this.#pressed(event));
+    form.addEventListener("submit", (event) => this.#holdBack(event));
     this.box.addEventListener("focus", () => this.update());
     for (const kind of ["blur", "keyup", "click"]) this.box.addEventListener(kind, () => this.#draw());
     // Tapping a word must not take the focus, or a phone would put its own keyboard away.
@@ -27,10 +30,10 @@ export class Keyboard {
     this.bar.addEventListener("click", ({ target }) => target.matches("button") && this.#take(target.value));
   }
 
-  /** Replaces the text from `start` on, in a way that Ctrl+Z can undo. */
-  write(text, start = 0) {
+  /** Replaces the text, or a part of it, in a way that Ctrl+Z can undo. */
+  write(text, start = 0, end = this.box.value.length) {
     this.box.focus();
-    this.box.setSelectionRange(start, this.box.value.length);
+    this.box.setSelectionRange(start, end);
     document.execCommand("insertText", false, text);
   }
 
@@ -94,9 +97,9 @@ export class Keyboard {
     const plain = !(shiftKey || ctrlKey || metaKey || altKey);
     // An empty box never keeps Tab, and Escape gives it back, so the keyboard is never trapped.
     const offering = plain && this.#offering && this.box.value;
-    const hasWords = offering && (!this.current || this.hints.words.length > 0);
+    const hasWords = offering && (!this.current || this.#places.length > 0 || this.hints.words.length > 0);
     if (key === "Enter" && (ctrlKey || metaKey || (plain && !touch.matches))) this.form.requestSubmit();
-    else if (key === "Tab" && hasWords) this.#takeMarked();
+    else if (key === "Tab" && hasWords) this.#take();
     else if (key === "ArrowDown" && hasWords) this.#marked = (this.#marked + 1) % this.hints.words.length || 0;
     else if (key === "Escape" && hasWords) this.#dismissed = true;
     else if (key === "ArrowRight" && offering && this.current && this.hints.continuation) {
@@ -106,17 +109,36 @@ export class Keyboard {
     this.#draw();
   }
 
-  async #takeMarked() {
-    const text = this.box.value;
-    if (!this.current) await this.update();
-    if (text === this.box.value) this.#take(this.hints.words[this.#marked]);
+  /** Ends the text with this word, or with the marked one. On a slow link, its place is kept while typing goes on. */
+  #take(word) {
+    const place = { text: this.box.value };
+    if (this.current && !this.#places.length) return this.#fill(place, this.hints, word ?? this.hints.words[this.#marked]);
+    this.#places.push(place);
+    this.#filling = this.#filling.then(async () => {
+      const hints = await ask("/inbox/hints", { text: place.text, ...this.about() }).catch(() => NO_HINTS);
+      this.#places.shift();
+      this.#fill(place, hints, word ?? hints.words[0]);
+    });
   }
 
-  #take(word) {
-    if (!word || !this.current) return;
-    const start = this.box.value.length - this.hints.unfinished.length;
-    const gap = !this.hints.unfinished && /[^\s("“]$/.test(this.box.value) ? " " : "";
-    this.write(`${gap}${word} `, start);
+  #fill({ text }, { unfinished }, word) {
+    const { value, selectionStart, selectionEnd } = this.box;
+    if (!value.startsWith(text) || !this.box.isConnected) return;
+    const start = text.length - (word ? unfinished.length : 0);
+    const gap = (!word || !unfinished) && /[^\s("“]$/.test(text) ? " " : "";
+    const taken = word ? `${gap}${word} ` : gap;
+    const moved = (at) => (at < text.length ? at : at + start + taken.length - text.length);
+    for (const later of this.#places) later.text = text.slice(0, start) + taken + later.text.slice(text.length);
+    if (taken) this.write(taken, start, text.length);
+    this.box.setSelectionRange(moved(selectionStart), moved(selectionEnd));
+  }
+
+  /** A reply does not go with half a word. */
+  #holdBack(submission) {
+    if (!this.#places.length) return;
+    submission.preventDefault();
+    submission.stopImmediatePropagation();
+    this.#filling.then(() => this.box.isConnected && this.form.requestSubmit());
   }
 }
 

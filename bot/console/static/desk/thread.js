@@ -3,8 +3,10 @@
 import { tell } from "../base.js";
 import { Composer } from "./composer.js";
 import { Watcher, ask, followEnd } from "./live.js";
+import { report } from "./undo.js";
 
 const MEDIA_TAGS = { image: "img", audio: "audio", video: "video" };
+const unsavedNotes = new Map(); // by conversation, for as long as the page is open
 
 export const threadUrl = (id, at) => `/inbox/${id}/thread?at=${at ?? ""}`;
 
@@ -23,6 +25,7 @@ export class Thread {
     root.addEventListener("heard", ({ detail: error }) => error || this.#suggest());
     root.addEventListener("click", ({ target }) => this.#clicked(target.closest("button")));
     root.addEventListener("change", ({ target }) => target.dataset.post && this.#use(target));
+    this.#keepNote(root.querySelector("#details textarea"));
     root.addEventListener("submit", (event) => event.target.dataset.fields && this.#submit(event));
     root.querySelector("#details").addEventListener("keydown", (event) => {
       if (event.key === "Escape") this.showDetails(false);
@@ -45,6 +48,12 @@ export class Thread {
   showDetails(shown) {
     this.root.classList.toggle("with-details", shown);
     this.root.querySelector(shown ? "#details button" : "#show-details").focus();
+  }
+
+  #keepNote(box) {
+    box.value ||= unsavedNotes.get(this.id) ?? "";
+    box.addEventListener("input", () => unsavedNotes.set(this.id, box.value));
+    box.form.addEventListener("reset", () => unsavedNotes.delete(this.id));
   }
 
   #fillIn() {
@@ -87,13 +96,14 @@ export class Thread {
     event.preventDefault();
     if (form.ariaBusy) return;
     form.ariaBusy = true;
-    if (await this.#post(form.action, form.dataset.fields, { text: form.querySelector("input, textarea").value })) form.reset();
+    if (await this.#post(form.action, form.dataset.fields, Object.fromEntries(new FormData(form)))) form.reset();
     form.ariaBusy = null;
   }
 
   async #post(url, fixed, given) {
     const fields = [...new URLSearchParams(fixed), ...Object.entries({ seen: this.seen, late: this.late, ...given })];
-    const done = await ask(url, fields).then(() => true, (error) => tell(error.message));
+    const done = await ask(url, fields).catch((error) => tell(error.message));
+    if (done?.said) report(done, url, this.refresh);
     await this.refresh();
     return done;
   }

@@ -41,6 +41,7 @@ class Kind(StrEnum):
 
 
 UNCOUNTED_KINDS = (Kind.KEYWORD, Kind.COMMAND, Kind.REACTION)
+WRITTEN_KINDS = (Kind.TEXT, Kind.MEDIA)  # whose words are the writer's own
 
 
 class Origin(StrEnum):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
-from sqlalchemy import ColumnElement, Row, func, literal_column, select
+from sqlalchemy import ColumnElement, Row, Select, false, func, literal_column, select
 from sqlalchemy.orm import Session
 
 from models.log import Contact, Conversation, Message, latest_message_id
@@ -87,6 +87,14 @@ def messages(
     return Results(session.execute(hits).all(), following, terms)
 
 
+def ids_found(session: Session, query: str, spellings: Callable[[str], set[str]]) -> Select[int]:
+    """Every message that `messages` would find, for use inside another query."""
+    ids = select(search_index.c.rowid)
+    if not (terms := _terms(query, spellings)):
+        return ids.where(false())
+    return ids.where(_matching(terms) if session.get_bind().dialect.name == "sqlite" else _holding(terms))
+
+
 def conversations_of(session: Session, pseudonym: str) -> list[Conversation]:
     theirs = select(Conversation).join(Contact).where(Contact.pseudonym == pseudonym.strip().lower())
     return list(session.scalars(theirs))
@@ -113,10 +121,14 @@ def _hooks(word: str) -> Iterator[str]:
         yield plain.replace(letter, _HOOKED[letter], 1)
 
 
-def _find_in_sqlite(session: Session, terms: list[Term], before: int) -> _Found:
+def _matching(terms: list[Term]) -> ColumnElement[bool]:
     wanted = " AND ".join("({})".format(" OR ".join(f'"{" ".join(p)}"' for p in term)) for term in terms)
+    return search_index.c.words.match(wanted)
+
+
+def _find_in_sqlite(session: Session, terms: list[Term], before: int) -> _Found:
     number = search_index.c.rowid
-    query = select(number).where(search_index.c.words.match(wanted), number < before)
+    query = select(number).where(_matching(terms), number < before)
     return _Found(list(session.scalars(query.order_by(number.desc()).limit(PAGE_SIZE + 1))))
 
 

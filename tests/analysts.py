@@ -4,12 +4,14 @@ import uuid
 from datetime import UTC, datetime
 from itertools import islice
 
-from sqlalchemy import select, update
+from sqlalchemy import insert, select, update
 
 from models.batch import batch_of, run_batch
 from models.log import Message, Origin
+from models.search import search_index
 from services.channels import Inbound
 from services.intake.storage import BATCH_SIZE, store
+from services.language.text.characters import folded
 from tests.commands import answers, oletalk
 
 NOON = datetime(2024, 3, 4, 12, tzinfo=UTC)
@@ -20,6 +22,7 @@ _ANALYSE = (
     .where(Message.id == _known.c.id)
     .values(variety=_known.c.variety, sentiment=_known.c.sentiment, normalised=Message.text, pending=None)
 )
+_INDEX = insert(search_index).from_select(["rowid", "words"], select(batch_of(Message.id, Message.text)))
 
 
 def sql(query, *options):
@@ -40,6 +43,8 @@ def fill(database, messages):
             stored = store(session, [message for message, *_ in batch])
             rows = [(stored[message.provider_id], *analysis) for message, *analysis in batch]
             run_batch(session, _ANALYSE, rows)
+            texts = select(Message.id, Message.text).where(Message.id.in_(stored.values()))
+            run_batch(session, _INDEX, [(number, folded(text)) for number, text in session.execute(texts)])
         ids += [row[0] for row in rows]
     return ids
 

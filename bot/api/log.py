@@ -35,7 +35,8 @@ class Label(BaseModel):
 @operation("GET", "/messages", Role.ANALYST)
 async def list_messages(request: web.Request, query: messages.MessageQuery) -> messages.MessagePage:
     """Masked messages, newest first."""
-    return await request.app[LINE].database.read(messages.messages, query)
+    line = request.app[LINE]
+    return await line.database.read(messages.messages, query, line.models)
 
 
 @operation("GET", "/questions", Role.ANALYST, Role.MODERATOR)

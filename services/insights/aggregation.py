@@ -111,14 +111,17 @@ class Aggregation:
     def _timeline(self) -> Timeline:
         found, firsts = self._periods(USUAL_BARS, MOST_BARS)
         people, messages, _ = self._sent.count(firsts)
+        hidden = self._sent.hidden(firsts, people, range(len(firsts)))
+
+        def shown(figures: Numbers, group: int) -> int | None:
+            return None if group in hidden else int(figures[group])
+
         return Timeline(
             step=found.step,
-            undated=_unless_few(messages[0], people[0]),
+            undated=shown(messages, 0),
             periods=[
-                Period(
-                    **vars(span), messages=_unless_few(sent, senders), people=_unless_few(senders, senders)
-                )
-                for span, sent, senders in zip(_spans(found), messages[1:], people[1:], strict=True)
+                Period(**vars(span), messages=shown(messages, group), people=shown(people, group))
+                for group, span in enumerate(_spans(found), 1)
             ],
         )
 
@@ -134,7 +137,13 @@ class Aggregation:
             names, firsts = list(self._buckets), list(range(len(self._buckets) + 1))
         # A model errs differently in each variety, so no variety borrows from the others.
         may_borrow = by != "variety" or bool(self._query.variety)
-        shown = self._shares.by_group(firsts, dict(enumerate(names, 1)), per_person, may_borrow=may_borrow)
+        shown = self._shares.by_group(
+            firsts,
+            dict(enumerate(names, 1)),
+            per_person,
+            may_borrow=may_borrow,
+            others=[] if self._groups_overlap else [0],
+        )
         groups = list(shown.groups.values())
         if found:
             spans = _spans(found)

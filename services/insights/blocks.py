@@ -19,7 +19,7 @@ from models.learning import Answer
 from models.log import Message, Origin, Pending
 from models.outbox import Reply
 from models.saved_replies import SuggestionUse
-from models.views import DIALECTS
+from models.views import DIALECTS, message_log
 from services.insights.selection import (
     DIMENSIONS,
     OWNER_IDS,
@@ -32,8 +32,8 @@ from services.insights.selection import (
 )
 from services.questions.catalogue import SENTIMENT, VARIETY
 
-BY_PERSON, BY_MODEL = "p", "m"
-"""The first letter of each answer in a block."""
+BY_PERSON, BY_MODEL, OF_NO_TEXT = "p", "m", "e"
+"""The first letter of each answer in a block. No share counts an answer about an empty text."""
 UNDATED = 0
 NO_WAIT = 2**32 - 1
 MOST_PACKED_ON_REQUEST = 8
@@ -200,14 +200,16 @@ def _coded(values: list[Any], names: list[Any]) -> "array[int]":
 
 def _incoming(session: Session, ids: tuple[int, int]) -> Columns:
     variety, sentiment = (
-        func.substr(log[f"{question}_source"], 1, 1).concat(log[question])
+        case((log.text != "", func.substr(log[f"{question}_source"], 1, 1)), else_=OF_NO_TEXT).concat(
+            log[question]
+        )
         for question in (VARIETY, SENTIMENT)
     )
     dimensions = [name for name in DIMENSIONS if name != VARIETY]  # it is packed once, as a question
     query = _messages(session, MessageSelection(counted=True), ids, dimensions).add_columns(
         log.id,
         variety.label(answers_column(VARIETY)),
-        case((log.text != "", sentiment)).label(answers_column(SENTIMENT)),
+        sentiment.label(answers_column(SENTIMENT)),
     )
     return _columns(session, query)
 
@@ -215,6 +217,7 @@ def _incoming(session: Session, ids: tuple[int, int]) -> Columns:
 def _custom_answers(session: Session, ids: tuple[int, int], counted: Sequence[int]) -> Columns:
     answer = func.coalesce(BY_PERSON + Answer.corrected, BY_MODEL + Answer.predicted).label("answer")
     query = select(Answer.question, Answer.message_id, answer).where(Answer.message_id.between(*ids))
+    query = query.join(message_log, log.id == Answer.message_id).where(log.text != "")
     by_question: dict[str, dict[int, str]] = {}
     for question, number, given in zip(*_columns(session, query).values(), strict=True):
         by_question.setdefault(question, {})[number] = given

@@ -115,5 +115,5 @@ class Join:
 
 
 def _owners_with(session: Session, dimension: Dimension, value: str) -> Numbers:
-    ids = select(func.aggregate_strings(cast(dimension.owner_id, Text), " ")).where(dimension.value == value)
+    ids = select(func.aggregate_strings(cast(dimension.owner_id, Text), " ")).where(dimension.holds(value))
     return np.fromstring(session.scalar(ids) or "", np.uint32, sep=" ")

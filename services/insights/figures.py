@@ -13,7 +13,7 @@ from services.questions.catalogue import SENTIMENT
 FEWEST_AUDITED = 30
 MOST_GROUPS = 60
 
-_HIDDEN = "Null when it concerns fewer than five people."
+_HIDDEN = "Null when it concerns fewer than five people, or would let such a figure be worked out."
 
 
 class Basis(StrEnum):
@@ -74,7 +74,7 @@ class Breakdown(BaseModel):
     overall: Group | None = Field(description=_HIDDEN)
     groups: list[Group]
     step: Step | None = Field(description="The length of each group, when they are periods.")
-    hidden: int = Field(description="Groups of fewer than five people.")
+    hidden: int = Field(description="Groups of fewer than five people, and any one hidden to cover them.")
     left_off: int = Field(description=f"Smaller groups, past the largest {MOST_GROUPS}.")
 
 

@@ -1,12 +1,13 @@
 """Counting distinct people in groups. It takes eight bytes for each message, until the count is done."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from services.insights.facts import Numbers
+from services.language.text.anonymity import FEWEST_PEOPLE
 
 _CELL_BITS = 9
 _CONTACT_SHIFT = 32
@@ -63,6 +64,29 @@ class Headcount:
         # One person's hundred messages tell less than a hundred people's: Kish's effective size.
         scale = 1 if per_person else (rows / squares.clip(1))[:, None]
         return GroupTotals(people.astype(int), rows.astype(int), votes.reshape(size, cells) * scale)
+
+    def hidden(
+        self, firsts: Sequence[int], people: Numbers, named: Collection[int], others: Collection[int] = ()
+    ) -> set[int]:
+        """Which of the named groups must be hidden. `others` are never shown, but are part of the total.
+
+        Taking the groups that are shown from the total leaves the rest. So if the rest are too few people,
+        the smallest group that could be shown is hidden with them.
+        """
+        small = {group for group in named if 0 < people[group] < FEWEST_PEOPLE}
+        large = [group for group in named if people[group] >= FEWEST_PEOPLE]
+        if small and large and not self._are_enough_people(firsts, [*small, *others]):
+            small.add(min(large, key=lambda group: (people[group], group)))
+        return small
+
+    def _are_enough_people(self, firsts: Sequence[int], groups: Sequence[int]) -> bool:
+        """One person may be in several of these groups."""
+        found = 0
+        for keys in self._whole_people():
+            theirs = keys[np.isin(groups_of((keys >> _CELL_BITS) & (_BUCKETS - 1), firsts), groups)]
+            if (found := found + len(np.unique(theirs >> _CONTACT_SHIFT))) >= FEWEST_PEOPLE:
+                return True
+        return False
 
     def run_lengths(self, contacts: Numbers, groups: Numbers, firsts: Sequence[int]) -> Numbers:
         """How many rows each of these people has in each of these groups."""

@@ -1,14 +1,18 @@
 """The messages behind a figure, masked, newest first."""
 
 from datetime import datetime
+from typing import Any
 
 import orjson
 from pydantic import BaseModel, Field
-from sqlalchemy import select
+from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
 from models.learning import Answer
 from services.insights.selection import MessageSelection, log, selected
+from services.packs.live import LiveModels
+
+_ROWS_AT_ONCE = 2000
 
 
 class MessageQuery(MessageSelection):
@@ -44,9 +48,8 @@ class MessagePage(BaseModel):
     next_cursor: int | None
 
 
-def messages(session: Session, query: MessageQuery) -> MessagePage:
-    wanted = selected(session, query, *log).order_by(log.id.desc()).limit(query.limit + 1)
-    found = session.execute(wanted.where(log.id < query.cursor) if query.cursor else wanted).all()
+def messages(session: Session, query: MessageQuery, models: LiveModels | None = None) -> MessagePage:
+    found = _latest(session, query, models)
     items = {
         row.id: LoggedMessage(**row._asdict() | {"tags": orjson.loads(row.tags or "[]"), "answers": {}})
         for row in found[: query.limit]
@@ -58,3 +61,17 @@ def messages(session: Session, query: MessageQuery) -> MessagePage:
     return MessagePage(
         items=list(items.values()), next_cursor=min(items) if len(found) > query.limit else None
     )
+
+
+def _latest(session: Session, query: MessageQuery, models: LiveModels | None) -> list[Row[Any]]:
+    """More than a page, if there are more."""
+    wanted = selected(session, query, *log, models=models).order_by(log.id.desc())
+    found: list[Row[Any]] = []
+    before, size = query.cursor, query.limit + 1
+    while len(found) <= query.limit:
+        rows = session.execute((wanted.where(log.id < before) if before else wanted).limit(size)).all()
+        found += filter(query.keeps, rows)
+        if len(rows) < size:
+            break
+        before, size = rows[-1].id, max(size, _ROWS_AT_ONCE)
+    return found

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 import regex
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, model_validator
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
+    Row,
     Select,
     SQLColumnExpression,
     cast,
@@ -18,7 +19,6 @@ from sqlalchemy import (
     extract,
     false,
     func,
-    or_,
     select,
 )
 from sqlalchemy.orm import Session
@@ -26,17 +26,23 @@ from sqlalchemy.orm import Session
 from models.desk import Tag
 from models.insights import Episode
 from models.learning import Answer
-from models.log import UNCOUNTED_KINDS, Conversation, Direction, Message
+from models.log import UNCOUNTED_KINDS, WRITTEN_KINDS, Conversation, Direction, Message
 from models.outbox import Reply
 from models.saved_replies import SuggestionUse, Use
 from models.views import message_log
+from services import search
 from services.channels import CHANNEL_NAMES
 from services.core.preferences import Profile
+from services.inbox.tags import tag_key
 from services.insights.episodes import all_episodes
-from services.language.text.characters import storable
+from services.language.text.characters import folded, storable
+from services.packs.live import LiveModels
 from services.questions.catalogue import SENTIMENT, VARIETY, find_question
 
 Day = Annotated[date, Field(ge=date(1970, 1, 2), le=date(2100, 1, 1))]
+Instant = Annotated[
+    AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), le=datetime(2100, 1, 2, tzinfo=UTC))
+]
 Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(storable)]
 Seconds = Annotated[int, Field(ge=0, le=2**31)]
 
@@ -66,18 +72,26 @@ class Dimension:
     owner: Literal["id", "conversation", "contact"]  # what it describes; "id" is the message itself
     choices: Callable[[Session], Sequence[str]]
     owner_id: SQLColumnExpression[int] | None = None
+    key: Callable[[str], str] = str  # turns a name into the form that `value` holds
+
+    def holds(self, wanted: str) -> ColumnElement[bool]:
+        return self.value == self.key(wanted)
 
     def equals(self, wanted: str) -> ColumnElement[bool]:
         if self.owner_id is None:
-            return self.value == wanted
-        return exists().where(self.owner_id == OWNER_IDS[self.owner], self.value == wanted)
+            return self.holds(wanted)
+        return exists().where(self.owner_id == OWNER_IDS[self.owner], self.holds(wanted))
 
 
 _EPISODE = Dimension(log.episode, "id", lambda session: [episode.name for episode in all_episodes(session)])
 _VARIETY = Dimension(log.variety, "id", lambda session: find_question(session, VARIETY).options)
 _CHANNEL = Dimension(log.channel, "conversation", lambda _: list(CHANNEL_NAMES))
 _TAG = Dimension(
-    Tag.name, "conversation", lambda session: sorted(session.scalars(_COMMONEST_TAGS)), Tag.conversation_id
+    Tag.key,
+    "conversation",
+    lambda session: sorted(session.scalars(_COMMONEST_TAGS)),
+    Tag.conversation_id,
+    tag_key,
 )
 
 
@@ -120,30 +134,49 @@ REPLY_DIMENSIONS = [name for name, dimension in DIMENSIONS.items() if dimension.
 
 
 class MessageSelection(Selection):
+    hour: Instant | None = Field(None, description="Only the hour that begins at this time.")
+    last_id: int | None = Field(None, ge=0, le=2**62, description="Only messages up to this one.")
     direction: Direction | None = None
     counted: bool = Field(False, description="Only what charts count: incoming, and not STOP or a command.")
     question: Name = Field(SENTIMENT, description="The question that `answer` is to.")
     answer: Name | None = None
-    word: Name | None = Field(None, description="Only messages with this word, as typed or as normalised.")
+    answered: bool = Field(False, description="Only messages that have an answer to `question`.")
+    word: Name | None = Field(
+        None, description="Only messages with this word, in any spelling, as in Search."
+    )
+    spelling: Name | None = Field(None, description="Only the messages that this word's page counts.")
+    read_as: Name | None = Field(None, description="Only messages with this word in their normalised text.")
     suggestion: Use | Literal["any"] | None = Field(None, description="What became of a reply's suggestions.")
     waited_from: Seconds | None = Field(None, description="Only replies that came after this many seconds.")
     waited_under: Seconds | None = Field(None, description="Only replies that came sooner than this.")
 
+    def keeps(self, row: Row[Any]) -> bool:
+        """The search index also finds a word in a link, a hashtag or "<phone>", where its page does not."""
+        if not self.spelling:
+            return True
+        from services.language.embeddings.corpus import words_of  # its module loads NumPy
 
-def selected(session: Session, selection: MessageSelection, *columns: Any) -> Select[*tuple[Any, ...]]:
-    """Select from the rows of message_log that are wanted. Order the query by id, and limit it."""
+        return folded(self.spelling) in words_of(row.text or "", marks=False)
+
+
+def selected(
+    session: Session, selection: MessageSelection, *columns: Any, models: LiveModels | None = None
+) -> Select[*tuple[Any, ...]]:
+    """Select from the wanted rows of message_log. Order it by id, limit it, and ask `keeps` of each row."""
     query = select(*columns).select_from(message_log).where(log.withdrawn == false())
     query = query.where(*(DIMENSIONS[name].equals(wanted) for name, wanted in selection.chosen().items()))
     if selection.direction:
         query = query.where(log.direction == selection.direction)
     if selection.counted:
         query = query.where(log.direction == Direction.IN, log.kind.not_in(UNCOUNTED_KINDS))
-    if selection.answer:
-        query = query.where(answer_to(selection.question) == selection.answer, log.text != "")
-    if selection.word:
-        query = query.where(
-            or_(*(_holds(session, text, selection.word) for text in (log.text, log.normalised)))
+    if selection.answer or selection.answered:
+        answers = (
+            [selection.answer] if selection.answer else find_question(session, selection.question).options
         )
+        query = query.where(answer_to(selection.question).in_(answers), log.text != "")
+    if selection.last_id is not None:
+        query = query.where(log.id <= selection.last_id)
+    query = query.where(*_with_words(session, selection, models or LiveModels()))
     return query.where(*_in_time(session, selection), *_of_replies(session, selection))
 
 
@@ -168,6 +201,23 @@ def seconds_waited(session: Session) -> ColumnElement[int]:
     return unix_time(session, log.created_at) - unix_time(session, Reply.waiting_since)
 
 
+def _with_words(
+    session: Session, selection: MessageSelection, models: LiveModels
+) -> list[ColumnElement[bool]]:
+    def spellings(word: str) -> set[str]:
+        return models.speller(session).spellings(word)
+
+    conditions: list[ColumnElement[bool]] = []
+    if selection.word:
+        conditions.append(log.id.in_(search.ids_found(session, selection.word, spellings)))
+    if selection.spelling:
+        conditions.append(log.id.in_(search.ids_found(session, f'"{selection.spelling}"', spellings)))
+        conditions += [log.direction == Direction.IN, log.kind.in_(WRITTEN_KINDS)]
+    if selection.read_as:
+        conditions.append(_holds(session, log.normalised, selection.read_as))
+    return conditions
+
+
 def _holds(session: Session, text: ColumnElement[str], word: str) -> ColumnElement[bool]:
     whole_word = text.regexp_match(rf"(?i)(^|\W){regex.escape(word, special_only=True)}(\W|$)")
     # SQLite calls back into Python for a regular expression, and its own quick LIKE folds only ASCII.
@@ -176,9 +226,11 @@ def _holds(session: Session, text: ColumnElement[str], word: str) -> ColumnEleme
     return whole_word
 
 
-def _in_time(session: Session, selection: Selection) -> list[ColumnElement[bool]]:
+def _in_time(session: Session, selection: MessageSelection) -> list[ColumnElement[bool]]:
     """The window also becomes a range of ids, since rows are read in the order of their ids."""
     windows = [selection.window(Profile.load(session).zone)]
+    if selection.hour:
+        windows.append((selection.hour, selection.hour.astimezone(UTC) + timedelta(hours=1)))
     if selection.episode:
         named = select(Episode.starts_at, Episode.ends_at).where(Episode.name == selection.episode)
         if not (episode := session.execute(named).first()):

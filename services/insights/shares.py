@@ -11,7 +11,7 @@ The intervals come from doing it again on draws from the Dirichlet posteriors of
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -19,12 +19,11 @@ import numpy as np
 from sqlalchemy import Row
 from sqlalchemy.orm import Session
 
-from models.learning import Task
+from models.learning import Task, TaskReason
 from services.insights.blocks import BY_MODEL, BY_PERSON, answers_column
 from services.insights.facts import Facts, IdSet, Numbers
 from services.insights.figures import FEWEST_AUDITED, MOST_GROUPS, Basis, Group, Share
 from services.insights.headcount import Headcount, groups_of
-from services.language.text.anonymity import FEWEST_PEOPLE
 from services.questions.catalogue import Question
 from services.questions.samples import audit_sample
 
@@ -90,13 +89,20 @@ class ShareCounter:
         return np.fromiter(map(self._confusion_cells.__getitem__, ids.tolist()), int)
 
     def by_group(
-        self, firsts: list[int], names: dict[int, str], per_person: bool, *, may_borrow: bool
+        self,
+        firsts: list[int],
+        names: dict[int, str],
+        per_person: bool,
+        *,
+        may_borrow: bool,
+        others: Collection[int] = (),
     ) -> ShownGroups:
-        """Of the groups that have names."""
+        """Of the groups that have names. `others` hold the messages that are in none of them."""
         size = len(self._options)
         counts = self._headcount.count(firsts, 2 * size, per_person)
         present = sorted((group for group in names if counts.people[group]), key=lambda n: -counts.people[n])
-        large_enough = [group for group in present if counts.people[group] >= FEWEST_PEOPLE]
+        hidden = self._headcount.hidden(firsts, counts.people, present, [*others, *present[MOST_GROUPS:]])
+        large_enough = [group for group in present if group not in hidden]
         shown = large_enough[:MOST_GROUPS]
         found = ShownGroups(
             {}, hidden=len(present) - len(large_enough), left_off=len(large_enough) - len(shown)
@@ -149,11 +155,19 @@ def _basis(any_by_model: object, audited: int, line_confusion: Numbers | None) -
 
 
 def _sample(session: Session, question: str) -> Sequence[Row[int, str, str]]:
-    """A large sample is slow to find among many imported labels, and a minute's labelling hardly moves it."""
+    """Only what the line drew at random: imported labels may be for messages that someone picked.
+
+    A large sample is slow to find, and a minute's labelling hardly moves it.
+    """
     kept = _large_samples.setdefault(session.get_bind(), {})
     if question in kept and time.monotonic() < kept[question][0]:
         return kept[question][1]
-    latest = audit_sample(question).order_by(Task.id.desc()).limit(MOST_AUDITED)
+    latest = (
+        audit_sample(question)
+        .where(Task.reason == TaskReason.AUDIT)
+        .order_by(Task.id.desc())
+        .limit(MOST_AUDITED)
+    )
     if len(rows := session.connection().execute(latest).all()) >= _LARGE_SAMPLE:
         kept[question] = (time.monotonic() + _LARGE_SAMPLE_SECONDS, rows)
     return rows

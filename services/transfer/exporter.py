@@ -35,7 +35,7 @@ def note_export(session: Session, export: Export, actor: Actor | None) -> None:
     """Refuses an episode that does not exist, since a slip of the keys would give an empty file."""
     if export.episode:
         episode_named(session, export.episode)
-    filters = export.model_dump(mode="json", exclude_defaults=True, exclude={"word"})
+    filters = export.model_dump(mode="json", exclude_defaults=True, exclude={"word", "spelling", "read_as"})
     audit(session, actor, "exported the log", ", ".join(f"{name} {value}" for name, value in filters.items()))
 
 
@@ -58,7 +58,7 @@ def log_table(database: Database, selection: MessageSelection) -> tuple[list[str
             # A transaction for each batch, so that a slow reader does not keep SQLite's log from emptying.
             with database.reading() as session:
                 batch = session.connection().execute(query.where(log.id > last)).all()
-            yield from batch
+            yield from filter(selection.keeps, batch)
             if len(batch) < _ROWS_AT_ONCE:
                 return
             last = batch[-1].id

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 
 from models.database import Database
-from models.log import Contact, Conversation, Direction, Kind, Message
+from models.log import WRITTEN_KINDS, Contact, Conversation, Direction, Message
 from services.language.embeddings.corpus import Corpus, words_of
 from services.language.text.anonymity import FEWEST_PEOPLE
 
@@ -40,11 +40,13 @@ AUDIENCE_MESSAGES = (
     )
     .join_from(Message, Conversation)
     .join(Contact)
-    .where(Message.direction == Direction.IN, Message.kind.in_([Kind.TEXT, Kind.MEDIA]), ~Contact.withdrawn)
+    .where(Message.direction == Direction.IN, Message.kind.in_(WRITTEN_KINDS), ~Contact.withdrawn)
 )
 
 
-def audience_messages(database: Database, after_id: int = 0) -> Iterator[AudienceMessage]:
+def audience_messages(
+    database: Database, after_id: int = 0, last_id: int | None = None
+) -> Iterator[AudienceMessage]:
     """One contact after another, so that people can be counted without remembering who said what."""
     with database.reading() as session:
         last_contact = session.scalar(select(func.max(Contact.id))) or 0
@@ -52,6 +54,8 @@ def audience_messages(database: Database, after_id: int = 0) -> Iterator[Audienc
         theirs = AUDIENCE_MESSAGES.where(
             Conversation.contact_id.between(first, first + _CONTACTS_AT_ONCE - 1), Message.id > after_id
         )
+        if last_id is not None:
+            theirs = theirs.where(Message.id <= last_id)
         with database.reading() as session:
             rows = session.connection().execute(
                 theirs.order_by(Conversation.contact_id).execution_options(yield_per=_ROWS_AT_ONCE)

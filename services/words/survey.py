@@ -175,7 +175,7 @@ class Surveyor:
                 session.scalar(AUDIENCE_MESSAGES.with_only_columns(func.count()).where(Message.id > after_id))
                 or 0
             )
-        return self._watched(step, audience_messages(self._database, after_id), total)
+        return self._watched(step, audience_messages(self._database, after_id, self._last_message_id), total)
 
     def _watched(self, step: str, items: Iterable[Item], total: int) -> Iterator[Item]:
         (start, end), due = _STEPS[step], 0.0

@@ -39,7 +39,7 @@ async def listing(request: web.Request) -> web.Response:
         request,
         "messages",
         query=query,
-        found=await database.read(messages, query),
+        found=await database.read(messages, query, request.app[LINE].models),
         choices=await database.read(choices),
         zone=(await database.read(Profile.load)).zone,
     )

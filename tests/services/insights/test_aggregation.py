@@ -24,10 +24,27 @@ def test_groups_of_fewer_than_five_people_are_hidden(database):
 
     found, narrowed = figures(database), figures(database, variety="jam")
 
-    assert ([group.name for group in found.breakdown.groups], found.breakdown.hidden) == (["sheng"], 1)
+    assert (found.breakdown.groups, found.breakdown.hidden) == ([], 2)
     assert [period.messages for period in found.timeline.periods] == [5, *[0] * 8, None]
     assert (found.messages, found.timeline.undated) == (18, None)
     assert (narrowed.messages, narrowed.people, narrowed.breakdown.overall) == (None, None, None)
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(("few", "shown"), [([90] * 5, [7]), ([90, 91, 92, 93, 94], [7, 6])])
+def test_a_hidden_group_cannot_be_worked_out_from_the_total(database, few, shown):
+    """Five small groups cover one another, unless they are all one person."""
+    groups = [range(7), range(10, 16), *([person] for person in few)]
+    varieties = ["sheng", "swa", "jam", "yor", "hau", "ibo", "pcm"]
+    fill(database, [
+        said(person, variety=varieties[n], at=NOON + n * DAY)
+        for n, people in enumerate(groups) for person in people
+    ])  # fmt: skip
+
+    for by in ("variety", "period"):
+        found = figures(database, by=by, step="day")
+        assert [group.people for group in found.breakdown.groups] == shown
+        assert [period.people for period in found.timeline.periods if period.people] == shown
 
 
 def test_days_are_the_lines_own_and_undated_rows_stay_out_of_them(database):

@@ -6,7 +6,7 @@ from sqlalchemy import insert
 
 from models.learning import Task, TaskReason, TaskState
 from services.insights.shares import corrected
-from services.labelling.corrections import correct
+from services.labelling.corrections import correct, store_imported
 from services.questions.catalogue import add_question
 from tests.analysts import fill, said
 from tests.insights import figures, shares
@@ -47,6 +47,18 @@ def test_the_audit_sample_corrects_a_model_that_leans(database):
         negative = group.shares[2]
         assert negative.uncorrected < negative.low < true_share < negative.high
     assert [group.basis for group in figures(database).breakdown.groups] == ["audited", "unmeasured"]
+
+
+@pytest.mark.sqlite_only
+def test_imported_labels_for_chosen_messages_correct_no_other_message(database):
+    ids = fill(database, [said(n, "positive") for n in range(1000)])
+    database.transact(
+        lambda session: store_imported(session, [(n, "sentiment", "negative") for n in ids[:300]])
+    )
+
+    everyone = figures(database).breakdown.overall
+
+    assert (everyone.basis, shares(everyone)) == ("unmeasured", {"positive": 0.7, "negative": 0.3})
 
 
 @pytest.mark.parametrize("own", [True, False])

@@ -1,10 +1,11 @@
-"""The pseudonymous log. Analysts can read these tables, so they hold no address and no unmasked text."""
+"""The pseudonymous log. It holds no address, and analysts read it only through the views."""
 
 from datetime import datetime
 from enum import IntEnum, StrEnum
 from typing import Any
 
-from sqlalchemy import Computed, ForeignKey, Index, UniqueConstraint, false, func, select, true
+from sqlalchemy import ColumnElement, Computed, ForeignKey, Index, UniqueConstraint, false, func, select, true
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from models.accounts import User
@@ -73,6 +74,15 @@ class Pending(IntEnum):
     BACKLOG = 1
 
 
+class MaskingTurn(IntEnum):
+    """A message's turn to have its names hidden. The highest goes first."""
+
+    FAILED = -1  # it broke the recogniser, and is tried again when the line restarts
+    HISTORY = 0
+    IMPORTED = 1
+    LIVE = 2
+
+
 class Contact(Base):
     """A person, however they write in."""
 
@@ -137,6 +147,7 @@ class Message(Base):
     __table_args__ = (
         Index("ix_messages_thread", "conversation_id", "id"),
         partial_index("ix_messages_pending", "pending", "id", where="pending IS NOT NULL"),
+        partial_index("ix_messages_masking", "masking", "id", where="masking IS NOT NULL"),
         partial_index("ix_messages_danger", "id", where="danger IS NOT NULL"),
         NEVER_REUSE_IDS,
     )
@@ -150,7 +161,11 @@ class Message(Base):
     kind: Mapped[str]
     origin: Mapped[str]
     status: Mapped[str]
+    # Until `masking` is null, only the rules have been applied, so `text` and `normalised` may hold names.
     text: Mapped[str]
+    masking: Mapped[int | None] = mapped_column(server_default=str(MaskingTurn.HISTORY.value))
+    with_names: Mapped[str | None]  # the text before its names were hidden, if it had any
+    masked_provider_id: Mapped[str | None]  # a keyed hash, for an imported id that may hold an address
     danger: Mapped[str | None]  # the team's phrase that it matched
     pending: Mapped[int | None]
     pack: Mapped[str | None]
@@ -161,6 +176,20 @@ class Message(Base):
     sentiment_confidence: Mapped[float | None]
     corrected_variety: Mapped[str | None]
     corrected_sentiment: Mapped[str | None]
+
+    @hybrid_property
+    def screened_text(self) -> str:
+        """After the rules, but with its names. It is for what serves moderators, and never for analysts."""
+        return self.with_names or self.text
+
+    @screened_text.inplace.expression
+    @classmethod
+    def _screened_text(cls) -> ColumnElement[str]:
+        return func.coalesce(cls.with_names, cls.text)
+
+
+IS_MASKED = Message.masking.is_(None)
+"""Whatever shows `text` or `normalised` to an analyst, or learns from them, must ask for this."""
 
 
 def latest_message_id(session: Session) -> int:

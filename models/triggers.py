@@ -1,7 +1,7 @@
 """Triggers that mark a block of facts stale, whichever code changes what it was built from.
 
-One more deletes a vector when its text changes. Storing a message and analysing it for the first time
-fire none of them.
+One more deletes a vector when its text changes. Storing a message, and analysing and masking it for the
+first time, mark no block.
 """
 
 from sqlalchemy import Connection
@@ -26,6 +26,12 @@ _TRIGGERS = {
         "UPDATE OF conversation_id, variety, sentiment, corrected_variety, corrected_sentiment",
         "old.id / {size} AS block",
         _REVISED,
+    ),
+    "message_unmasked": (
+        "messages",
+        "UPDATE OF masking",
+        "old.id / {size} AS block",
+        "old.masking IS NULL AND new.masking IS NOT NULL",
     ),
     "message_deleted": ("messages", "DELETE", "old.id / {size} AS block", "true"),
     "answer_added": ("answers", "INSERT", "new.message_id / {size} AS block", "true"),

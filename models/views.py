@@ -26,13 +26,16 @@ def _who_said(corrected: str, predicted: str) -> str:
     return f"CASE WHEN {corrected} IS NOT NULL THEN 'person' WHEN {predicted} IS NOT NULL THEN 'model' END"
 
 
+_READABLE = "NOT p.withdrawn AND m.masking IS NULL"
+_PROVIDER_ID = """CASE WHEN m.masking IS NULL OR m.origin <> 'imported'
+                       THEN coalesce(m.masked_provider_id, m.provider_id) END"""
 _TAGS = """(SELECT nullif(CAST({json_array}(t.name) AS text), '[]')
             FROM (SELECT name FROM tags WHERE conversation_id = m.conversation_id ORDER BY name) t)"""
 # Yorùbá's tone marks and underdot, where a keyboard sends them as characters of their own.
 _UNMARKED = "(' ' || replace(replace(replace(m.text, '\u0300', ''), '\u0301', ''), '\u0323', '') || ' ')"
 EPISODE = f"""(SELECT e.name FROM episodes e
                WHERE m.dated AND e.ends_at > m.created_at AND e.starts_at <= m.created_at
-                 AND (e.pattern IS NULL OR {_UNMARKED} {{holds_pattern}})
+                 AND (e.pattern IS NULL OR m.masking IS NULL AND {_UNMARKED} {{holds_pattern}})
                ORDER BY e.pattern IS NULL, e.starts_at DESC, e.id DESC LIMIT 1)"""
 
 DIALECTS = {
@@ -48,7 +51,7 @@ DEFINITIONS = {
            JOIN contacts p ON p.id = c.contact_id""",
         {
             "id": Field("The message's number.", "m.id", Number),
-            "provider_id": Field("The provider's id for it, or a keyed hash.", "m.provider_id"),
+            "provider_id": Field("The provider's id for it, or a keyed hash.", _PROVIDER_ID),
             "created_at": Field(
                 "When it was sent, in UTC. Null if it was imported with no date.",
                 "CASE WHEN m.dated THEN m.created_at END",
@@ -58,11 +61,11 @@ DEFINITIONS = {
             "direction": Field("in or out.", "m.direction"),
             "contact": Field("The person's pseudonym.", "p.pseudonym"),
             "text": Field(
-                "Masked text. Null once the person has withdrawn.",
-                "CASE WHEN NOT p.withdrawn THEN m.text END",
+                "Masked text. Null until its names are hidden, and once the person has withdrawn.",
+                f"CASE WHEN {_READABLE} THEN m.text END",
             ),
             "normalised": Field(
-                "The same, in standard spellings.", "CASE WHEN NOT p.withdrawn THEN m.normalised END"
+                "The same, in standard spellings.", f"CASE WHEN {_READABLE} THEN m.normalised END"
             ),
             "variety": Field(
                 "A code such as sheng; und for unsure. Null until it is analysed.",

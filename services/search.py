@@ -1,7 +1,8 @@
 """Search over all history, whatever the spelling.
 
 The index holds masked text, folded, which no pack changes. Variant spellings are added to the query, so
-retraining needs no new index.
+retraining needs no new index. A text whose names were hidden is there a second time with them, and with a
+mark on each word. Only a moderator's search looks for marked words.
 """
 
 import re
@@ -25,6 +26,7 @@ _MOST_SPELLINGS = 24
 _RECENT = 20_000  # messages that PostgreSQL may read one by one
 _MOST_FETCHED = 10_000  # through its index, for a phrase
 _STRETCH = 100_000  # what it reads for one page when a phrase would need more
+_MARK = "qqq"  # letters, so that both databases take it for part of the word
 
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 _TERM = re.compile(r'["“”]([^"“”]*)["“”]|([^\s"“”]+)')
@@ -66,6 +68,15 @@ class _Found(NamedTuple):
     unread_before: int | None = None
 
 
+def indexed_words(text: str, with_names: str | None) -> str:
+    words = folded(text)
+    return " ".join([words, *_marked(_WORD.findall(folded(with_names)))]) if with_names else words
+
+
+def _marked(words: Sequence[str]) -> Phrase:
+    return tuple(_MARK + word for word in words)
+
+
 def messages(
     session: Session, query: str, spellings: Callable[[str], set[str]], before: int | None = None
 ) -> Results:
@@ -74,7 +85,8 @@ def messages(
     if not terms:
         return Results([], None, [])
     find = _find_in_sqlite if session.get_bind().dialect.name == "sqlite" else _find_in_postgresql
-    ids, unread_before = find(session, terms, before or latest_message_id(session) + 1)
+    with_names = [[*term, *map(_marked, term)] for term in terms]
+    ids, unread_before = find(session, with_names, before or latest_message_id(session) + 1)
     hits = (
         select(Message, Original.text, Contact.pseudonym.label("contact"))
         .join_from(Message, Original)
@@ -88,9 +100,12 @@ def messages(
 
 
 def ids_found(session: Session, query: str, spellings: Callable[[str], set[str]]) -> Select[int]:
-    """Every message that `messages` would find, for use inside another query."""
-    ids = select(search_index.c.rowid)
-    if not (terms := _terms(query, spellings)):
+    """For analysts, inside another query: as `messages`, but a hidden name finds nothing.
+
+    That query must leave out the messages that are not yet masked, whose names are still unmarked.
+    """
+    ids, terms = select(search_index.c.rowid), _terms(query, spellings)
+    if not terms or any(word.startswith(_MARK) for term in terms for phrase in term for word in phrase):
         return ids.where(false())
     return ids.where(_matching(terms) if session.get_bind().dialect.name == "sqlite" else _holding(terms))
 

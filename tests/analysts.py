@@ -20,7 +20,8 @@ _known = batch_of(Message.id, Message.variety, Message.sentiment)
 _ANALYSE = (
     update(Message)
     .where(Message.id == _known.c.id)
-    .values(variety=_known.c.variety, sentiment=_known.c.sentiment, normalised=Message.text, pending=None)
+    .values(variety=_known.c.variety, sentiment=_known.c.sentiment, normalised=Message.text)
+    .values(pending=None, masking=None)
 )
 _INDEX = insert(search_index).from_select(["rowid", "words"], select(batch_of(Message.id, Message.text)))
 

@@ -91,12 +91,16 @@ class RunningLine:
         """The status of every reply, oldest first."""
         return self.column("SELECT status FROM message_log WHERE direction = 'out' ORDER BY id")
 
-    async def analyse(self):
+    async def analyse(self, *, masking=True):
         """Do the analysis worker's job here and now, to spare each test a child process."""
         from services.analysis.batches import Batches
+        from services.analysis.masking import Masker
 
         self._analysis = self._analysis or Batches(self.database)
         while await asyncio.to_thread(self._analysis.analyse_next):
+            pass
+        masker = Masker(self.database, self._analysis.models)
+        while masking and await asyncio.to_thread(masker.mask_next):
             pass
 
     def rows(self, query, **values):

@@ -130,15 +130,15 @@ async def test_no_message_is_lost_or_doubled_and_no_reply_is_sent_twice(
             await server.kill()
             await server.start()
 
-            analysed = "SELECT text FROM message_log WHERE direction = 'in' AND variety IS NOT NULL"
+            analysed = "SELECT text FROM messages WHERE direction = 'in' AND variety IS NOT NULL"
             await eventually(lambda: len(rows(analysed)) >= len(world.offered))
             await eventually(lambda: not rows("SELECT 1 FROM replies WHERE due_at IS NOT NULL"))
         finally:
             await server.kill()
 
-    stored = [words for (words,) in rows("SELECT text FROM message_log WHERE direction = 'in'")]
+    stored = [words for (words,) in rows("SELECT text FROM messages WHERE direction = 'in'")]
     assert sorted(stored) == sorted(world.offered)
-    replies = rows("SELECT text, status FROM message_log WHERE direction = 'out'")
+    replies = rows("SELECT text, status FROM messages WHERE direction = 'out'")
     statuses, reached = dict(replies), Counter(sent.text for sent in providers.sent)
     assert len(statuses) == len(replies)
     assert set(world.accepted_replies) <= statuses.keys()
@@ -221,7 +221,7 @@ async def test_another_process_takes_over_from_one_frozen_mid_write(
     finally:
         await server.kill()
 
-    heard = other.column("SELECT text FROM message_log WHERE direction = 'in' ORDER BY id")
+    heard = other.column("SELECT text FROM messages WHERE direction = 'in' ORDER BY id")
     assert heard == ["first", "caught mid-write", "still there?"]
     assert [sent.text for sent in providers.sent] == ["on its way", "from the other", "awake again"]
 

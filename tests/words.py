@@ -3,7 +3,7 @@
 import random
 from datetime import timedelta
 
-from sqlalchemy import insert
+from sqlalchemy import insert, update
 
 from models.base import now
 from models.log import Contact, Conversation, Message
@@ -43,3 +43,4 @@ def fill_line(database):
         session.execute(insert(Contact), [{"id": person, "pseudonym": f"p{person}"} for person in people])
         session.execute(insert(Conversation), [{"id": n, "contact_id": n, **thread} for n in people])
         session.execute(insert(Message), messages)
+        session.execute(update(Message).values(masking=None))

@@ -88,13 +88,15 @@ def _outcome(record: "Import", check: bool) -> str:
 
 def _analyse(database: "Database", line: ProgressLine) -> None:
     from services.insights.blocks import refresh
-    from services.transfer.importer import analyse_backlog, line_is_running
+    from services.transfer.importer import analyse_backlog, line_is_running, mask_backlog
 
     if line_is_running(database):
         typer.echo("The running line will analyse them, after its live messages.")
         return
     for done in analyse_backlog(database):
         line.show(f"Analysed {done:,} messages")
+    for done in mask_backlog(database):
+        line.show(f"Hid the names in {done:,} messages")
     refresh(database)
 
 
@@ -116,7 +118,7 @@ def export(
     tag: Annotated[str | None, typer.Option(help="Only conversations with this tag.")] = None,
     direction: Annotated[Literal["in", "out"] | None, typer.Option(help="Only one direction.")] = None,
 ) -> None:
-    """Write the log to a file. Its text is masked, but names other than the writer's own remain."""
+    """Write the log to a file. Its text is masked, though masking can miss a name."""
     from services.tables.writer import WRITERS, replacing
     from services.transfer.exporter import Export, log_table, note_export
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Row, insert, select, update
+from sqlalchemy import Row, exists, insert, select, update
 from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
 from models.database import Database
 from models.leader_lock import LeaderLock
 from models.learning import Answer, CustomQuestion
-from models.log import Message, latest_message_id
+from models.log import IS_MASKED, MaskingTurn, Message, latest_message_id
 from services.packs.files import read_part
 from services.packs.live import LiveModels, team_dictionary
 from services.questions.samples import WRITTEN_BY_THE_AUDIENCE
@@ -91,15 +91,18 @@ class QuestionAnswerer:
         up_to = max(to, min(last, to + IDS_AT_ONCE))
         down_to = max(0, above - IDS_AT_ONCE) if history and up_to >= last else above
         with self._database.reading() as session:
+            # Asked first, so that a message which is masked meanwhile is not passed over.
+            new_wait, old_wait = _any_unmasked(session, to, up_to), _any_unmasked(session, down_to, above)
             rows = {
                 *_unanswered(session, question, max(above, to - _LATE_IDS), up_to),
                 *_unanswered(session, question, down_to, above),
             }
+        down_to, up_to = above if old_wait else down_to, to if new_wait else up_to
         if rows or (down_to, up_to) != (above, to):
             answers = self._classifiers[question.key].predict([row.text for row in rows]) if rows else []
             found = dict(zip(rows, answers, strict=True))
             self._database.transact(lambda session: _store(session, question, found, down_to, up_to))
-        return up_to < last or down_to > 0
+        return (up_to < last and not new_wait) or (down_to > 0 and not (new_wait or old_wait))
 
 
 def _unanswered(session: Session, question: CustomQuestion, above: int, to: int) -> Sequence[Row[int, str]]:
@@ -107,7 +110,12 @@ def _unanswered(session: Session, question: CustomQuestion, above: int, to: int)
         Answer.message_id == Message.id, Answer.question == question.key, Answer.model == _tag(question)
     )
     among = select(Message.id, Message.text).where(Message.id > above, Message.id <= to)
-    return session.execute(among.where(WRITTEN_BY_THE_AUDIENCE, ~answered.exists())).all()
+    return session.execute(among.where(WRITTEN_BY_THE_AUDIENCE, IS_MASKED, ~answered.exists())).all()
+
+
+def _any_unmasked(session: Session, above: int, to: int) -> bool:
+    waiting = Message.masking + 0 > MaskingTurn.FAILED  # the sum keeps the planner on the primary key
+    return bool(session.scalar(select(exists().where(Message.id > above, Message.id <= to, waiting))))
 
 
 def _tag(question: CustomQuestion) -> str:

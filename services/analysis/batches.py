@@ -1,7 +1,7 @@
 """Claiming a batch of unanalysed messages, and writing what the models make of them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -16,9 +16,9 @@ from services.analysis.conversations import MessageEvidence, update_conversation
 from services.analysis.danger import DangerCheck
 from services.analysis.stages import CLAIM, is_news, run_stage
 from services.language.analyser import Analyser, TextAnalysis
-from services.language.text.characters import folded
 from services.language.varieties import UNDETERMINED
 from services.packs.live import LiveModels
+from services.search import indexed_words
 
 log = logging.getLogger(__name__)
 
@@ -62,9 +62,12 @@ class Batches:
 
     def analyse_next(self) -> int:
         """Check every live message for danger, then analyse a batch. Return the batch's size."""
+        self.check_for_danger()
+        return run_stage(self._database, _FullAnalysis(self.models))
+
+    def check_for_danger(self) -> None:
         while run_stage(self._database, DangerCheck(self.models)) == DangerCheck.size:
             pass
-        return run_stage(self._database, _FullAnalysis(self.models))
 
 
 class _FullAnalysis:
@@ -77,18 +80,31 @@ class _FullAnalysis:
 
     def predict(self, session: Session, rows: Sequence[Row[Any]]) -> list[_Result]:
         analyser, pack = self._models.analyser(session), self._models.pack(session).version
-        analyses = _analysed(analyser, [row.text for row in rows])
-        return [_result(row, analysis, pack) for row, analysis in zip(rows, analyses, strict=True)]
+        # These models keep no words, so they read the names too: a dialect word may have passed for one.
+        analyses = _analysed(analyser, [row.with_names or row.text for row in rows])
+        spellings = in_standard_spellings(analyser, [row.text for row in rows if row.with_names])
+        return [
+            _result(row, analysis, spellings[row.text] if row.with_names else None, pack)
+            for row, analysis in zip(rows, analyses, strict=True)
+        ]
 
     def write(self, session: Session, results: list[_Result]) -> None:
         written = {number for (number,) in run_batch(session, _WRITE_ANSWERS, [r.answer for r in results])}
         results = [result for result in results if result.id in written]
-        indexed = [(r.id, r.words) for r in results if r.words is not None]
-        run_batch(session, _UNINDEX, [(number,) for number, _ in indexed])
-        run_batch(session, _INDEX, indexed)
+        reindex(session, {r.id: r.words for r in results if r.words is not None})
         update_conversations(
             session, [r.evidence for r in results if r.evidence], {r.stale for r in results if r.stale}
         )
+
+
+def reindex(session: Session, words: Mapping[int, str]) -> None:
+    run_batch(session, _UNINDEX, zip(words))
+    run_batch(session, _INDEX, words.items())
+
+
+def in_standard_spellings(analyser: Analyser, texts: list[str]) -> dict[str, str]:
+    analyses = zip(texts, _analysed(analyser, texts), strict=True)
+    return {text: analysis.normalised if analysis else text for text, analysis in analyses}
 
 
 def _analysed(analyser: Analyser, texts: list[str]) -> Sequence[TextAnalysis | None]:
@@ -102,13 +118,15 @@ def _analysed(analyser: Analyser, texts: list[str]) -> Sequence[TextAnalysis | N
         return [None]
 
 
-def _result(row: Row[Any], analysis: TextAnalysis | None, pack: str) -> _Result:
-    stored = _stored(analysis) if analysis else (row.text, UNDETERMINED, None, None, None)
+def _result(row: Row[Any], analysis: TextAnalysis | None, without_names: str | None, pack: str) -> _Result:
+    normalised, *stored = _stored(analysis) if analysis else (row.text, UNDETERMINED, None, None, None)
     evidence = stale = None
     if analysis and is_news(row):
         sentiment = None if row.origin == Origin.IMPORTED else analysis.sentiment
         evidence = MessageEvidence(row.conversation_id, analysis.evidence, sentiment)
     if analysis and row.pack and row.variety != analysis.variety:
         stale = row.conversation_id
-    words = folded(row.text) if row.variety is None else None
-    return _Result(row.id, (row.id, row.text, pack, *stored), words, evidence, stale)
+    words = indexed_words(row.text, row.with_names) if row.variety is None else None
+    return _Result(
+        row.id, (row.id, row.text, pack, without_names or normalised, *stored), words, evidence, stale
+    )

@@ -15,14 +15,14 @@ Result = TypeVar("Result")
 
 _MOST_CHARACTERS = 300_000  # in a batch, so that long texts cannot keep an emergency waiting
 
-CLAIM = (
+ANY_MESSAGES = (
     select(
         Message.id, Message.conversation_id, Message.text, Message.direction, Message.kind, Message.variety
     )
-    .add_columns(Message.origin, Message.danger, Message.pack)
-    .where(Message.pending.is_not(None))
+    .add_columns(Message.origin, Message.danger, Message.pack, Message.with_names)
     .with_for_update(skip_locked=True, key_share=True)
 )
+CLAIM = ANY_MESSAGES.where(Message.pending.is_not(None))
 
 
 class Stage(Protocol[Result]):
@@ -30,7 +30,7 @@ class Stage(Protocol[Result]):
     def claim(self) -> Executable: ...
 
     def predict(self, session: Session, rows: Sequence[Row[Any]]) -> list[Result]:
-        """One result for each row. All slow work belongs here, as intake waits during the write."""
+        """A result for each row that it takes. Slow work belongs here, as intake waits during the write."""
 
     def write(self, session: Session, results: list[Result]) -> None: ...
 
@@ -41,7 +41,7 @@ def run_stage(database: Database, stage: Stage[Result]) -> int:
     # On SQLite there is one worker, which must not keep the write lock while it predicts.
     one_worker = bool(database.file)
     with database.reading() if one_worker else database.writing() as session:
-        rows = _within_limit(session.connection().execute(stage.claim).all())
+        rows = within_limit(session.connection().execute(stage.claim).all(), _MOST_CHARACTERS)
         results, conversations = stage.predict(session, rows), {row.conversation_id for row in rows}
         if not results:
             return 0
@@ -55,8 +55,8 @@ def run_stage(database: Database, stage: Stage[Result]) -> int:
     return len(results)
 
 
-def _within_limit(rows: Sequence[Row[Any]]) -> Sequence[Row[Any]]:
-    fitting = sum(total <= _MOST_CHARACTERS for total in accumulate(len(row.text) for row in rows))
+def within_limit(rows: Sequence[Row[Any]], characters: int) -> Sequence[Row[Any]]:
+    fitting = sum(total <= characters for total in accumulate(len(row.text) for row in rows))
     return rows[: max(fitting, 1)]
 
 

@@ -110,7 +110,7 @@ def _unanswered(automation: AutoReplySettings) -> Select[*tuple[Any, ...]]:
     greeted_at = last_automatic_reply(contact_id, Occasion.ACKNOWLEDGEMENT, Occasion.OUT_OF_HOURS)
     told_hours_at = last_automatic_reply(contact_id, Occasion.OUT_OF_HOURS)
     return (
-        select(Message.id, Message.text, Message.pending, Message.created_at, Conversation)
+        select(Message.id, Message.screened_text, Message.pending, Message.created_at, Conversation)
         .add_columns(greeted_at.label("greeted_at"), told_hours_at.label("told_hours_at"))
         .join_from(Message, Conversation)
         .where(Message.direction == Direction.IN, Message.origin == Origin.LIVE)
@@ -133,7 +133,7 @@ def _reply_to(
 def _fitting_reply(session: Session, message: Row[Any]) -> tuple[str, Wordings] | None:
     """The occasion and its wordings. A message gets one reply at most."""
     automation, yesterday = AutoReplySettings.load(session), now() - DAY
-    if answer := automation.answer_to(message.text):
+    if answer := automation.answer_to(message.screened_text):
         return f"keyword {answer.keywords[0]}", answer.wordings
     if automation.out_of_hours and not any(is_open_at(session, at) for at in (message.created_at, now())):
         told = message.told_hours_at and message.told_hours_at > yesterday

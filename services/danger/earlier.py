@@ -19,7 +19,7 @@ READ_TOGETHER = timedelta(hours=1)
 
 # Masking can take a drug for a name. But a quotation of the line's own words stays cut out, as “…”.
 AS_WRITTEN = select(
-    Message.id, case((Message.text.contains("…"), Message.text), else_=Original.text).label("text")
+    Message.id, case((Message.text.contains("…"), Message.screened_text), else_=Original.text).label("text")
 ).join_from(Message, Original)
 
 _ids = select(batch_of(Message.id))

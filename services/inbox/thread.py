@@ -171,7 +171,7 @@ def reasons(session: Session, models: LiveModels, ids: Sequence[int]) -> dict[in
     They are worked out afresh, so there are none for an answer that a person or an older pack gave.
     """
     messages = session.scalars(select(Message).where(Message.id.in_(ids))).all()
-    analyses = models.analyser(session).analyse([message.text for message in messages], explain=True)
+    analyses = models.analyser(session).analyse([message.screened_text for message in messages], explain=True)
     return {
         message.id: {
             question: getattr(analysis, f"{question}_words")

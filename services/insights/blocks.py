@@ -16,12 +16,13 @@ from sqlalchemy.orm import Session
 from models.database import Database
 from models.insights import BLOCK_SIZE, Block, Episode, StaleMark
 from models.learning import Answer
-from models.log import Message, Origin, Pending
+from models.log import MaskingTurn, Message, Origin, Pending
 from models.outbox import Reply
 from models.saved_replies import SuggestionUse
 from models.views import DIALECTS, message_log
 from services.insights.selection import (
     DIMENSIONS,
+    HAS_TEXT,
     OWNER_IDS,
     REPLY_DIMENSIONS,
     MessageSelection,
@@ -42,9 +43,12 @@ _MARKS_AT_ONCE = 10_000
 _NUMBERS = (*OWNER_IDS, "at", "waited")  # every other column is dictionary-encoded
 
 _its_ids = Message.id.between(Block.number * BLOCK_SIZE, (Block.number + 1) * BLOCK_SIZE - 1)
+_unmasked = Message.masking.in_([turn for turn in MaskingTurn if turn != MaskingTurn.FAILED])
 _changed = or_(
     exists().where(StaleMark.block == Block.number),
-    ~Block.analysed & ~exists().where(Message.pending.in_(list(Pending)), _its_ids),
+    ~Block.analysed
+    & ~exists().where(Message.pending.in_(list(Pending)), _its_ids)
+    & ~exists().where(_unmasked, _its_ids),
 )
 _STORED = select(
     Block.number,
@@ -167,7 +171,9 @@ def _pack(session: Session, number: int) -> Block:
     windows = session.execute(_WINDOWS).all()
     ids = (number * BLOCK_SIZE, (number + 1) * BLOCK_SIZE - 1)
     stored, waiting = session.execute(
-        select(func.count(), func.count(Message.pending)).where(Message.id.between(*ids))
+        select(func.count(), func.count().filter(Message.pending.is_not(None) | _unmasked)).where(
+            Message.id.between(*ids)
+        )
     ).one()
     incoming = _incoming(session, ids)
     incoming |= _custom_answers(session, ids, incoming["id"])
@@ -200,9 +206,7 @@ def _coded(values: list[Any], names: list[Any]) -> "array[int]":
 
 def _incoming(session: Session, ids: tuple[int, int]) -> Columns:
     variety, sentiment = (
-        case((log.text != "", func.substr(log[f"{question}_source"], 1, 1)), else_=OF_NO_TEXT).concat(
-            log[question]
-        )
+        case((HAS_TEXT, func.substr(log[f"{question}_source"], 1, 1)), else_=OF_NO_TEXT).concat(log[question])
         for question in (VARIETY, SENTIMENT)
     )
     dimensions = [name for name in DIMENSIONS if name != VARIETY]  # it is packed once, as a question
@@ -217,7 +221,7 @@ def _incoming(session: Session, ids: tuple[int, int]) -> Columns:
 def _custom_answers(session: Session, ids: tuple[int, int], counted: Sequence[int]) -> Columns:
     answer = func.coalesce(BY_PERSON + Answer.corrected, BY_MODEL + Answer.predicted).label("answer")
     query = select(Answer.question, Answer.message_id, answer).where(Answer.message_id.between(*ids))
-    query = query.join(message_log, log.id == Answer.message_id).where(log.text != "")
+    query = query.join(message_log, log.id == Answer.message_id).where(HAS_TEXT)
     by_question: dict[str, dict[int, str]] = {}
     for question, number, given in zip(*_columns(session, query).values(), strict=True):
         by_question.setdefault(question, {})[number] = given

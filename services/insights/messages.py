@@ -27,7 +27,7 @@ class LoggedMessage(BaseModel):
     channel: str
     direction: str
     contact: str
-    text: str
+    text: str | None = Field(description="Null until its names are hidden.")
     normalised: str | None
     variety: str | None
     sentiment: str | None

@@ -12,7 +12,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
-from models.log import Message
+from models.log import IS_MASKED, Message
 from services.insights.facts import Facts, Numbers
 from services.insights.figures import RisingWord
 from services.language.text.anonymity import FEWEST_PEOPLE
@@ -27,7 +27,11 @@ _LEAST_RISE = 1.5
 _PLACEHOLDER = regex.compile(r"<\w+>")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}'’]*[\p{L}\p{M}]")
 _ids = batch_of(Message.id)
-_TEXTS = select(Message.normalised).join(_ids, _ids.c.id == Message.id).where(Message.normalised.is_not(None))
+_TEXTS = (
+    select(Message.normalised)
+    .join(_ids, _ids.c.id == Message.id)
+    .where(Message.normalised.is_not(None), IS_MASKED)
+)
 
 
 class WordUse(NamedTuple):

@@ -47,6 +47,7 @@ Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(storab
 Seconds = Annotated[int, Field(ge=0, le=2**31)]
 
 log = message_log.c
+HAS_TEXT = log.text.is_distinct_from("")  # a text that is null until it is masked still counts
 
 OWNER_IDS: dict[str, ColumnElement[int]] = {
     "id": log.id,
@@ -173,7 +174,7 @@ def selected(
         answers = (
             [selection.answer] if selection.answer else find_question(session, selection.question).options
         )
-        query = query.where(answer_to(selection.question).in_(answers), log.text != "")
+        query = query.where(answer_to(selection.question).in_(answers), HAS_TEXT)
     if selection.last_id is not None:
         query = query.where(log.id <= selection.last_id)
     query = query.where(*_with_words(session, selection, models or LiveModels()))
@@ -208,6 +209,8 @@ def _with_words(
         return models.speller(session).spellings(word)
 
     conditions: list[ColumnElement[bool]] = []
+    if selection.word or selection.spelling:
+        conditions.append(log.text.is_not(None))
     if selection.word:
         conditions.append(log.id.in_(search.ids_found(session, selection.word, spellings)))
     if selection.spelling:

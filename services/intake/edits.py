@@ -1,11 +1,12 @@
 """An edited message stays one message, and keeps every version of its words."""
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from models.base import now
-from models.log import Conversation, Kind, Message, Pending, State
+from models.log import Conversation, Kind, MaskingTurn, Message, Pending, State
 from models.private import Original
+from models.search import search_index
 from services.channels import Inbound
 from services.danger.flags import forget_label
 from services.danger.screen import Screen
@@ -32,7 +33,9 @@ def apply(session: Session, edit: Inbound) -> None:
     masked_text, _, danger = Screen.load(session).read(edit.text)
     message.text, message.kind, message.danger = masked_text, edit.kind, danger or message.danger
     message.pending = None if edit.kind == Kind.COMMAND else Pending.LIVE
+    message.masking, message.with_names = MaskingTurn.LIVE, None
     message.normalised = message.variety = message.sentiment = None
+    session.execute(delete(search_index).where(search_index.c.rowid == message.id))
     ask_again(session, [message.id])
     forget_label(session, message.id)
 

@@ -9,7 +9,18 @@ from sqlalchemy.orm import Session
 
 from models.base import now
 from models.batch import batch_of, run_batch
-from models.log import UNCOUNTED_KINDS, Conversation, Direction, Kind, Message, Origin, Pending, State, Status
+from models.log import (
+    UNCOUNTED_KINDS,
+    Conversation,
+    Direction,
+    Kind,
+    MaskingTurn,
+    Message,
+    Origin,
+    Pending,
+    State,
+    Status,
+)
 from models.private import Original
 from services.auto_replies import notice
 from services.channels import Inbound, Intent
@@ -18,8 +29,9 @@ from services.contacts.addresses import canonical_address
 from services.contacts.conversations import conversations_of, lock_conversations
 from services.contacts.directory import KnownSender, contact_at, senders_of
 from services.core.preferences import Profile
+from services.danger import quotations
 from services.danger.screen import Screen, Screened
-from services.intake import edits, quotations
+from services.intake import edits
 from services.intake.repeats import unseen
 from services.language.text.characters import storable
 from services.outbox.queue import queue_automatic
@@ -30,7 +42,7 @@ _MAY_SAY_MORE = {Intent.MAYBE_STOP, Intent.WITHDRAW, Intent.UNBLOCK}  # so a mod
 
 _messages = batch_of(
     Message.conversation_id, Message.provider_id, Message.created_at, Message.dated, Message.kind,
-    Message.origin, Message.text, Message.danger, Message.pending,
+    Message.origin, Message.text, Message.danger, Message.pending, Message.masking,
 )  # fmt: skip
 _INSERT_MESSAGES = (
     insert(Message)
@@ -153,6 +165,7 @@ def _insert(session: Session, arrivals: list[_Arrival]) -> dict[str, int]:
         rows.append((
             arrival.conversation_id, message.provider_id, arrival.at, dated, message.kind,
             message.origin, arrival.masked_text, arrival.danger, turn,
+            MaskingTurn.IMPORTED if imported else MaskingTurn.LIVE,
         ))  # fmt: skip
     ids = {row.provider_id: row.id for row in run_batch(session, _INSERT_MESSAGES, rows)}
     for arrival in arrivals:

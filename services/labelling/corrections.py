@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
 from models.learning import CustomQuestion, Label, Task, TaskReason, TaskState
-from models.log import Conversation, Direction, Message
+from models.log import Contact, Conversation, Direction, Message
 from services.accounts.credentials import Actor
 from services.core.errors import NotFound
 from services.labelling.verdicts import reopen
@@ -16,7 +16,7 @@ from services.language.varieties import UNDETERMINED
 from services.language.variety import evidence
 from services.questions.answers import show_labels
 from services.questions.catalogue import SENTIMENT, VARIETY, find_question, question_of
-from services.questions.samples import WRITTEN_BY_THE_AUDIENCE, usable
+from services.questions.samples import WRITTEN_BY_THE_AUDIENCE
 
 _labels = batch_of(Task.message_id, Task.question, Task.label)
 _its_task = (Task.message_id == _labels.c.message_id, Task.question == _labels.c.question)
@@ -42,7 +42,11 @@ def correct(session: Session, message_id: int, question: str, label: str, actor:
         raise NotFound("There is no such message. It may have been erased.")
     if message.direction == Direction.IN:
         _carry_to_conversation(session, message, question, label)
-    if session.scalar(usable(Message.id).where(Message.id == message_id)):
+    # Its names may not be hidden yet. The label is kept, and whatever learns from it waits for that.
+    theirs = (
+        select(Message.id).join(Conversation).join(Contact).where(WRITTEN_BY_THE_AUDIENCE, ~Contact.withdrawn)
+    )
+    if session.scalar(theirs.where(Message.id == message_id)):
         about = {"message_id": message_id, "question": question}
         task = session.scalar(select(Task).filter_by(**about)) or Task(**about, reason=TaskReason.CORRECTION)
         # People correct only mistakes, so a correction must not be what brings a message into the audit.

@@ -66,6 +66,7 @@ def try_taking_space(database: Database) -> None:
 
 class Vitals(NamedTuple):
     unanalysed_messages: int
+    unmasked_messages: int
     unsent_replies: int
     urgent_conversations: int
     waiting_conversations: int
@@ -78,6 +79,7 @@ def vitals(session: Session) -> Vitals:
 
     return Vitals(
         unanalysed_messages=count(Message.pending.is_not(None)),
+        unmasked_messages=count(Message.masking.is_not(None)),
         unsent_replies=count(Reply.due_at.is_not(None)),
         urgent_conversations=count(Conversation.place == InboxRank.URGENT),
         waiting_conversations=count(Conversation.place == InboxRank.WAITING),

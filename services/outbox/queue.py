@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from models.auto_replies import AutomaticReply
 from models.base import now
-from models.log import Conversation, Direction, Kind, Message, Origin, Pending, State, Status
+from models.log import Conversation, Direction, Kind, MaskingTurn, Message, Origin, Pending, State, Status
 from models.outbox import Reply
 from models.private import Original
 from services.accounts.audit_log import audit
@@ -102,6 +102,7 @@ def _add(session: Session, conversation: Conversation, reply: Reply, text: str) 
         status=Status.QUEUED,
         text=masked(text),
         pending=Pending.LIVE,
+        masking=MaskingTurn.LIVE,
     )
     session.add(reply)
     session.flush()

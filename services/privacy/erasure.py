@@ -68,7 +68,11 @@ def _bury(session: Session, keys: set[str]) -> None:
 
 def _copied_examples(session: Session, contact_id: int) -> dict[int, set[str]]:
     """A moderator may have copied a message into a saved reply, as an example of what it answers."""
-    theirs = select(Message.text, Original.text).join_from(Message, Original).join(Conversation)
+    theirs = (
+        select(Message.text, Message.screened_text, Original.text)
+        .join_from(Message, Original)
+        .join(Conversation)
+    )
     theirs = theirs.where(Conversation.contact_id == contact_id)
     texts = chain.from_iterable(session.execute(theirs.where(Message.direction == Direction.IN)))
     telling = {folded(text).strip() for text in texts if len(text.split()) >= _FEWEST_TELLING_WORDS}

@@ -11,7 +11,7 @@ from sqlalchemy.orm import QueryableAttribute, Session, aliased
 
 from models.danger import DangerFlag
 from models.learning import Answer, Task, TaskReason, TaskState
-from models.log import UNCOUNTED_KINDS, Contact, Conversation, Direction, Message
+from models.log import IS_MASKED, UNCOUNTED_KINDS, Contact, Conversation, Direction, Message
 from services.questions.catalogue import SENTIMENT, VARIETY
 
 FEWEST_AUDITED = 20
@@ -40,13 +40,13 @@ FIT_FOR_PLAYERS = and_(~Conversation.urgent, ~_flags.where(DangerFlag.is_real.is
 
 
 def consenting(*columns: Any) -> Select[*tuple[Any, ...]]:
-    """Select from the messages, in and out, of contacts who have not withdrawn."""
+    """Select from the masked messages, in and out, of contacts who have not withdrawn."""
     return (
         select(*columns)
         .select_from(Message)
         .join(Conversation, Conversation.id == Message.conversation_id)
         .join(Contact, Contact.id == Conversation.contact_id)
-        .where(~Contact.withdrawn)
+        .where(~Contact.withdrawn, IS_MASKED)
     )
 
 

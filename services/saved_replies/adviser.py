@@ -171,7 +171,7 @@ class Adviser:
         weights = conversation.evidence or {}
         moods = [message.corrected_sentiment or message.sentiment for message in asked]
         # A thread may be opened before the worker has reached it.
-        if waiting := [message.text for message in asked if message.variety is None]:
+        if waiting := [message.screened_text for message in asked if message.variety is None]:
             for analysis in self._models.analyser(session).analyse(waiting):
                 weights = evidence.added(weights, analysis.evidence)
                 moods.append(analysis.sentiment)

@@ -1,13 +1,14 @@
 """What moderators did with the suggestions, and the lessons that the line takes from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from sqlalchemy import delete, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
+from models.batch import batch_of, run_batch
 from models.log import UNCOUNTED_KINDS, Conversation, Direction, Message, Origin
 from models.outbox import Reply
 from models.private import Original
@@ -20,6 +21,21 @@ _MOST_MESSAGES = 5
 _KEPT_SHARE = 0.6
 """Of the shorter of the two texts. With less in common, the moderator wrote a reply of their own."""
 _FEWEST_KEPT = 3
+
+_ids, _earlier = batch_of(Message.id), aliased(Message)
+_just_before = (
+    select(_earlier.id)
+    .where(_earlier.conversation_id == Message.conversation_id, _earlier.id <= Message.id)
+    .order_by(_earlier.id.desc())
+    .limit(_LOOK_BACK)
+    .correlate(Message)
+)
+_NEARBY = (
+    select(Lesson.id, Message.conversation_id)
+    .join_from(_ids, Message, Message.id == _ids.c.id)
+    .join(Lesson, Lesson.message_id.in_(_just_before))
+    .distinct()
+)
 
 
 class LessonSource(NamedTuple):
@@ -67,12 +83,45 @@ def _is_edited_from(wording: str, sent: str) -> bool:
 
 def _learn(session: Session, reply: Reply, saved: SavedReply) -> None:
     """The lesson goes when the first of the messages that it came from does."""
-    from services.language.meaning.matcher import features
-
     withdrawn = session.get_one(Conversation, reply.conversation_id).contact.withdrawn
     if not withdrawn and (asked := unanswered(session, reply.conversation_id)):
-        hashed = features(" ".join(message.text for message in asked))
+        hashed = _features_of(asked)
         session.add(Lesson(saved_reply_id=saved.id, message_id=asked[0].id, features=hashed))
+
+
+def _features_of(asked: Sequence[Message]) -> bytes:
+    """Empty, which teaches nothing, until all of them are masked."""
+    from services.language.meaning.matcher import features
+
+    is_ready = all(message.masking is None for message in asked)
+    return features(" ".join(message.text for message in asked)) if is_ready else b""
+
+
+def relearn(session: Session, message_ids: Iterable[int]) -> None:
+    """These messages have just been masked."""
+    for lesson_id, conversation_id in run_batch(session, _NEARBY, zip(message_ids)):
+        if not (lesson := session.get(Lesson, lesson_id)):
+            continue
+        learned = _features_of(_asked(session, conversation_id, lesson.message_id))
+        if learned and not lesson.features:
+            # Under a new id, since a running line reads only the lessons after the last that it saw.
+            session.add(
+                Lesson(saved_reply_id=lesson.saved_reply_id, message_id=lesson.message_id, features=learned)
+            )
+            session.delete(lesson)
+        elif learned:
+            lesson.features = learned
+
+
+def _asked(session: Session, conversation_id: int, first: int) -> list[Message]:
+    following = session.scalars(
+        select(Message)
+        .where(Message.conversation_id == conversation_id, Message.id >= first)
+        .where(Message.origin != Origin.AUTOMATIC, Message.kind.not_in(UNCOUNTED_KINDS))
+        .order_by(Message.id)
+        .limit(_MOST_MESSAGES)
+    )
+    return list(takewhile(_is_theirs, following))
 
 
 def count(session: Session, reply_id: int) -> int:

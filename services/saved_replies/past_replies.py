@@ -30,10 +30,11 @@ class ReplyProposal(NamedTuple):
 
 
 def lately_sent(session: Session, *, masked: bool = True) -> list[Sent]:
+    """Names stay even when numbers are `masked`: one that five contacts were sent is a clinic's, say."""
     replies = select(Reply.message_id).where(~Reply.automatic).order_by(Reply.message_id.desc())
     latest = replies.limit(_LATEST_REPLIES).subquery()
     rows = session.execute(
-        select(Message.text if masked else Original.text, Message.variety, Contact.id)
+        select(Message.screened_text if masked else Original.text, Message.variety, Contact.id)
         .join_from(latest, Message, Message.id == latest.c.message_id)
         .join(Original, Original.message_id == Message.id)
         .join(Conversation, Conversation.id == Message.conversation_id)

@@ -34,7 +34,7 @@ class Ranking:
     def rank(self, session: Session, messages: Sequence[Message], limit: int) -> Ranked:
         """Each message counts alone too, so a greeting hides no question."""
         self._catch_up(session)
-        texts = [message.text for message in messages]
+        texts = [message.screened_text for message in messages]
         matches = [self._matcher.match(text, limit) for text in dict.fromkeys([" ".join(texts), *texts])]
         return Ranked(
             _best_first(match for match in matches if match.fits),

@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from models.log import UNCOUNTED_KINDS, Contact, Conversation, Direction, Message
+from models.log import IS_MASKED, UNCOUNTED_KINDS, Contact, Conversation, Direction, Message
 from services.language.meaning.lexicon import Lexicon
 from services.language.text.anonymity import FEWEST_PEOPLE
 from services.language.text.tokens import words
@@ -69,7 +69,7 @@ def _latest(session: Session) -> list[_Asked]:
         .join_from(Message, Conversation)
         .join(Contact)
         .where(Message.direction == Direction.IN, Message.kind.not_in(UNCOUNTED_KINDS))
-        .where(Message.pending.is_(None), Message.danger.is_(None), ~Contact.withdrawn)
+        .where(Message.pending.is_(None), IS_MASKED, Message.danger.is_(None), ~Contact.withdrawn)
         .order_by(Message.id.desc())
         .limit(_LATEST_MESSAGES)
     )

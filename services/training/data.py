@@ -10,6 +10,8 @@ from sqlalchemy.orm import Session
 
 from models.learning import Task, VarietyExample
 from models.log import Conversation, Message, Origin
+from services.analysis.remasking import PublicFigures
+from services.language.masking.rules import masked
 from services.language.text.characters import folded
 from services.language.varieties import UNDETERMINED
 from services.questions.catalogue import VARIETY, Question
@@ -109,8 +111,14 @@ def recent_replies(session: Session) -> list[Utterance]:
 
 
 def variety_examples(session: Session) -> list[Utterance]:
-    """Each example counts as a person of its own."""
-    return [Utterance(text, code, text) for text, code in _examples(session) if not _is_held_out(text)]
+    """For the word lists, so with their names hidden. Each example counts as a person of its own."""
+    if not (examples := [example for example in _examples(session) if not _is_held_out(example[0])]):
+        return []
+    from services.language.masking.names import starter_recogniser
+
+    figures = PublicFigures.load(session).names
+    hidden = starter_recogniser().masked([masked(text) for text, _ in examples], figures)
+    return [Utterance(text, code, text) for text, (_, code) in zip(hidden, examples, strict=True)]
 
 
 def by_variety(utterances: list[Utterance]) -> dict[str, list[tuple[str, str | None]]]:

@@ -13,6 +13,7 @@ from models.database import Database
 from models.learning import CustomQuestion, RunState, Task, TrainingJob, TrainingRun, Word, WordState
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
+from services.analysis.remasking import Remasking
 from services.core.erasures import latest_erasure
 from services.core.errors import Unavailable
 from services.core.preferences import Identity
@@ -126,7 +127,7 @@ def settled_count(session: Session, question: str) -> int:
 
 
 def _due(session: Session) -> list[TrainingJob]:
-    if unfinished(session):
+    if unfinished(session) or Remasking.load(session).under_way:
         return []
     questions = session.scalars(select(CustomQuestion)).all()
     due = {

@@ -9,6 +9,7 @@ from sqlalchemy import update
 from models.database import Database
 from models.leader_lock import LeaderLock
 from models.learning import RunState, TrainingJob, TrainingRun
+from services.analysis.masking import finish_masking
 from services.core.logs import described
 from services.core.processes import join_parent
 from services.labelling.dictionary import store_proposals
@@ -67,6 +68,7 @@ JOBS: dict[str, Callable[[Database, Progress], RunReport]] = {
 def work_off(database: Database) -> None:
     while run := database.transact(runs.claim):
         try:
+            finish_masking(database)
             report = JOBS[run.job](database, _progress_of(database, run.id))
             delete_unused_files(database)
         except Exception as error:

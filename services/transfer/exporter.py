@@ -5,11 +5,12 @@ import sys
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from typing import Any, Literal
 
-from sqlalchemy import case, select
+from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
 from models.database import Database
 from models.learning import Answer
+from models.log import IS_MASKED
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.core.errors import Unavailable
@@ -21,6 +22,7 @@ from services.tables import WRITERS
 
 MAX_RUNNING = 2
 NICENESS = 10
+_MOST_UNMASKED = 20_000  # which an export would wait for
 _ROWS_AT_ONCE = 5000
 _CHUNK_BYTES = 2**16
 
@@ -41,7 +43,10 @@ def note_export(session: Session, export: Export, actor: Actor | None) -> None:
 
 def log_table(database: Database, selection: MessageSelection) -> tuple[list[str], Iterator[Sequence[Any]]]:
     """The columns of message_log, then each custom question's answer and who gave it. Oldest first."""
+    from services.analysis.masking import finish_masking  # the models are slow to import
+
     columns: list[Any] = list(log)
+    last_masked = finish_masking(database)
     with database.reading() as session:
         for question in custom_questions(session):
             source = case((Answer.corrected.is_not(None), "person"), (Answer.predicted.is_not(None), "model"))
@@ -50,7 +55,8 @@ def log_table(database: Database, selection: MessageSelection) -> tuple[list[str
                 answer_to(question.key).label(question.key),
                 of_message.scalar_subquery().label(f"{question.key}_source"),
             ]
-        query = selected(session, selection, *columns).order_by(log.id).limit(_ROWS_AT_ONCE)
+        query = selected(session, selection, *columns).where(log.id <= last_masked)
+        query = query.order_by(log.id).limit(_ROWS_AT_ONCE)
 
     def rows() -> Iterator[Sequence[Any]]:
         last = 0
@@ -69,6 +75,7 @@ def log_table(database: Database, selection: MessageSelection) -> tuple[list[str
 async def streamed(database: Database, export: Export) -> AsyncGenerator[bytes]:
     """The file, in pieces. It ends with an error, and never quietly, if it is not whole."""
     global _running
+    await database.read(_refuse_a_long_wait)
     if _running >= MAX_RUNNING:
         raise Unavailable("Two exports are already running. Try again when one has finished.")
     _running += 1
@@ -83,6 +90,11 @@ async def streamed(database: Database, export: Export) -> AsyncGenerator[bytes]:
                 raise Unavailable("The export failed. Try again, or run `oletalk export` to see why.")
     finally:
         _running -= 1
+
+
+def _refuse_a_long_wait(session: Session) -> None:
+    if (count := session.scalar(select(func.count()).where(~IS_MASKED)) or 0) > _MOST_UNMASKED:
+        raise Unavailable(f"Names are still being hidden in {count:,} messages. Try again in a few minutes.")
 
 
 def main() -> None:

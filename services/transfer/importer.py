@@ -217,6 +217,16 @@ def analyse_backlog(database: Database) -> Iterator[int]:
         yield (done := done + count)
 
 
+def mask_backlog(database: Database) -> Iterator[int]:
+    """Likewise, for hiding names."""
+    from services.analysis.masking import Masker
+    from services.packs.live import LiveModels
+
+    masker, done = Masker(database, LiveModels()), 0
+    while not line_is_running(database) and (count := masker.mask_next()):
+        yield (done := done + count)
+
+
 def _put_aside(items: Iterator[Any], file: IO[bytes]) -> None:
     """The file has no name, so nothing but this process writes what `_taken_back` unpickles."""
     while batch := list(islice(items, _BATCH_ROWS)):

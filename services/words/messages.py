@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 
 from models.database import Database
-from models.log import WRITTEN_KINDS, Contact, Conversation, Direction, Message
+from models.log import IS_MASKED, WRITTEN_KINDS, Contact, Conversation, Direction, Message
 from services.language.embeddings.corpus import Corpus, words_of
 from services.language.text.anonymity import FEWEST_PEOPLE
 
@@ -41,6 +41,7 @@ AUDIENCE_MESSAGES = (
     .join_from(Message, Conversation)
     .join(Contact)
     .where(Message.direction == Direction.IN, Message.kind.in_(WRITTEN_KINDS), ~Contact.withdrawn)
+    .where(IS_MASKED)
 )
 
 

@@ -15,7 +15,9 @@ async def test_a_draft_goes_when_its_person_is_erased(line, visit):
         await page.get_by_label("Your reply").fill(f"Dear {name}")
 
     async def erased_and_forgotten(name, then):
-        contact = line.value("SELECT contact FROM message_log WHERE text = :name", name=name)
+        contact = line.value(
+            "SELECT contact FROM message_log JOIN messages m USING (id) WHERE m.text = :name", name=name
+        )
         await erase(line.database, contact, None)
         await then()
 

@@ -3,6 +3,7 @@
 import asyncio
 import lzma
 import os
+import re
 import sqlite3
 from contextlib import closing
 from importlib.metadata import version
@@ -12,10 +13,13 @@ import pytest
 
 from bot.line import LINE
 from services.analysis.answers import QuestionAnswerer
+from services.core.erasures import Traces
 from services.outbox.auto_reply_settings import Introduction
+from services.training.runs import queue_what_is_due, unfinished
 from tests.releases.make import FOLDER, PASSWORD, made_up_texts
 
-LOG = "SELECT id, provider_id, created_at, direction, contact, text, status FROM message_log ORDER BY id"
+LOG = "SELECT id, provider_id, created_at, direction, contact, status FROM message_log ORDER BY id"
+TEXTS = "SELECT text FROM message_log ORDER BY id"
 KEPT = ("addresses", "originals", "users", "saved_replies", "tasks", "tags", "episodes", "packs")
 
 
@@ -31,15 +35,22 @@ def test_this_release_has_one():
 
 @pytest.mark.sqlite_only
 @pytest.mark.parametrize("release", sorted(path.name for path in FOLDER.glob("*.db.xz")))
-async def test_it_opens_with_its_messages_accounts_and_models(release, start_line):
+async def test_it_opens_with_its_messages_accounts_and_models(release, start_line, monkeypatch):
+    monkeypatch.setattr("bot.jobs.learning.jobs", lambda line: [])
     file = Path(os.environ["OLETALK_HOME"], "oletalk.db")
     await asyncio.to_thread(file.write_bytes, lzma.decompress((FOLDER / release).read_bytes()))
     before = contents(file)
     assert all(before[1].values())
+    with closing(sqlite3.connect(file)) as released:
+        texts = released.execute(TEXTS).fetchall()
 
     line = await start_line()
 
+    assert not any(line.column(TEXTS))
+    await line.analyse()
     assert contents(file) == before
+    for (old,), new in zip(texts, line.column(TEXTS), strict=True):
+        assert re.fullmatch(".+".join(map(re.escape, re.split(r"<\w+>", new))), old, re.DOTALL)
     assert not (await line.database.read(Introduction.load)).on
     form = {"name": "keeper", "password": PASSWORD}
     assert (await line.http.post("/sign-in", data=form, allow_redirects=False)).status == 303
@@ -51,6 +62,11 @@ async def test_it_opens_with_its_messages_accounts_and_models(release, start_lin
         pass
     assert line.column("SELECT variety FROM message_log ORDER BY id")[-2] == "zhuvrek"
     assert line.value("SELECT answer FROM answer_log ORDER BY message_id DESC") == "money"
+
+    # Its models learned from history before the names were hidden.
+    await queue_what_is_due(line.database)
+    assert {run.job for run in await line.database.read(unfinished)} >= {"pack", "questions"}
+    assert (await line.database.read(Traces.load)).left_by
 
 
 @pytest.mark.sqlite_only

@@ -1,4 +1,4 @@
-"""The privacy notice, the retention period, and one contact's data."""
+"""The privacy notice, the retention period, public figures, and one contact's data."""
 
 from collections.abc import Sequence
 from urllib.parse import quote
@@ -7,15 +7,17 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 
 from bot.access import ACTOR, allow
-from bot.console.admin.forms import by_variety, settings_page
+from bot.console.admin.forms import by_variety, listed, settings_page, typed
 from bot.console.pages import posted, redirect
 from bot.line import LINE
 from models.base import now
 from services.accounts.audit_log import change
+from services.analysis.remasking import PublicFigures
 from services.auto_replies.notice import Notice
 from services.channels import Intent
 from services.contacts.keywords import Keywords
 from services.core.preferences import Profile
+from services.operations.health import vitals
 from services.privacy import contact_data, erasure, large_deletions
 
 PATH = "/admin/privacy"
@@ -34,6 +36,10 @@ class Retention(BaseModel):
     confirmed: bool = False
 
 
+class FiguresForm(BaseModel):
+    names: str = ""
+
+
 class Who(BaseModel):
     who: str = Field("", max_length=200)
 
@@ -47,7 +53,16 @@ class ReasonForm(BaseModel):
 async def privacy_page(request: web.Request) -> web.Response:
     database = request.app[LINE].database
     texts, keywords = await database.read(Notice.load), await database.read(Keywords.load)
-    return await settings_page(request, "privacy", texts=texts, keywords=keywords)
+    masking = {"figures": await database.read(PublicFigures.load), "vitals": await database.read(vitals)}
+    return await settings_page(request, "privacy", texts=texts, keywords=keywords, **masking)
+
+
+@routes.post(f"{PATH}/figures")
+@allow()
+async def save_figures(request: web.Request) -> web.Response:
+    names, database = listed(typed((await posted(request, FiguresForm)).names)), request.app[LINE].database
+    await database.write(change, request[ACTOR], PublicFigures, "the public figures", names=names)
+    return redirect(PATH, "Saved. Old messages will follow the new list.")
 
 
 @routes.post(f"{PATH}/notice")

@@ -1,10 +1,14 @@
 """Hiding people's names, street addresses and workplaces. Importing this imports spaCy."""
 
+import threading
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
+from services.language.data import written
 from services.language.masking import network
 from services.language.masking.words import (
     COMMON,
+    Figures,
     Listed,
     Usage,
     Usages,
@@ -14,7 +18,7 @@ from services.language.masking.words import (
     word_form,
     words_of,
 )
-from services.language.pack import Part
+from services.language.pack import Pack, Part
 from services.language.text.characters import folded
 from services.language.text.tokens import token_ends
 
@@ -29,8 +33,6 @@ Entity = tuple[int, int, str]
 
 
 class NameRecogniser:
-    """Not safe to share between threads."""
-
     def __init__(self, part: Part) -> None:
         # Where capitals are used they back up a guess, so the recogniser can afford to be bolder.
         self._recognisers = {
@@ -40,10 +42,17 @@ class NameRecogniser:
         self._usages = Usages.load(part.arrays)
         self._features: dict[str, tuple[int, ...]] = {}
         self._ordinary: set[str] = set()
+        self._not_names = {
+            word for own in written("names.toml").values() for word in own["not_names"].split()
+        }
+        self._lock = threading.Lock()
 
     def masked(self, texts: Sequence[str], public_figures: Iterable[str] = ()) -> list[str]:
         """The texts should have been through the rules. A public figure stays only if named as listed."""
-        figures = {_key(words_of(figure)) for figure in public_figures}
+        with self._lock:
+            return self._masked(texts, Figures(public_figures))
+
+    def _masked(self, texts: Sequence[str], figures: Figures) -> list[str]:
         results = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             some = texts[start : start + _TEXTS_AT_ONCE]
@@ -54,10 +63,19 @@ class NameRecogniser:
                     for first, end, label in _joined(
                         [*self._mended(words, entities), *self._introduced(words)]
                     )
-                    if not (label == "name" and _key(words[first:end]) in figures)
+                    if not (label == "name" and self._is_public(words[first:end], figures))
                 ]
                 results.append(_hidden(text, words, private) if private else text)
         return results
+
+    def _is_public(self, name: list[str], figures: Figures) -> bool:
+        """With or without titles before it."""
+        for place, word in enumerate(name):
+            if figures.include(name[place:]):
+                return True
+            if word[0].isalnum() and not self._usages.find([word_form(word)])[0].listed & Listed.TITLE:
+                break
+        return False
 
     def _entities(self, messages: list[list[str]]) -> list[list[Entity]]:
         self._learn({word for words in messages for word in words})
@@ -84,6 +102,8 @@ class NameRecogniser:
             if label == "name":
                 before, last = words[max(start - 1, 0)], words[end - 1]
                 usage, last_usage = self._usages.find([word_form(before), word_form(last)])
+                if end - start == 1 and self._is_no_name(last, last_usage, is_first=not start):
+                    continue
                 is_alike = before.isalpha() and case_of(before) == case_of(words[start])
                 if start and is_alike and usage == Usage() and end - start == 1:
                     start -= 1
@@ -95,6 +115,12 @@ class NameRecogniser:
                 ):
                     end -= 1
             yield start, end, label
+
+    def _is_no_name(self, word: str, usage: Usage, *, is_first: bool) -> bool:
+        """A phone gives the first word a capital, even if it is one that seldom has any."""
+        return word_form(word) in self._not_names or (
+            is_first and usage.capitalised == 1 and not usage.listed
+        )
 
     def _introduced(self, words: list[str]) -> Iterator[Entity]:
         """A rare word with a capital, as in "I am Amani". The network can take it for a faith or a people."""
@@ -118,16 +144,18 @@ class NameRecogniser:
                 self._ordinary.add(word)
 
 
+@cache
+def starter_recogniser() -> NameRecogniser:
+    """Training never changes it, so one serves every pack."""
+    return NameRecogniser(Pack.starter().part(PART))
+
+
 def _is_ordinary(word: str, usage: Usage) -> bool:
     """A passage that holds only such words is not worth the network's time."""
     if not word[0].isalpha():
         return True
     is_common = usage.frequency > COMMON or (usage.frequency == COMMON and word.islower())
     return is_common and not usage.listed and usage.capitalised <= 2 and usage.beside_names <= 2
-
-
-def _key(words: Sequence[str]) -> tuple[str, ...]:
-    return tuple(word_form(word) for word in words if word[0].isalnum())
 
 
 def _joined(entities: list[Entity]) -> Iterator[Entity]:

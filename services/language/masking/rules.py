@@ -93,6 +93,12 @@ _DIGITS = regex.compile(rf"\+?{_DIGIT}(?:{_SEPARATOR}{_DIGIT})*+")
 _WHOLE_NUMBER_DIGITS = range(9, 14)
 _MOST_BETWEEN_HALVES = 30  # characters, as in "the rest is"
 
+# Twilio's, a keyed hash, a UUID, and the importer's own. Any of them may hold a run of digits by chance.
+_RANDOM_ID = re.compile(
+    r"(?:[SM]M)?[\da-f]{32}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|import-[\da-f]{8}-[\da-f]{16}-\d+"
+)
+_ADDRESS_IN_AN_ID = regex.compile(rf"{_DIGIT}(?:{_SEPARATOR}{_DIGIT}){{6}}|@|^wamid\.")  # the last, in base64
+
 
 def masked(text: str) -> str:
     """Masked text is its own mask, so an export can be imported again unchanged."""
@@ -118,12 +124,21 @@ def without_split_number(earlier: str, later: str) -> tuple[str, str]:
     first, second = (sum(map(str.isdecimal, half[0])) for half in (start, end))
     is_near = len(between) <= _MOST_BETWEEN_HALVES and start[0][0] in "+0"
     follows = is_near or not any(map(str.isalpha, between))
-    if not (follows and first <= _WHOLE_NUMBER_DIGITS.start and first + second in _WHOLE_NUMBER_DIGITS):
+    if not (
+        follows
+        and max(first, second) <= _WHOLE_NUMBER_DIGITS.start
+        and first + second in _WHOLE_NUMBER_DIGITS
+    ):
         return earlier, later
     return (
         f"{earlier[: start.start()]}<phone>{earlier[start.end() :]}",
         f"{later[: end.start()]}<phone>{later[end.end() :]}",
     )
+
+
+def may_hold_an_address(identifier: str) -> bool:
+    """Some products make a message's id from its sender's number or e-mail address."""
+    return not _RANDOM_ID.fullmatch(identifier) and bool(_ADDRESS_IN_AN_ID.search(identifier))
 
 
 @cache

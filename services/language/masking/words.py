@@ -1,7 +1,7 @@
 """What the name recogniser knows of a word: its spelling, its capitals, and how public text uses it."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum, IntFlag
 from typing import NamedTuple, Self
 
@@ -65,6 +65,26 @@ class Usages:
     def find(self, forms: Sequence[str]) -> list[Usage]:
         _, rows = self._lookup.find(np.array([*map(_hash, forms)], np.uint64) << np.uint64(32))
         return [*map(Usage._make, rows.tolist())]
+
+
+class Figures:
+    """Public figures' names, whatever their letter case, marks and punctuation."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = {_forms(words_of(name)) for name in names} - {()}
+        self._openings = {name[0] for name in self._names}
+
+    def include(self, words: Sequence[str]) -> bool:
+        return _forms(words) in self._names
+
+    def are_named_in(self, text: str) -> bool:
+        forms = _forms(words_of(text))
+        starts = (place for place, form in enumerate(forms) if form in self._openings)
+        return any(forms[start : start + len(name)] == name for start in starts for name in self._names)
+
+
+def _forms(words: Sequence[str]) -> tuple[str, ...]:
+    return tuple(word_form(word) for word in words if word[0].isalnum())
 
 
 def words_of(text: str) -> list[str]:

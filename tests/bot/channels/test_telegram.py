@@ -31,7 +31,7 @@ async def test_polling_confirms_nothing_that_is_not_stored(start_line, providers
     await eventually(lambda: providers.offsets)
     assert offsets_at_the_fault == [[]]
     assert providers.offsets[0] == 13
-    assert line.column("SELECT text FROM message_log ORDER BY id") == ["ten", "eleven", "twelve"]
+    assert line.column("SELECT text FROM messages ORDER BY id") == ["ten", "eleven", "twelve"]
 
 
 async def test_polling_survives_ids_that_restart_lower_and_updates_it_cannot_read(start_line, providers):
@@ -42,7 +42,7 @@ async def test_polling_survives_ids_that_restart_lower_and_updates_it_cannot_rea
     providers.updates = [update(100_000_000, "after")]
 
     await eventually(lambda: providers.offsets[-1] == 100_000_001)
-    assert line.column("SELECT text FROM message_log ORDER BY id") == ["before", "after"]
+    assert line.column("SELECT text FROM messages ORDER BY id") == ["before", "after"]
 
 
 async def test_an_edit_takes_the_place_of_what_the_message_said_of_the_variety(line):

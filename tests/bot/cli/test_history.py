@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 from models.views import DEFINITIONS
+from services.analysis.masking import finish_masking
 from services.core.preferences import Profile
 from services.inbox.tags import add_tag
 from services.insights.episodes import add_episode
@@ -33,6 +34,8 @@ def imported(content, *options, name="history.csv"):
 
 
 def log(database, columns="text"):
+    if "text" in columns:
+        finish_masking(database)
     return rows(database, f"SELECT {columns} FROM message_log ORDER BY id")
 
 

@@ -63,7 +63,7 @@ async def test_a_shared_short_codes_keyword_is_not_analysed(line):
 
     await short_code(line, "Afya: naomba msaada")
 
-    assert line.value("SELECT text FROM message_log") == "naomba msaada"
+    assert line.value("SELECT text FROM messages") == "naomba msaada"
     assert line.value("SELECT text FROM originals") == "Afya: naomba msaada"
 
 
@@ -243,10 +243,12 @@ async def test_a_withdrawal_holds_at_once_and_is_final_only_when_confirmed(line,
     await line.sms("we use the calendar")
     await line.sms("Withdraw")
     await line.sms("Withdraw")  # sent twice, before the line has asked anything
+    await line.analyse()
     assert set(line.column("SELECT text FROM message_log")) == {None}
     await send_everything(line)
 
     await line.sms(then)
+    await line.analyse()
     assert set(line.column("SELECT text FROM message_log")) == {None}
     await line.sms("START")
 

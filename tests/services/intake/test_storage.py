@@ -27,7 +27,7 @@ async def test_a_repeat_is_absorbed_but_the_same_words_again_are_not(line):
 
     assert [response.status for response in responses] == [200] * 3
     assert responses[0].content_type == "text/xml"
-    assert line.column("SELECT text FROM message_log") == ["ndio", "ndio"]
+    assert line.column("SELECT text FROM messages") == ["ndio", "ndio"]
 
 
 async def test_two_processes_store_a_burst_once(start_line):
@@ -46,12 +46,10 @@ async def test_one_person_is_one_contact_across_channels(line):
     assert len(set(line.column("SELECT contact FROM message_log"))) == 1
 
 
-async def test_the_log_is_masked_and_danger_is_marked_before_any_analysis(line):
+async def test_numbers_are_masked_and_danger_is_marked_before_any_analysis(line):
     await line.sms("I want to kill myself, call 0712 345 678")
 
-    assert line.rows("SELECT text, variety FROM message_log") == [
-        ("I want to kill myself, call <phone>", None)
-    ]
+    assert line.rows("SELECT text, variety FROM messages") == [("I want to kill myself, call <phone>", None)]
     assert line.value("SELECT urgent FROM conversations")
 
 
@@ -65,7 +63,7 @@ async def test_nothing_is_acknowledged_while_the_database_is_away(line, monkeypa
         assert (await line.twilio(form)).status == 503
 
     assert (await line.twilio(form)).status == 200
-    assert line.column("SELECT text FROM message_log") == ["hello"]
+    assert line.column("SELECT text FROM messages") == ["hello"]
 
 
 async def test_a_full_queue_answers_503(line, monkeypatch):
@@ -128,7 +126,7 @@ async def test_twilios_list_fills_a_gap_without_doubling_or_reading_other_number
         await reconcile(line.database, provider(line, "twilio"))
     await line.sms("missed", MessageSid="SM2")
 
-    assert line.rows("SELECT text, origin FROM message_log ORDER BY id") == [
+    assert line.rows("SELECT text, origin FROM messages ORDER BY id") == [
         ("heard", "live"),
         ("missed", "recovered"),
     ]
@@ -141,7 +139,7 @@ async def test_a_refusal_brings_the_next_reconciliation_forward(line, monkeypatc
     monkeypatch.setattr(queue, "MAX_WAITING", 0)
     await line.twilio(twilio_form("refused", MessageSid="SM2"))
 
-    await eventually(lambda: line.column("SELECT text FROM message_log ORDER BY id") == ["heard", "refused"])
+    await eventually(lambda: line.column("SELECT text FROM messages ORDER BY id") == ["heard", "refused"])
 
 
 async def test_a_recovered_stop_does_not_undo_a_later_start(line):
@@ -169,7 +167,7 @@ async def test_africas_talkings_list_matches_callbacks_whose_ids_differ(line):
     await reconcile(line.database, provider(line, "africastalking"))
     await line.africastalking(entries[2] | {"id": "uuid-2"})
 
-    assert line.rows("SELECT text, origin FROM message_log ORDER BY id") == [
+    assert line.rows("SELECT text, origin FROM messages ORDER BY id") == [
         ("heard", "live"),
         ("late", "recovered"),
     ]

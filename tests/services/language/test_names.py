@@ -2,14 +2,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from services.language.masking.names import PART, NameRecogniser
+from services.language.masking.names import starter_recogniser
 from services.language.masking.rules import masked
-from services.language.pack import Pack
 
 
 @pytest.fixture(scope="module")
 def recogniser():
-    return NameRecogniser(Pack.starter().part(PART))
+    return starter_recogniser()
 
 
 @pytest.mark.parametrize("case", [str, str.lower, str.upper])
@@ -41,6 +40,11 @@ def test_an_unfamiliar_name_in_a_pidgin_introduction_is_hidden(recogniser, case)
 def test_a_first_name_alone_is_hidden(recogniser):
     texts = ["Hi, I'm Testa and I need help", "mimi ni Testa"]
     assert recogniser.masked(texts) == ["Hi, I'm <name> and I need help", "mimi ni <name>"]
+
+
+def test_a_greeting_or_short_answer_is_no_name(recogniser):
+    texts = ["Ndiyo", "Hapana", "Wagwan", "Shikamoo", "Condom", "we went to church on sunday"]
+    assert recogniser.masked(texts) == texts
 
 
 def test_a_public_figure_stays_but_not_a_namesake(recogniser):

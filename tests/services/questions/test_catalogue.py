@@ -28,6 +28,7 @@ async def analyst(line):
 
 
 async def catch_up(line):
+    await line.analyse()
     await queue_what_is_due(line.database)
     await run_jobs(line)
     await asyncio.to_thread(QuestionAnswerer(line.database).answer_all)

@@ -81,6 +81,8 @@ async def test_a_reply_that_is_taken_ranks_first_at_once_and_the_message_is_not_
 
     await line.reply(teacher, HOURS["eng"])
     line.database.transact(lambda session: record_use(session, session.scalar(select(Reply)), [1, 2], hours))
+    assert HOURS["eng"] not in await texts(line, pupil), "the lesson waits until names are hidden"
+    await line.analyse()
 
     assert (await texts(line, pupil))[0] == HOURS["eng"]
     assert line.column("SELECT outcome FROM suggestion_uses") == ["taken"]

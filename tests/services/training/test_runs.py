@@ -45,14 +45,18 @@ async def test_players_label_and_a_pack_passes_changes_a_live_answer_and_is_roll
         for text in unseen:
             await line.sms(text)
         answers = "SELECT sentiment FROM message_log WHERE id > :last AND text LIKE 'the party%' ORDER BY id"
-        await eventually(lambda: all(line.column(answers, last=last or 0)))
+        await eventually(lambda: len([*filter(None, line.column(answers, last=last or 0))]) == len(unseen))
         return line.column(answers, last=last or 0)
 
     before = await live_answers()
     assert before != list(SLANG)
     truth = slang_messages(115)
     await asyncio.gather(*(line.sms(text, f"+2547220{n:05}") for n, text in enumerate(truth)))
-    await eventually(lambda: not line.value("SELECT count(*) FROM messages WHERE pending IS NOT NULL"))
+    await eventually(
+        lambda: (
+            not line.value("SELECT count(*) FROM messages WHERE pending IS NOT NULL OR masking IS NOT NULL")
+        )
+    )
     players = [await Player.joined(line, name) for name in ("ama", "ben", "cai")]
     assert "asleep" in players[0].page
     for player, cards in zip(players, (118, 60, 58), strict=True):

@@ -7,6 +7,7 @@ from sqlalchemy import update
 
 from bot.line import LINE
 from models.log import Message
+from services.analysis.masking import finish_masking
 from services.language.meaning import space
 from services.language.meaning.encoder import TABLE
 from services.privacy.erasure import erase
@@ -25,6 +26,7 @@ def encoded(line):
 def store_all(line, version="1", meanwhile=lambda: None):
     """The texts, in the order of their turns."""
     seen = []
+    finish_masking(line.database)
 
     def encode(texts):
         seen.extend(texts)

@@ -1,7 +1,7 @@
 """What retraining costs, and that it forgets nothing.
 
 Times 100,000 labels with their sentiments shuffled, so that none is learned already. Then teaches only
-Sheng, and then a new variety, and scores every variety on the dev file after each.
+Sheng, only Swahili, and a new variety, and scores every variety on the dev file after each.
 """
 
 import random
@@ -25,8 +25,8 @@ def show(name, pack, rows):
 
 def main(corpora):
     starter, dev, chance = Pack.starter(), corpora.rows("variety/dev"), random.Random(0)
-    labelled = corpora.rows("sentiment/train")
-    labelled += chance.sample(labelled, 100_000 - len(labelled))
+    originals = corpora.rows("sentiment/train")
+    labelled = originals + chance.sample(originals, 100_000 - len(originals))
     examples = [
         Example(row["text"], row["variety"], chance.choice(labelled)["sentiment"]) for row in labelled
     ]
@@ -36,7 +36,10 @@ def main(corpora):
     print(f"100,000 labels: {time.process_time() - start:.0f} CPU seconds, {peak} MB at most")
 
     show("starter", starter, dev)
-    show("taught Sheng alone", retrained(starter, [e for e in examples if e.variety == "sheng"]), dev)
+    for variety, count in [("sheng", None), ("sheng", 150), ("swa", None)]:
+        taught = [Example(row["text"], variety) for row in originals if row["variety"] == variety]
+        random.Random(0).shuffle(taught)
+        show(f"taught {len(taught[:count]):,} of {variety} alone", retrained(starter, taught[:count]), dev)
     new = [row for row in corpora.rows("variety/other-languages") if row["variety"] == NEW_VARIETY]
     pack = retrained(starter, [Example(row["text"], NEW_VARIETY) for row in new[:100]])
     show(f"taught 100 of {NEW_VARIETY}", pack, dev + new[100:])

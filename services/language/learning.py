@@ -4,7 +4,7 @@ The starter models never change. Fine-tuning adds a linear model of the same fea
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from services.language.pack import Pack, Part
 from services.language.reader import Reader
 from services.language.sentiment import model as sentiment_model
 from services.language.text.tokens import words
-from services.language.varieties import UNDETERMINED
+from services.language.varieties import ENGLISH, UNDETERMINED, describe
 from services.language.variety import model as variety_model
 
 _BUCKETS = 2**18
@@ -35,6 +35,8 @@ _EASY = 0.98
 _EASY_KEPT = 10_000
 _MAX_BOOST = 6
 """A new variety's few examples count for more, to stand up to the rehearsal."""
+_ALWAYS_BELIEVED = 5
+"""This many messages may move to a close relative with no label to stand against them."""
 _TUNED_SHARE = 0.02
 
 
@@ -77,7 +79,7 @@ def variety_part(
     label_map = _label_map(before, truth, len(labels))
 
     # The rehearsal asks for no change, so it only holds back weights that would spill into other varieties.
-    targets = np.vstack([np.eye(len(labels))[truth], rehearsed @ np.eye(*label_map.shape)])
+    targets = np.vstack([_targets(before, truth, labels), rehearsed @ np.eye(*label_map.shape)])
     boosts = np.where(
         truth < len(reader.labels), 1, (_REHEARSALS / np.bincount(truth)[truth]).clip(1, _MAX_BOOST)
     )
@@ -88,6 +90,29 @@ def variety_part(
     offsets = log_priors(probabilities[kept], label_map)
     linear = _fitted(features, targets[kept], sample_weights[kept], offsets, _VARIETY_SHRINKAGE)
     return FineTuning(labels, label_map, linear).added_to(starter)
+
+
+def _targets(before: Probabilities, truth: Indices, labels: list[str]) -> Probabilities:
+    """The labels, but for what one-sided teaching would take from a close relative.
+
+    A file of Sheng holds plain Swahili too, and shows nothing of where Swahili begins. So labels move
+    messages out of a relative only as far as the relative's own labels stand against them.
+    """
+    targets = np.eye(len(labels))[truth]
+    for taught, relative in _relatives(labels[: before.shape[1]]):
+        rows = truth == taught
+        moved, against = before[rows, relative].sum(), (truth == relative).sum() + _ALWAYS_BELIEVED
+        if moved > against:
+            targets[rows, relative] = before[rows, relative] * (1 - against / moved)
+            targets[rows, taught] -= targets[rows, relative]
+    return targets
+
+
+def _relatives(labels: list[str]) -> Iterator[tuple[int, int]]:
+    """A variety and its standard, both ways. Labels that set a creole apart from English always count."""
+    for n, label in enumerate(labels):
+        for standard in sorted({*describe(label).standards} & {*labels} - {ENGLISH}):
+            yield from ((n, labels.index(standard)), (labels.index(standard), n))
 
 
 def _openings(examples: Sequence[Example]) -> list[Example]:

@@ -94,7 +94,7 @@ async def test_chains_hyphens_and_apostrophes_are_one_word_in_old_messages_too(l
     monkeypatch.setattr("services.training.history.DICTIONARY_EVERY", timedelta(0))
     assert await add_and_catch_up() == expected.replace("tomorrow", "kesho")
     moderator = await line.console("moderator")
-    for word in ("zorble", "kesho", "ng'ombe"):
+    for word in ("zorble", "kesho", "ng'ombe", "m-pesa"):
         assert "people sent" in await (await moderator.get("/search", params={"q": word})).text(), word
 
 

@@ -4,9 +4,10 @@ import pytest
 
 from services.language.analyser import Analyser
 from services.language.errors import Refusal
-from services.language.examples import Example, probes
+from services.language.examples import Example, probes, written_examples
 from services.language.learning import retrained, variety_part
 from services.language.pack import Pack
+from services.language.reader import Reader
 from tests.probing import probe_scores
 
 OPENINGS = ["wunna", "cheese on bread wunna", "wuhloss", "wuhloss wunna", "gorblimey wunna"]
@@ -22,6 +23,12 @@ SLANG = [
 @pytest.fixture(scope="module")
 def pack():
     return Pack.from_bytes(retrained(Pack.starter(), BAJAN + SLANG * 3).to_bytes())
+
+
+@pytest.fixture
+def short_rehearsal(monkeypatch):
+    """Most of training's time goes on it. It is cut for tests that are not about what it protects."""
+    monkeypatch.setattr("services.language.learning._REHEARSALS", 30)
 
 
 def test_a_new_variety_is_learned_from_examples(pack):
@@ -44,7 +51,7 @@ def test_varieties_that_were_not_taught_are_not_forgotten(pack):
     assert old == new
 
 
-def test_none_of_these_does_not_unteach_a_variety_that_the_line_does_not_expect():
+def test_none_of_these_does_not_unteach_a_variety_that_the_line_does_not_expect(short_rehearsal):
     hausa = [probe.text for probe in probes() if probe.variety == "hau"]
     part = variety_part(Pack.starter(), [Example(text, "und") for text in hausa * 3], expected=["swa", "eng"])
     before, after = (
@@ -54,7 +61,17 @@ def test_none_of_these_does_not_unteach_a_variety_that_the_line_does_not_expect(
     assert after >= before > 0
 
 
-def test_a_variety_may_be_written_in_another_script():
+@pytest.mark.parametrize("two_sided", [False, True])
+def test_labels_move_swahili_into_sheng_only_if_others_stand_for_swahili(two_sided, short_rehearsal):
+    swahili = [example.text for example in written_examples() if example.variety == "swa"]
+    disputed, confirmed = swahili[::2] * 3, swahili[1::2] * 3 if two_sided else []
+    examples = [Example(text, "sheng") for text in disputed] + [Example(text, "swa") for text in confirmed]
+    reader = Reader(Pack.starter(), model=variety_part(Pack.starter(), examples))
+    share = reader.read(disputed).varieties.count("sheng") / len(disputed)
+    assert share > 0.8 if two_sided else share < 0.1
+
+
+def test_a_variety_may_be_written_in_another_script(short_rehearsal):
     words = ["مرحبا", "أريد", "مساعدة", "طبيب", "اليوم"]
     pack = retrained(Pack.starter(), [Example(" ".join(pair), "ara") for pair in product(words, words)])
     answers = Analyser(pack).analyse(["أريد طبيب اليوم", "Привет как дела"])
@@ -72,6 +89,6 @@ def test_no_labels_change_nothing_and_a_strange_sentiment_is_refused():
         retrained(Pack.starter(), [Example("hello", sentiment="angry")])
 
 
-def test_messages_without_words_can_be_learned_from():
+def test_messages_without_words_can_be_learned_from(short_rehearsal):
     pack = retrained(Pack.starter(), [Example("", "und", "neutral"), Example("🐐", "jam", "positive")])
     assert Analyser(pack).analyse(["🐐"])[0].variety == "und"

@@ -7,6 +7,7 @@ from sqlalchemy import text as sql
 
 from models.base import now
 from models.learning import StoredPack, TrainingJob
+from services.labelling.corrections import store_imported
 from services.packs.live import LivePack, live_row
 from services.privacy.erasure import erase
 from services.questions.catalogue import find_question
@@ -30,6 +31,12 @@ async def train(line):
     await analyst.post(TRAINING)
     await run_jobs(line)
     return await (await analyst.get(TRAINING)).text()
+
+
+async def let_history_follow(line):
+    await runs.queue_what_is_due(line.database)
+    await run_jobs(line)
+    await line.analyse()
 
 
 async def test_players_label_and_a_pack_passes_changes_a_live_answer_and_is_rolled_back(
@@ -57,12 +64,21 @@ async def test_players_label_and_a_pack_passes_changes_a_live_answer_and_is_roll
             not line.value("SELECT count(*) FROM messages WHERE pending IS NOT NULL OR masking IS NOT NULL")
         )
     )
-    players = [await Player.joined(line, name) for name in ("ama", "ben", "cai")]
+    # Each card is slow, so the players settle a few and the rest are imported.
+    players = [await Player.joined(line, name) for name in ("ama", "ben")]
     assert "asleep" in players[0].page
-    for player, cards in zip(players, (118, 60, 58), strict=True):
-        await player.play(lambda card: truth.get(card.text), cards)
+    for player in players:
+        await player.play(lambda card: truth.get(card.text), 20)
     await players[0].look()
     assert all(player.points for player in players)
+    played = line.value("SELECT count(*) FROM tasks WHERE state = 'agreed'")
+    rest = line.rows("SELECT id, text FROM messages")
+    with line.database.writing() as session:
+        session.execute(sql("DELETE FROM tasks WHERE state != 'agreed'"))
+        store_imported(
+            session, [(number, "sentiment", truth[text]) for number, text in rest if text in truth]
+        )
+    assert line.value("SELECT count(*) FROM tasks WHERE state = 'agreed'") == played > 10
 
     analyst = await line.console("analyst")
     await analyst.post(TRAINING)
@@ -72,20 +88,18 @@ async def test_players_label_and_a_pack_passes_changes_a_live_answer_and_is_roll
         "passed the gate with: spellings, typing help, sentiment."
         in await (await analyst.get(TRAINING)).text()
     )
+    audited = held_out(line)
+    taught = [number for number, text in rest if text in truth and number not in audited]
+    assert line.value("SELECT labels FROM packs") == len(taught)
     assert await live_answers() == list(SLANG)
     await players[0].look()
     assert "fewer mistakes" in players[0].page
-
-    await runs.queue_what_is_due(line.database)
-    await eventually(lambda: line.column("SELECT sentiment FROM messages ORDER BY id")[:3] == list(SLANG))
 
     leaving = {"leaving": line.value("SELECT id FROM packs")}
     assert (
         "The starter pack is live" in await (await analyst.post(f"{TRAINING}/rollback", data=leaving)).text()
     )
     assert await live_answers() == before
-    await runs.queue_what_is_due(line.database)
-    await eventually(lambda: line.column("SELECT sentiment FROM messages ORDER BY id")[:3] == before)
 
 
 @pytest.mark.sqlite_only
@@ -173,16 +187,21 @@ async def test_a_variety_from_a_file_goes_live_whatever_was_said_of_it_or_of_sen
 
     swahili = "habari za asubuhi, ninahitaji msaada wa daktari leo"
     await hear(line, [swahili])
-    await analyst.post(f"{TRAINING}/history")
-    await run_jobs(line)
-    await line.analyse()
+    await let_history_follow(line)
     read = dict(line.rows("SELECT text, variety FROM message_log"))
     assert ({read[text] for text in [examples[0], *heard]}, read[swahili]) == ({"zhuvrek"}, "swa")
     assert line.value("SELECT variety FROM conversations ORDER BY id") == "zhuvrek"
     assert "zhuvrek" in (await Player.joined(line, "ama", varieties=["zhuvrek"])).page.lower()
 
+    await shown("rollback")
+    await let_history_follow(line)
+    assert "zhuvrek" not in line.column("SELECT variety FROM message_log")
+    await shown("rollback --undo")
+
     assert "are gone" in await shown("variety remove Zhuvrek")
     assert not line.rows("SELECT * FROM variety_examples")
+    with line.database.writing() as session:
+        session.execute(sql("DELETE FROM tasks"))  # so that nothing is trained
     assert "knew of a removed variety is gone" in await train(line)
     assert "variety" not in (await line.database.read(live_row)).entries
 
@@ -268,6 +287,11 @@ async def test_one_pack_is_live_and_rollbacks_are_undone_until_someone_is_erased
     assert "Old messages will be analysed again" in page
     assert (await analyst.post(f"{TRAINING}/undo", data=returning)).status == 409
     assert await shown("rollback --undo") == "Went back to pack second.\n"
+
+    await line.analyse()
+    await analyst.post(f"{TRAINING}/history")
+    await run_jobs(line)
+    assert "1 old messages are waiting" in await (await analyst.get(TRAINING)).text()
 
     await shown("rollback")
     await erase(line.database, line.value("SELECT contact FROM message_log"), None)

@@ -122,7 +122,8 @@ def _terms(query: str, spellings: Callable[[str], set[str]]) -> list[Term]:
     for quoted, bare in _TERM.findall(folded(query)):
         if phrase := tuple(_WORD.findall(quoted)):
             terms.append([phrase])
-        for word in _WITH_APOSTROPHES.findall(bare):
+        whole = "-" in bare and len(spellings(bare)) > 1  # a word of the team's, such as m-pesa
+        for word in [bare] if whole else _WITH_APOSTROPHES.findall(bare):
             forms = dict.fromkeys([word, *sorted(spellings(word))[:_MOST_SPELLINGS], *_hooks(word)])
             terms.append([phrase for form in forms if (phrase := tuple(_WORD.findall(form)))])
     return terms

@@ -23,6 +23,7 @@ _its_task = (Task.message_id == _labels.c.message_id, Task.question == _labels.c
 _KEEP_IMPORTED = (
     update(Task)
     .where(*_its_task, Task.reason == TaskReason.IMPORT)
+    .where(~select(Label.id).where(Label.task_id == Task.id, ~Label.played).exists())
     .values(label=_labels.c.label, state=TaskState.RULED),
     insert(Task).from_select(
         ["message_id", "question", "label", "reason", "state"],

@@ -1,7 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.players import hear, slang_messages
+from tests.players import hear, hear_labelled, slang_messages
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -32,6 +32,20 @@ async def test_playing_on_a_phone_by_tap_and_key(line, visit):
     await page.keyboard.press("s")
     await expect(message).not_to_have_text(second)
     assert line.column("SELECT label FROM labels ORDER BY id") == ["positive", None]
+
+
+async def test_an_analyst_changes_a_label_on_a_phone(line, visit):
+    await hear_labelled(line, "sentiment", slang_messages(6))
+    page = await visit(
+        line, "/learning/labels?question=sentiment&q=zorbly", "analyst", name="ana", phone=True
+    )
+    assert await page.evaluate("document.documentElement.scrollWidth") == 360
+    card = page.locator("form.card").first
+    await card.get_by_label("How does the writer feel?").select_option("Neutral")
+    await card.get_by_role("button", name="Save").click()
+    await expect(card).to_contain_text("Decided by ana")
+    await expect(page.get_by_label("Text holds")).to_have_value("zorbly")
+    assert line.column("SELECT label FROM labels") == ["neutral"]
 
 
 async def test_an_analyst_adds_a_question_and_follows_a_training_run(line, visit):

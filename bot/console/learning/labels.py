@@ -48,7 +48,7 @@ async def labels(request: web.Request) -> web.Response:
 async def change(request: web.Request) -> web.Response:
     label, task_id = (await posted(request, Ruling)).label, int(request.match_info["id"])
     await request.app[LINE].database.write(corrections.rule, task_id, label, request[ACTOR])
-    return _back(request, "Saved. The next training learns from it." if label else "Set aside.")
+    return _back(request, "Saved." if label else "Set aside.")
 
 
 @routes.post(f"{_LABELS}/{ID}/reopen")

@@ -75,7 +75,7 @@ async def test_a_group_stays_one_word_when_its_standard_is_changed(line):
 
 
 async def test_chains_hyphens_and_apostrophes_are_one_word_in_old_messages_too(line, monkeypatch):
-    text = "the zorbli and zorbly people sent M-Pesaa, m-pesaa, for a ng’ombi or ng'ombi tmrw"
+    text = "the zorbli and zorbly people sent M-Pesaa, m-pesaa, for a ng’ombi or a ng'ombi to sell tmrw"
     await hear(line, [text])
     analyst = await line.console("analyst")
 
@@ -88,7 +88,7 @@ async def test_chains_hyphens_and_apostrophes_are_one_word_in_old_messages_too(l
         return line.value("SELECT normalised FROM message_log")
 
     spelt = {"zorbli": "zorbly", "zorbly": "zorble", "m-pesaa": "m-pesa", "ng’ombi": "ng'ombe"}
-    expected = "the zorble and zorble people sent M-pesa, m-pesa, for a ng'ombe or ng'ombe tomorrow"
+    expected = "the zorble and zorble people sent M-pesa, m-pesa, for a ng'ombe or a ng'ombe to sell tomorrow"
     assert await add_and_catch_up(**spelt) == expected
     assert await add_and_catch_up(tomorrow="kesho") == expected  # the analyst may have more to add
     monkeypatch.setattr("services.training.history.DICTIONARY_EVERY", timedelta(0))

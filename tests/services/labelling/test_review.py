@@ -3,7 +3,7 @@ import re
 import pytest
 
 from models.learning import VarietyExample
-from services.labelling.corrections import correct
+from services.labelling.corrections import correct, store_imported
 from services.labelling.dictionary import store_proposals
 from services.language.spelling.traffic import WordProposal
 from services.privacy.contact_data import record_intent
@@ -93,6 +93,13 @@ async def test_a_settled_label_is_seen_changed_and_asked_again(line, analyst):
     await analyst.post(f"{path}/reopen")
     assert shown(line) == ("positive", "model")
     assert (await ama.look()).question == "sentiment"
+
+
+async def test_a_changed_label_outlasts_importing_its_file_again(line, analyst):
+    ids = await hear_labelled(line, "sentiment", {TEXT: "negative"})
+    await analyst.post(f"/learning/labels/{line.value('SELECT id FROM tasks')}", data={"label": "neutral"})
+    line.database.transact(lambda session: store_imported(session, [(ids[TEXT], "sentiment", "negative")]))
+    assert shown(line) == ("neutral", "person")
 
 
 @pytest.mark.sqlite_only

@@ -7,7 +7,8 @@ from aiohttp import StreamReader, web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
-from bot.console.pages import render
+from bot.access import API_PREFIXES
+from bot.console.pages import for_a_page, render
 from models.database import UNAVAILABLE
 from services.core.disk import DiskFull, is_disk_full
 from services.core.errors import Conflict, NotFound, Overwrite, Unavailable, explained
@@ -38,7 +39,7 @@ async def readable_errors(request: web.Request, handler: Handler) -> web.StreamR
         return await handler(request)
     except Refusal as refusal:
         status = next((code for kind, code in _STATUSES.items() if isinstance(refusal, kind)), 400)
-        reason = str(refusal)
+        reason = str(refusal) if request.path.startswith(API_PREFIXES) else for_a_page(str(refusal))
         if isinstance(refusal, Overwrite):
             details = {"theirs": refusal.theirs}
     except ValidationError as error:

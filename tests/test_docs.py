@@ -91,7 +91,7 @@ def test_the_readme_leads_to_every_page():
 
 
 def test_the_steps_use_the_words_that_the_console_shows():
-    console = source("bot/console/**/*.html", "bot/console/**/*.py")
+    console = source("bot/console/**/*.html", "bot/console/**/*.py", "bot/console/**/*.js")
     steps = " ".join(source("docs/first-week.md", "docs/tasks/*.md").split())
     # Bold text that ends in a full stop is a warning.
     bold = [words for words in re.findall(r"\*\*(.+?)\*\*", steps) if not words.endswith(".")]

@@ -1,6 +1,7 @@
 """What every page needs: templates, forms and redirects."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_origin
 from urllib.parse import quote, unquote
@@ -24,6 +25,8 @@ ID = r"{id:\d{1,18}}"
 """A row's number in a route, as in f"/threads/{ID}"."""
 
 _NOTICE_COOKIE = "oletalk_notice"
+# A refusal ends with any advice that holds only for the command line: "Or … --option", or a command.
+_FOR_THE_COMMAND_LINE = re.compile(r" (Or [\w ]+ --[a-z]|`oletalk ).*")
 
 Form = TypeVar("Form", bound=BaseModel)
 
@@ -46,6 +49,11 @@ SECTIONS = (
     Section("Settings", "/admin", ()),
 )
 
+
+def for_a_page(reason: str) -> str:
+    return _FOR_THE_COMMAND_LINE.sub("", reason)
+
+
 templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -57,6 +65,7 @@ templates = Environment(
 templates.filters["variety_name"] = lambda code: describe(code).name
 templates.filters["channel_name"] = lambda name: CHANNEL_NAMES.get(name, name)
 templates.filters["danger_name"] = lambda kind: KINDS.get(kind, "May be danger")
+templates.filters["for_a_page"] = for_a_page
 templates.filters["count"] = "{:,}".format
 
 

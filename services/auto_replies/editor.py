@@ -9,6 +9,7 @@ from models.log import latest_message_id
 from services.accounts.audit_log import change
 from services.accounts.credentials import Actor
 from services.contacts.keywords import Keywords, plain_keyword
+from services.core.errors import NotFound
 from services.danger.phrase_lists import PhraseLists, alarming_stop_words
 from services.language.errors import Refusal
 from services.outbox.auto_reply_settings import AutoReplySettings, KeywordAnswer
@@ -29,6 +30,8 @@ def set_answer(session: Session, by: Actor, replacing: str, answer: KeywordAnswe
         raise Refusal("A keyword answer needs a keyword and at least one wording.")
     automation = AutoReplySettings.load(session)
     replaced = automation.answer_to(replacing)
+    if not answer and not replaced:
+        raise NotFound("That keyword answer has already been removed.")
     answers = [answer if each is replaced else each for each in automation.answers]
     set_automation(session, by, answers=tuple(filter(None, answers if replaced else [*answers, answer])))
     _check_keywords(session)

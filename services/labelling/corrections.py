@@ -10,7 +10,7 @@ from models.batch import batch_of, run_batch
 from models.learning import CustomQuestion, Label, Task, TaskReason, TaskState
 from models.log import Contact, Conversation, Direction, Message
 from services.accounts.credentials import Actor
-from services.core.errors import NotFound
+from services.core.errors import Conflict, NotFound
 from services.labelling.verdicts import reopen
 from services.language.varieties import UNDETERMINED
 from services.language.variety import evidence
@@ -62,6 +62,17 @@ def rule(session: Session, task_id: int, label: str | None, actor: Actor) -> Non
     """Settle a task or change its label. With no label, set it aside. The game uses it as a known answer."""
     task = _revised(session, task_id)
     _record(session, task, label and question_of(session, task).option(label), actor)
+
+
+def settle_dispute(session: Session, task_id: int, label: str | None, actor: Actor) -> None:
+    """Unless someone else got there first."""
+    task = session.get(Task, task_id, with_for_update={"key_share": True})
+    if task and task.state not in (TaskState.OPEN, TaskState.DISPUTED):
+        answer = question_of(session, task).name_of(task.label) if task.label else "Cannot tell"
+        raise Conflict(
+            f"This was settled after you opened the page: “{answer}”. You can change that under Labels."
+        )
+    rule(session, task_id, label, actor)
 
 
 def ask_players_again(session: Session, task_id: int) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from models.database import Database
 from models.learning import Task, TaskReason, TaskState, Word, WordState
-from services.core.errors import Conflict, NotFound
+from services.core.errors import Conflict, NotFound, Overwrite
 from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
 from services.language.masking.rules import masked
@@ -133,7 +133,10 @@ def decide_group(session: Session, offered: Collection[int], kept: Collection[in
     If another standard is given, the one that was proposed becomes a spelling of it too.
     """
     proposed = select(Word).where(Word.id.in_(offered), Word.state == WordState.PROPOSED)
-    for word in session.scalars(proposed).all():
+    words = session.scalars(proposed.where(Word.standard != "").with_for_update()).all()
+    if len(words) < len(set(offered)):
+        raise Conflict("These spellings were decided after you opened the page. Reload it to see how.")
+    for word in words:
         if word.id in kept:
             commonest, chosen = word.standard, _spelt(standard) or word.standard
             accept(session, DictionaryEntry(word.word, word.variety, chosen))
@@ -151,11 +154,36 @@ def _respell(session: Session, spelling: str, variety: str, standard: str) -> No
     accept(session, DictionaryEntry(spelling, variety, standard, *meaning))
 
 
+def add(session: Session, entry: DictionaryEntry, overwrite: str = "") -> None:
+    """An entry for the same word is replaced only by someone who has seen it, and gives it as `overwrite`."""
+    entry = _checked(session, entry)
+    known = _word_for(session, entry)
+    if known.state == WordState.ACCEPTED and (theirs := _in_words(known)) not in (
+        _in_words(entry),
+        overwrite,
+    ):
+        raise Overwrite(f"“{entry.word}” is already in the dictionary.", theirs)
+    accept(session, entry)
+
+
+def _in_words(entry: Word | DictionaryEntry) -> str:
+    parts = (
+        entry.standard and f"→ {entry.standard}",
+        entry.gloss and f"“{entry.gloss}”",
+        entry.part_of_speech,
+    )
+    return " ".join(filter(None, (entry.word, *parts)))
+
+
+def _word_for(session: Session, entry: DictionaryEntry) -> Word:
+    same = select(Word).where(Word.word.in_((entry.word, entry.word.replace("'", "’"))))
+    return session.scalar(same.filter_by(variety=entry.variety).order_by(Word.word.contains("’"))) or Word()
+
+
 def accept(session: Session, entry: DictionaryEntry) -> None:
     """Add a word, or change it."""
     entry = _checked(session, entry)
-    same = select(Word).where(Word.word.in_((entry.word, entry.word.replace("'", "’"))))
-    word = session.scalar(same.filter_by(variety=entry.variety).order_by(Word.word.contains("’"))) or Word()
+    word = _word_for(session, entry)
     if word.state != WordState.ACCEPTED and count_words(session, WordState.ACCEPTED) >= MOST_ENTRIES:
         raise Conflict(f"The dictionary is full at {MOST_ENTRIES:,} words. Remove some first.")
     _break_circle(session, entry)
@@ -184,7 +212,7 @@ def _break_circle(session: Session, entry: DictionaryEntry) -> None:
 
 def dismiss(session: Session, word_id: int) -> None:
     """Take a word out of the dictionary or the proposals. It is not proposed again."""
-    if not (word := session.get(Word, word_id)):
+    if not (word := session.get(Word, word_id)) or word.state == WordState.DISMISSED:
         raise NotFound("That word is no longer listed. Reload the page.")
     if word.state == WordState.ACCEPTED:
         DictionaryEdition.renew(session)

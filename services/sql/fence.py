@@ -6,6 +6,7 @@ ending the process stops one long step. It imports little, so that it starts at 
 
 import math
 import os
+import re
 import resource
 import signal
 import sqlite3
@@ -30,6 +31,8 @@ GRACE_SECONDS = 2  # PostgreSQL gets the chance to stop the query itself
 _POSTGRESQL_ROWS_AT_ONCE = 50
 _BARRED_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
 _FENCED_OFF = "fenced_off"
+_UNKNOWN_VIEW = re.compile(rf'no such table: (?!.*{_FENCED_OFF})(.+)|relation "(.+)" does not exist')
+_QUOTED = re.compile(r"""'[^']*'|`[^`]*`|\[[^]]*]|--.*|/\*[\s\S]*?\*/|"(\w+)"(?!")|(?:"[^"]*")+""")
 _OUT_OF_BOUNDS = (_FENCED_OFF, "no such table", "cannot modify", "one statement at a time")
 _OUT_OF_BOUNDS_STATES = ("42501", "25006", "42P01")  # no privilege, read-only, no such table
 _TOO_MUCH = "The query needs too much memory or disk. Ask for fewer rows or columns, or shorter values."
@@ -67,8 +70,15 @@ class Stopped(Exception):
     """Its text is for the analyst."""
 
 
-def _only_views(job: QueryJob) -> str:
-    return f"Only one SELECT from these views is allowed: {', '.join(job['views'])}."
+def _only_views(job: QueryJob, cause: str | None) -> str:
+    unknown = _UNKNOWN_VIEW.match(cause or "")
+    named = f"There is no view called “{(unknown[1] or unknown[2])[:80]}”. " if unknown else ""
+    return f"{named}Only one SELECT from these views is allowed: {', '.join(job['views'])}."
+
+
+def _strictly_quoted(sql: str) -> str:
+    """SQLite takes a misspelt "column" for text, and says nothing. It refuses a misspelt `column`."""
+    return _QUOTED.sub(lambda found: f"`{found[1]}`" if found[1] else found[0], sql)
 
 
 def _failed(job: QueryJob, dialect: str, cause: str) -> Stopped:
@@ -126,12 +136,14 @@ def _from_sqlite(job: QueryJob) -> Rows:
     connection.set_authorizer(authorise)
     signal.setitimer(signal.ITIMER_REAL, job["seconds"])
     try:
+        if (strict := _strictly_quoted(job["sql"])) != job["sql"]:
+            connection.execute(strict if strict.lstrip()[:7].upper() == "EXPLAIN" else f"EXPLAIN {strict}")
         cursor = connection.execute(job["sql"])
         yield [column[0] for column in cursor.description or ()]
         yield from cursor
     except sqlite3.Error as error:
         if denied or any(sign in str(error) for sign in _OUT_OF_BOUNDS):
-            raise Stopped(_only_views(job)) from None
+            raise Stopped(_only_views(job, str(error))) from None
         if getattr(error, "sqlite_errorname", "").startswith(
             ("SQLITE_TOOBIG", "SQLITE_FULL", "SQLITE_IOERR")
         ):
@@ -177,7 +189,7 @@ def _from_postgresql(job: QueryJob) -> Rows:
         if "memory" in str(error).partition("\n")[0] and error.sqlstate in (None, "53200", "XX000"):
             raise Stopped(_TOO_MUCH) from None
         if not cause or error.sqlstate in _OUT_OF_BOUNDS_STATES or "multiple commands" in cause:
-            raise Stopped(_only_views(job)) from None
+            raise Stopped(_only_views(job, cause)) from None
         raise _failed(job, "PostgreSQL", cause) from None
 
 

@@ -40,7 +40,7 @@ def date_order(texts: Iterable[str]) -> DateOrder | None:
     if len(examples) > 1:
         raise Refusal(
             f"The file has both {' and '.join(examples.values())}, so day and month cannot be told apart. "
-            "Write its dates like 2024-01-25, or say which is right with --date-order dmy or mdy."
+            "Write its dates like 2024-01-25. Or say which is right with --date-order dmy or mdy."
         )
     return next(iter(examples), None)
 

@@ -108,7 +108,7 @@ class FieldRequest:
         found = ", ".join(repr(name[:_LISTED_NAME_LENGTH]) for name in header[:_LISTED_COLUMNS])
         return (
             f"no column is named {wanted}. Columns found: {found or 'none'}. "
-            f"Name the columns in the first row, or choose one with --column {absent[0]}=NAME."
+            f"Name the columns in the first row. Or choose one with --column {absent[0]}=NAME."
         )
 
     def rows_under(self, header: list[str], records: Iterable[Record]) -> Iterator[Row]:

@@ -88,7 +88,7 @@ async def disputes(request: web.Request) -> web.Response:
 async def rule(request: web.Request) -> web.Response:
     label = (await posted(request, Ruling)).label
     await request.app[LINE].database.write(
-        corrections.rule, int(request.match_info["id"]), label, request[ACTOR]
+        corrections.settle_dispute, int(request.match_info["id"]), label, request[ACTOR]
     )
     return redirect("/learning/disputes", "Settled." if label else "Set aside.")
 

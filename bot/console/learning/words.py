@@ -25,6 +25,7 @@ routes = web.RouteTableDef()
 
 MAX_FILE_BYTES = 20 * 2**20
 _DICTIONARY = "/learning/dictionary"
+_ACCEPTED = "It is in the dictionary, and applies from the next message. Old ones follow."
 
 WordIds = list[Annotated[RowNumber, Field(ge=1)]]
 
@@ -46,6 +47,10 @@ class WordForm(BaseModel):
     standard: str = ""
     gloss: str = ""
     part_of_speech: str = ""
+
+
+class NewWord(WordForm):
+    overwrite: str = ""
 
 
 class VarietyForm(BaseModel):
@@ -99,9 +104,16 @@ async def decide_group(request: web.Request) -> web.Response:
 async def accept(request: web.Request) -> web.Response:
     form = await posted(request, WordForm)
     await request.app[LINE].database.write(dictionary.accept, DictionaryEntry(**form.model_dump()))
-    return redirect(
-        _DICTIONARY, "It is in the dictionary, and applies from the next message. Old ones follow."
-    )
+    return redirect(_DICTIONARY, _ACCEPTED)
+
+
+@routes.post(f"{_DICTIONARY}/words/new")
+@allow(Role.ANALYST)
+async def add_word(request: web.Request) -> web.Response:
+    form = await posted(request, NewWord)
+    entry = DictionaryEntry(**form.model_dump(exclude={"overwrite"}))
+    await request.app[LINE].database.write(dictionary.add, entry, form.overwrite)
+    return redirect(_DICTIONARY, _ACCEPTED)
 
 
 @routes.post(f"{_DICTIONARY}/words/{ID}/dismiss")

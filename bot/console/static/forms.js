@@ -221,11 +221,11 @@ function restoreTyping() {
 
 let lastSent = null;
 document.addEventListener("formdata", ({ target: form }) => {
-  if (drawn.has(form) && !form.hasAttribute("aria-busy")) lastSent = { form, at: Date.now() };
+  if (drawn.has(form) && !form.hasAttribute("aria-busy")) lastSent = form;
 });
+document.addEventListener("click", ({ target }) => target.closest("a") && (lastSent = null));
 addEventListener("pagehide", () => {
-  const leftByIt = lastSent && Date.now() - lastSent.at < LONGEST_LEAVING_MS;
-  if (leftByIt && !sessionStorage.getItem(STORED_AS)) keepTyping({ sent: lastSent.form, path: location.pathname });
+  if (lastSent && !sessionStorage.getItem(STORED_AS)) keepTyping({ sent: lastSent, path: location.pathname });
   lastSent = null;
 });
 addEventListener("pageshow", ({ persisted }) => persisted && restoreTyping());

@@ -69,6 +69,15 @@ def test_nothing_but_the_views_can_be_reached_and_nothing_changed(login, databas
     assert rows(database, "SELECT count(*) FROM messages") == [(2,)]
 
 
+def test_a_misspelt_view_or_quoted_column_is_named(login):
+    with pytest.raises(Refusal, match="no view called “mesage_log”"):
+        sql("SELECT * FROM mesage_log")
+    with pytest.raises(Refusal, match=r"varety.*message_log has"):
+        sql('SELECT "varety" FROM message_log')
+    quoted = """SELECT "id" AS "a""b", '"c"' AS "d e" FROM "message_log" WHERE id = 1 -- it's "fine\""""
+    assert sql(quoted) == [{'a"b': 1, "d e": '"c"'}]
+
+
 def test_a_query_is_stopped_at_its_limits(login):
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
 

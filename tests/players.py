@@ -33,10 +33,14 @@ def slang_messages(count):
 
 
 async def hear(line, texts):
-    """Each text comes from a contact of its own. Returns their ids by text."""
+    """Each text comes from a contact of its own. Returns their ids by the text as it was sent."""
     await asyncio.gather(*(line.twilio(twilio_form(text, f"+{next(_senders)}")) for text in texts))
     await line.analyse()
-    return dict(line.rows("SELECT text, id FROM messages WHERE direction = 'in'"))
+    return dict(
+        line.rows(
+            "SELECT originals.text, id FROM originals JOIN messages ON id = message_id WHERE direction = 'in'"
+        )
+    )
 
 
 async def hear_labelled(line, question, labels):

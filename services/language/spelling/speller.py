@@ -105,7 +105,7 @@ class Speller:
         word = folded(word)
         standards = {word, self.standard(word, UNDETERMINED)}
         standards.update(table[word] for table in self._tables if word in table)
-        own = self._tables[-1]
+        own = self._own
         standards |= {own.get(standard, standard) for standard in standards}
         found = standards.union(*(self._variants_of.get(standard, ()) for standard in standards))
         return found.union(*(self._variants_of.get(form, ()) for form in found & own.keys()))
@@ -133,9 +133,12 @@ class Speller:
         return self._lexicon(variety).variants.get(token.lower(), token)
 
     @cached_property
+    def _own(self) -> Mapping[str, str]:
+        return {folded(entry.word): folded(entry.standard) for entry in self._dictionary if entry.standard}
+
+    @cached_property
     def _tables(self) -> list[Mapping[str, str]]:
-        own = {folded(entry.word): folded(entry.standard) for entry in self._dictionary if entry.standard}
-        return [*self._variants.values(), self._data.get("twins", {}), own]
+        return [*self._variants.values(), self._data.get("twins", {}), self._own]
 
     @cached_property
     def _variants_of(self) -> Mapping[str, list[str]]:

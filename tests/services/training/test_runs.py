@@ -188,7 +188,9 @@ async def test_a_variety_from_a_file_goes_live_whatever_was_said_of_it_or_of_sen
     swahili = "habari za asubuhi, ninahitaji msaada wa daktari leo"
     await hear(line, [swahili])
     await let_history_follow(line)
-    read = dict(line.rows("SELECT text, variety FROM message_log"))
+    read = dict(
+        line.rows("SELECT originals.text, variety FROM message_log JOIN originals ON message_id = id")
+    )
     assert ({read[text] for text in [examples[0], *heard]}, read[swahili]) == ({"zhuvrek"}, "swa")
     assert line.value("SELECT variety FROM conversations ORDER BY id") == "zhuvrek"
     assert "zhuvrek" in (await Player.joined(line, "ama", varieties=["zhuvrek"])).page.lower()

@@ -52,7 +52,8 @@ def create_app(settings: Settings, *, practice: bool = False, analysing: bool = 
         # No provider or browser compresses a request, and inflating one is work that anyone could order.
         handler_args={"auto_decompress": False, "max_headers": MAX_HEADERS},
     )
-    app[LINE] = Line(settings, database, intake, channels, models, encoder, Adviser(database, models))
+    adviser = Adviser(database, models, encoder)
+    app[LINE] = Line(settings, database, intake, channels, models, encoder, adviser)
     app[PROVIDERS] = providers
     app[health.READINESS] = Readiness(database)
     for provider in providers:

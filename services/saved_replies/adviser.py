@@ -1,6 +1,6 @@
 """Suggested replies, and next words, in a contact's own variety."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,10 +22,11 @@ from services.saved_replies.cache import BackgroundCache
 from services.saved_replies.catalogue import Purpose
 from services.saved_replies.lessons import unanswered
 from services.saved_replies.past_replies import lately_sent
+from services.vectors.live import LiveEncoder
 
 if TYPE_CHECKING:
     from services.language.prediction import TeamWords
-    from services.saved_replies.ranking import Ranking
+    from services.saved_replies.ranking import EncodedRanking, Ranked, Ranking
     from services.saved_replies.topics import Topic
 
 SHOWN = 3
@@ -80,8 +81,9 @@ class _Reader(NamedTuple):
 
 
 class Adviser:
-    def __init__(self, database: Database, models: LiveModels) -> None:
-        self._models = models
+    def __init__(self, database: Database, models: LiveModels, encoder: LiveEncoder) -> None:
+        self._models, self._encoder = models, encoder
+        self._encoded_ranking = BackgroundCache(database, self._new_encoded_ranking, patience=0, rest=0)
         self._ranking = BackgroundCache(database, self._new_ranking, patience=2, rest=0)
         self._topics = BackgroundCache(database, self._new_topics, patience=2, rest=50)
         self._team_words = BackgroundCache(database, self._new_team_words, patience=0.005, rest=50)
@@ -90,7 +92,7 @@ class Adviser:
         conversation = conversation_by_id(session, conversation_id)
         asked = unanswered(session, conversation_id)
         reader = self._reader(session, conversation, asked)
-        ranked = self._current_ranking(session).rank(session, asked, _CANDIDATES)
+        ranked = self._rank(session, asked)
         if conversation.urgent:
             return self._in_danger(session, reader, ranked.fitting)
 
@@ -109,11 +111,10 @@ class Adviser:
 
     def unmet_topics(self, session: Session) -> list["Topic"]:
         """What people often ask that no reply fits."""
-        ranking = self._current_ranking(session)
 
         def is_unmet(topic: "Topic") -> bool:
             typical = session.scalars(select(Message).where(Message.id.in_(topic.typical))).all()
-            met = sum(bool(ranking.rank(session, [message], 1).fitting) for message in typical)
+            met = sum(bool(self._rank(session, [message]).fitting) for message in typical)
             return 2 * met < len(typical)
 
         topics = self._topics.get(session, (latest_message_id(session), session.scalar(_FIRST_PENDING)))
@@ -164,8 +165,13 @@ class Adviser:
         answers = (reply for reply in near if reply.purpose != Purpose.NEUTRAL)
         return _distinct(self._offers(session, answers, reader, scores), _GUESSES)
 
-    def _current_ranking(self, session: Session) -> "Ranking":
-        return self._ranking.get(session, (catalogue.RepliesEdition.load(session).token, edition(session)))
+    def _rank(self, session: Session, messages: Sequence[Message]) -> "Ranked":
+        """Nothing waits for the encoder: until it has read these and the examples, the pack does alone."""
+        current = catalogue.RepliesEdition.load(session).token, edition(session)
+        ranking = self._ranking.get(session, current)
+        encoded = self._encoded_ranking.if_current(session, current) if self._encoder.is_running else None
+        ranked = encoded.rank_if_ready(session, messages, _CANDIDATES) if encoded else None
+        return ranked or ranking.rank(session, messages, _CANDIDATES)
 
     def _reader(self, session: Session, conversation: Conversation, asked: list[Message]) -> _Reader:
         weights = conversation.evidence or {}
@@ -199,6 +205,11 @@ class Adviser:
         from services.saved_replies.ranking import Ranking
 
         return Ranking(session, self._models.lexicon(session))
+
+    def _new_encoded_ranking(self, session: Session) -> "EncodedRanking | None":
+        from services.saved_replies.ranking import EncodedRanking
+
+        return EncodedRanking.once_encoded(session, self._models.lexicon(session), self._encoder)
 
     def _new_topics(self, session: Session) -> list["Topic"]:
         from services.saved_replies.topics import lately_asked

@@ -43,17 +43,27 @@ class BackgroundCache(Generic[Built]):
         """One that was built before an erasure is never made do with."""
         erasure = latest_erasure(session)
         for _ in range(2):  # a build that is under way may itself be from before
-            with self._lock:
-                usable = self._since(erasure)
-                due = not usable or (usable.edition != edition and time.monotonic() >= self._rested_at)
-                if due and not self._builder.is_alive():
-                    self._started_at = time.monotonic()
-                    self._builder = threading.Thread(target=self._renew, args=[edition], daemon=True)
-                    self._builder.start()
+            usable = self._start_if_due(edition, erasure)
             self._builder.join(self._started_at + self._patience - time.monotonic() if usable else None)
             if usable := self._since(erasure):
                 return usable.built
         raise Unavailable("Suggestions could not be prepared. Try again; the log says why.")
+
+    def if_current(self, session: Session, edition: object) -> Built | None:
+        """It never waits, and never makes do with an old one."""
+        usable = self._start_if_due(edition, latest_erasure(session))
+        return usable.built if usable and usable.edition == edition else None
+
+    def _start_if_due(self, edition: object, erasure: datetime | None) -> _Build[Built] | None:
+        """Returns the latest build that may be used."""
+        with self._lock:
+            usable = self._since(erasure)
+            due = not usable or (usable.edition != edition and time.monotonic() >= self._rested_at)
+            if due and not self._builder.is_alive():
+                self._started_at = time.monotonic()
+                self._builder = threading.Thread(target=self._renew, args=[edition], daemon=True)
+                self._builder.start()
+            return usable
 
     def _since(self, erasure: datetime | None) -> _Build[Built] | None:
         latest = self._latest

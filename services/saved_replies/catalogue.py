@@ -22,6 +22,7 @@ LONGEST_TITLE = 200
 LONGEST_WORDING = 4096  # Telegram's limit, the highest of any channel
 MOST_EXAMPLES = 5000
 MOST_REPLIES = 50_000
+MOST_ENCODED = 10_000  # examples in all; the encoder reads about a hundred in a second
 PAGE_SIZE = 50
 _IMPORTED_AT_ONCE = 100
 

@@ -10,12 +10,14 @@ from services.language.analyser import Analyser
 from services.language.danger import starter_matcher
 from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
+from services.language.meaning.encoder import Encoder
 from services.language.meaning.lexicon import Lexicon
 from services.language.meaning.matcher import Matcher
+from services.language.ml.features import Floats
 from services.language.pack import Pack
 from services.language.text.characters import storable
 from services.language.varieties import STARTER_VARIETIES, code_named, describe
-from services.saved_replies.catalogue import Content, questions_of, title_for
+from services.saved_replies.catalogue import MOST_ENCODED, Content, questions_of, title_for
 from services.tables import BadRow, read_rows, unified
 
 COLUMNS = ("title", "reply", "variety", "example", "purpose", "cheerful")
@@ -71,10 +73,17 @@ class Offer(NamedTuple):
 
 class SheetAdviser:
     def __init__(
-        self, replies: Sequence[Content], pack: Pack, dictionary: Sequence[DictionaryEntry] = ()
+        self,
+        replies: Sequence[Content],
+        pack: Pack,
+        dictionary: Sequence[DictionaryEntry] = (),
+        encoder: Encoder | None = None,
     ) -> None:
         self._replies, self._pack, self._dictionary = replies, pack, dictionary
         self._lexicon = Lexicon(pack, dictionary)
+        examples = list({text: None for _, text in self._examples(range(len(replies)))})
+        self._encoder = encoder if len(examples) <= MOST_ENCODED else None
+        self._encoded = dict(zip(examples, self._vectors(examples), strict=True)) if self._encoder else None
         worded_in = {variety for reply in replies for variety in reply.wordings}
         self.varieties = sorted({*STARTER_VARIETIES, *worded_in})
         self._by_variety = worded_in != {FOR_ANYONE}
@@ -92,9 +101,8 @@ class SheetAdviser:
                 analysis.sentiment == "negative" or starter_matcher().match(text)
             )
         wordings, matcher = self._choices_for(variety or FOR_ANYONE, distressed)
-        ranked = sorted(
-            matcher.predict(text, 2 * limit), key=lambda it: (-it[1], wordings[it[0]][0] != variety)
-        )
+        fitting = matcher.predict(text, 2 * limit, *self._vectors([text]))
+        ranked = sorted(fitting, key=lambda it: (-it[1], wordings[it[0]][0] != variety))
         return [Offer(wordings[number][1], score) for number, score in ranked[:limit]]
 
     def _choices(self, variety: str, distressed: bool) -> tuple[dict[int, tuple[str, str]], Matcher]:
@@ -107,9 +115,15 @@ class SheetAdviser:
         return wordings, self._matcher_among(tuple(wordings))
 
     def _new_matcher(self, numbers: tuple[int, ...]) -> Matcher:
+        return Matcher(self._examples(numbers), self._lexicon, self._encoded)
+
+    def _examples(self, numbers: Iterable[int]) -> Iterator[tuple[int, str]]:
         chosen = ((n, self._replies[n]) for n in numbers)
-        replies = ((n, reply.title, reply.examples, reply.wordings) for n, reply in chosen)
-        return Matcher(questions_of(replies), self._lexicon)
+        return questions_of((n, reply.title, reply.examples, reply.wordings) for n, reply in chosen)
+
+    def _vectors(self, texts: Sequence[str]) -> list[Floats]:
+        """Empty with no encoder."""
+        return [*self._lexicon.space.placed(self._encoder.encode(texts))] if self._encoder else []
 
     @cached_property
     def _analyser(self) -> Analyser:

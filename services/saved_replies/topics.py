@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from models.log import IS_MASKED, UNCOUNTED_KINDS, Contact, Conversation, Direction, Message
+from models.log import Contact, Conversation, Message
 from services.language.meaning.lexicon import Lexicon
 from services.language.text.anonymity import FEWEST_PEOPLE
 from services.language.text.tokens import words
+from services.questions.samples import usable
 
 _GAP = "…"
 _LATEST_MESSAGES = 2000
@@ -65,11 +65,8 @@ def lately_asked(session: Session, lexicon: Lexicon) -> list[Topic]:
 
 def _latest(session: Session) -> list[_Asked]:
     rows = session.execute(
-        select(Message.id, Contact.id, Message.text)
-        .join_from(Message, Conversation)
-        .join(Contact)
-        .where(Message.direction == Direction.IN, Message.kind.not_in(UNCOUNTED_KINDS))
-        .where(Message.pending.is_(None), IS_MASKED, Message.danger.is_(None), ~Contact.withdrawn)
+        usable(Message.id, Contact.id, Message.text)
+        .where(Message.pending.is_(None), Message.danger.is_(None), ~Conversation.urgent)
         .order_by(Message.id.desc())
         .limit(_LATEST_MESSAGES)
     )

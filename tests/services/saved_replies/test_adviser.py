@@ -5,8 +5,10 @@ from sqlalchemy import select
 from bot.line import LINE
 from models.outbox import Reply
 from services.saved_replies import catalogue
+from services.saved_replies.adviser import Adviser
 from services.saved_replies.catalogue import Content
 from services.saved_replies.lessons import record_use
+from services.vectors.live import LiveEncoder
 from tests.harness import eventually
 
 HOURS = {
@@ -286,3 +288,27 @@ async def test_what_five_people_ask_is_listed_without_anyones_own_words_until_a_
 
     save(line, "Bursaries", {"eng": "Ask your head teacher."}, ["how do i get a bursary for school fees"])
     assert "bursary" not in await (await console.get("/replies/unmet")).text()
+
+
+async def test_the_encoder_takes_part_once_it_has_read_a_thread_and_lessons_still_count(
+    start_line, tiny_encoder
+):
+    line = await start_line(analysing=True)
+    adviser, encoder = line.app[LINE].adviser, line.app[LINE].encoder
+    hours = save(line, "Hours", HOURS, ASKING_HOURS)
+    await line.reply(await line.sms("who won the football match"), HOURS["eng"])
+    line.database.transact(lambda session: record_use(session, session.scalar(select(Reply)), [], hours))
+    pupil = await line.sms("who won the football match", "+254700000002")
+    by_the_pack = Adviser(line.database, line.app[LINE].models, LiveEncoder(line.database))
+    [before, *_] = (await line.database.read(by_the_pack.advise, pupil)).suggestions
+
+    async def scored_otherwise():
+        best, *_ = (await line.database.read(adviser.advise, pupil)).suggestions
+        assert best.title == "Hours"
+        return best.score != before.score
+
+    await eventually(scored_otherwise)
+    assert encoder.is_running
+
+    line.database.transact(lambda session: catalogue.delete(session, hours))
+    assert HOURS["eng"] not in await texts(line, pupil)

@@ -26,7 +26,7 @@ from services.vectors.live import LiveEncoder
 
 if TYPE_CHECKING:
     from services.language.prediction import TeamWords
-    from services.saved_replies.ranking import EncodedRanking, Ranked, Ranking
+    from services.saved_replies.ranking import EncodedMatcher, Ranked, Ranking
     from services.saved_replies.topics import Topic
 
 SHOWN = 3
@@ -35,8 +35,7 @@ _CANDIDATES = 24  # some have no wording that this contact may be sent
 _GUESSES = 2
 _FAINTEST = 0.04
 _LISTENING = 2  # a line's first neutral replies ask for more and promise to follow up
-_SURE_MATCH = 0.6  # a message that repeats an example scores about 0.8
-_UNMET_TOPICS = 8
+_UNMET_TOPICS = 5
 _THREAD_MESSAGES = 8
 _SURELY_POSITIVE = 0.75
 _STAND_IN = 0.5
@@ -83,7 +82,7 @@ class _Reader(NamedTuple):
 class Adviser:
     def __init__(self, database: Database, models: LiveModels, encoder: LiveEncoder) -> None:
         self._models, self._encoder = models, encoder
-        self._encoded_ranking = BackgroundCache(database, self._new_encoded_ranking, patience=0, rest=0)
+        self._encoded_matcher = BackgroundCache(database, self._new_encoded_matcher, patience=0, rest=0)
         self._ranking = BackgroundCache(database, self._new_ranking, patience=2, rest=0)
         self._topics = BackgroundCache(database, self._new_topics, patience=2, rest=50)
         self._team_words = BackgroundCache(database, self._new_team_words, patience=0.005, rest=50)
@@ -110,11 +109,12 @@ class Adviser:
         return Advice(offers, guesses, fits=bool(first))
 
     def unmet_topics(self, session: Session) -> list["Topic"]:
-        """What people often ask that no reply fits."""
+        """What people often ask that no reply fits. A promise to find out does not count as one."""
+        stopgaps = {reply.id for reply in _with_purpose(session, Purpose.NEUTRAL) if not reply.cheerful}
 
         def is_unmet(topic: "Topic") -> bool:
             typical = session.scalars(select(Message).where(Message.id.in_(topic.typical))).all()
-            met = sum(bool(self._rank(session, [message]).fitting) for message in typical)
+            met = sum(bool(self._rank(session, [message]).fitting.keys() - stopgaps) for message in typical)
             return 2 * met < len(typical)
 
         topics = self._topics.get(session, (latest_message_id(session), session.scalar(_FIRST_PENDING)))
@@ -153,8 +153,10 @@ class Adviser:
 
     def _in_danger(self, session: Session, reader: _Reader, scores: dict[int, float]) -> Advice:
         """Helplines, then any reply that is all but certain, and always room for one that listens."""
+        from services.language.meaning.matcher import SURE_SCORE
+
         helplines = sorted(_with_purpose(session, Purpose.HELPLINE), key=lambda r: -scores.get(r.id, 0))
-        sure = _best_first(session, {n: score for n, score in scores.items() if score >= _SURE_MATCH}, reader)
+        sure = _best_first(session, {n: score for n, score in scores.items() if score >= SURE_SCORE}, reader)
         helping = _distinct(self._offers(session, [*helplines, *sure], reader, scores), SHOWN)
         neutral = self._offers(session, _with_purpose(session, Purpose.NEUTRAL), reader, scores)
         offers = _distinct(chain(helping[: SHOWN - 1], islice(neutral, _LISTENING), helping), SHOWN)
@@ -162,16 +164,14 @@ class Adviser:
 
     def _guesses(self, session: Session, reader: _Reader, scores: dict[int, float]) -> list[Suggestion]:
         near = _best_first(session, {n: score for n, score in scores.items() if score >= _FAINTEST}, reader)
-        answers = (reply for reply in near if reply.purpose != Purpose.NEUTRAL)
-        return _distinct(self._offers(session, answers, reader, scores), _GUESSES)
+        return _distinct(self._offers(session, near, reader, scores), _GUESSES)
 
     def _rank(self, session: Session, messages: Sequence[Message]) -> "Ranked":
         """Nothing waits for the encoder: until it has read these and the examples, the pack does alone."""
         current = catalogue.RepliesEdition.load(session).token, edition(session)
         ranking = self._ranking.get(session, current)
-        encoded = self._encoded_ranking.if_current(session, current) if self._encoder.is_running else None
-        ranked = encoded.rank_if_ready(session, messages, _CANDIDATES) if encoded else None
-        return ranked or ranking.rank(session, messages, _CANDIDATES)
+        encoded = self._encoded_matcher.if_current(session, current) if self._encoder.is_running else None
+        return ranking.rank(session, messages, _CANDIDATES, encoded)
 
     def _reader(self, session: Session, conversation: Conversation, asked: list[Message]) -> _Reader:
         weights = conversation.evidence or {}
@@ -206,10 +206,10 @@ class Adviser:
 
         return Ranking(session, self._models.lexicon(session))
 
-    def _new_encoded_ranking(self, session: Session) -> "EncodedRanking | None":
-        from services.saved_replies.ranking import EncodedRanking
+    def _new_encoded_matcher(self, session: Session) -> "EncodedMatcher | None":
+        from services.saved_replies.ranking import EncodedMatcher
 
-        return EncodedRanking.once_encoded(session, self._models.lexicon(session), self._encoder)
+        return EncodedMatcher.once_encoded(session, self._models.lexicon(session), self._encoder)
 
     def _new_topics(self, session: Session) -> list["Topic"]:
         from services.saved_replies.topics import lately_asked

@@ -1,11 +1,11 @@
 """Ranking saved replies by their examples, and by the messages that moderators have answered with them."""
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from models.log import Message
@@ -13,15 +13,15 @@ from models.saved_replies import Lesson, SavedReply
 from services.core.errors import Unavailable
 from services.language.meaning.geometry import unit
 from services.language.meaning.lexicon import Lexicon
-from services.language.meaning.matcher import Match, Matcher, features
+from services.language.meaning.matcher import Match, Matcher, combined, features
 from services.language.ml.features import Floats
-from services.saved_replies.catalogue import MOST_ENCODED, questions_of
+from services.saved_replies.catalogue import MOST_ENCODED, Purpose, questions_of
 from services.vectors.live import LiveEncoder
 from services.vectors.stored import stored_vectors
 
 _MOST_LESSONS = 20_000
 _ENCODING_SECONDS = 3600
-_REPLIES = select(SavedReply.id, SavedReply.title, SavedReply.examples, SavedReply.wordings)
+_NEUTRAL = SavedReply.purpose == Purpose.NEUTRAL
 
 
 class Ranked(NamedTuple):
@@ -31,71 +31,72 @@ class Ranked(NamedTuple):
     guesses: dict[int, float]
 
 
-class Ranking:
-    """By words and the pack's vectors."""
+class LineMatcher:
+    """A matcher of some of the line's replies, which keeps up with their lessons."""
 
     def __init__(
-        self, session: Session, lexicon: Lexicon, encoded: Mapping[str, Floats] | None = None
+        self,
+        session: Session,
+        lexicon: Lexicon,
+        among: ColumnElement[bool],
+        encoded: Mapping[str, Floats] | None = None,
     ) -> None:
-        self._matcher = Matcher(questions_of(session.execute(_REPLIES)), lexicon, encoded)
+        self._matcher = Matcher(_examples(session, among), lexicon, encoded)
+        self._lessons = select(Lesson).join(SavedReply).where(among).order_by(Lesson.id.desc())
         self._version = lexicon.space.version
         self._lock = threading.Lock()
         self._latest_lesson = 0
         self._catch_up(session)
 
-    def rank(self, session: Session, messages: Sequence[Message], limit: int) -> Ranked:
-        return self._ranked(session, dict.fromkeys(_texts(messages)), limit)
-
-    def _ranked(self, session: Session, texts: Mapping[str, Floats | None], limit: int) -> Ranked:
+    def matches(self, session: Session, messages: Sequence[Message], limit: int) -> dict[str, Match]:
+        """By text."""
         self._catch_up(session)
-        matches = [self._matcher.match(text, limit, vector) for text, vector in texts.items()]
-        return Ranked(
-            _best_first(match for match in matches if match.fits),
-            _best_first(match for match in matches if not match.fits),
-        )
+        texts = self._readings(session, messages)
+        return {text: self._matcher.match(text, limit, vector) for text, vector in texts.items()}
 
     def _catch_up(self, session: Session) -> None:
         with self._lock:
-            newer = select(Lesson).where(Lesson.id > self._latest_lesson)
-            lessons = session.scalars(newer.order_by(Lesson.id.desc()).limit(_MOST_LESSONS)).all()
+            newer = self._lessons.where(Lesson.id > self._latest_lesson)
+            lessons = session.scalars(newer.limit(_MOST_LESSONS)).all()
             vectors = self._vectors_of(session, lessons) if lessons else {}
             for lesson in reversed(lessons):
                 self._matcher.learn(lesson.saved_reply_id, lesson.features, vectors.get(lesson.id))
                 self._latest_lesson = lesson.id
 
+    def _readings(self, session: Session, messages: Sequence[Message]) -> Mapping[str, Floats | None]:
+        return dict.fromkeys(_texts(messages))
+
     def _vectors_of(self, session: Session, lessons: Sequence[Lesson]) -> dict[int, Floats]:
         return {}
 
 
-class EncodedRanking(Ranking):
-    """By the encoder's vectors too."""
+class EncodedMatcher(LineMatcher):
+    """By the encoder's vectors too. It has no matches for messages until all their vectors are stored."""
 
     @classmethod
     def once_encoded(cls, session: Session, lexicon: Lexicon, encoder: LiveEncoder) -> Self | None:
         """It waits for the examples' vectors. None for a line with too many examples."""
-        texts = {text for _, text in questions_of(session.execute(_REPLIES))}
+        texts = {text for _, text in _examples(session, ~_NEUTRAL)}
         if len(texts) > MOST_ENCODED:
             return None
         session.rollback()  # no transaction may stay open so long
         if len(encoded := encoder.vectors(texts, _ENCODING_SECONDS)) < len(texts):
             raise Unavailable("The encoder stopped before it had read the saved replies.")
-        return cls(session, lexicon, encoded)
+        return cls(session, lexicon, ~_NEUTRAL, encoded)
 
-    def rank_if_ready(self, session: Session, messages: Sequence[Message], limit: int) -> Ranked | None:
-        """None until each message's vector is stored."""
-        written = [message for message in messages if message.text]
-        stored = stored_vectors(session, [message.id for message in written], self._version)
-        if not written or len(stored) < len(written):
-            return None
-        together = unit(np.sum([[stored[message.id] * len(message.text)] for message in written], axis=0))[0]
-        vectors = [together, *(stored[message.id] for message in written)]
-        return self._ranked(session, dict(zip(_texts(written), vectors, strict=True)), limit)
+    def _readings(self, session: Session, messages: Sequence[Message]) -> Mapping[str, Floats | None]:
+        stored = stored_vectors(session, [message.id for message in messages], self._version)
+        if not messages or len(stored) < len(messages):
+            return {}
+        alone = np.array([stored[message.id] for message in messages])
+        together = unit(np.array([[len(message.text) for message in messages]], np.float32) @ alone)
+        return dict(zip(_texts(messages), [*together, *alone], strict=True))
 
     def _vectors_of(self, session: Session, lessons: Sequence[Lesson]) -> dict[int, Floats]:
         """A lesson from several messages has none, as its first may be only a greeting."""
         stored = stored_vectors(session, [lesson.message_id for lesson in lessons], self._version)
         first = select(Lesson.id, Message.text).join_from(Lesson, Message).where(Lesson.id >= lessons[-1].id)
-        texts = dict(session.execute(first).tuples().all())
+        texts = dict(session.execute(first).all())
         return {
             lesson.id: stored[lesson.message_id]
             for lesson in lessons
@@ -103,9 +104,35 @@ class EncodedRanking(Ranking):
         }
 
 
+class Ranking:
+    def __init__(self, session: Session, lexicon: Lexicon) -> None:
+        self._answers = LineMatcher(session, lexicon, ~_NEUTRAL)
+        self._neutral = LineMatcher(session, lexicon, _NEUTRAL)
+
+    def rank(
+        self, session: Session, messages: Sequence[Message], limit: int, encoded: EncodedMatcher | None
+    ) -> Ranked:
+        written = [message for message in messages if message.text]
+        by_encoder = encoded.matches(session, written, limit) if encoded else {}
+        neutral = self._neutral.matches(session, written, limit)
+        matches = [
+            combined(by_pack, by_encoder.get(text), neutral[text])
+            for text, by_pack in self._answers.matches(session, written, limit).items()
+        ]
+        return Ranked(
+            _best_first(match for match in matches if match.fits),
+            _best_first(match for match in matches if not match.fits),
+        )
+
+
+def _examples(session: Session, among: ColumnElement[bool]) -> Iterator[tuple[int, str]]:
+    replies = select(SavedReply.id, SavedReply.title, SavedReply.examples, SavedReply.wordings)
+    return questions_of(session.execute(replies.where(among)))
+
+
 def _texts(messages: Sequence[Message]) -> list[str]:
     """All together, and then each alone, so that a greeting hides no question."""
-    texts = [message.text for message in messages]
+    texts = [message.screened_text for message in messages]
     return [" ".join(texts), *texts]
 
 

@@ -12,12 +12,12 @@ from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
 from services.language.meaning.encoder import Encoder
 from services.language.meaning.lexicon import Lexicon
-from services.language.meaning.matcher import Matcher
+from services.language.meaning.matcher import Matcher, combined
 from services.language.ml.features import Floats
 from services.language.pack import Pack
 from services.language.text.characters import storable
 from services.language.varieties import STARTER_VARIETIES, code_named, describe
-from services.saved_replies.catalogue import MOST_ENCODED, Content, questions_of, title_for
+from services.saved_replies.catalogue import MOST_ENCODED, Content, Purpose, questions_of, title_for
 from services.tables import BadRow, read_rows, unified
 
 COLUMNS = ("title", "reply", "variety", "example", "purpose", "cheerful")
@@ -71,6 +71,12 @@ class Offer(NamedTuple):
     score: float
 
 
+class _Matchers(NamedTuple):
+    by_pack: Matcher
+    by_encoder: Matcher | None
+    neutral: Matcher
+
+
 class SheetAdviser:
     def __init__(
         self,
@@ -88,7 +94,7 @@ class SheetAdviser:
         self.varieties = sorted({*STARTER_VARIETIES, *worded_in})
         self._by_variety = worded_in != {FOR_ANYONE}
         self._any_cheerful = any(reply.cheerful for reply in replies)
-        self._matcher_among = lru_cache(_KEPT_MATCHERS)(self._new_matcher)
+        self._matchers_among = lru_cache(_KEPT_MATCHERS)(self._new_matchers)
         self._choices_for = lru_cache(_KEPT_MATCHERS)(self._choices)
 
     def advise(self, text: str, variety: str | None, limit: int) -> list[Offer]:
@@ -100,22 +106,34 @@ class SheetAdviser:
             distressed = self._any_cheerful and bool(
                 analysis.sentiment == "negative" or starter_matcher().match(text)
             )
-        wordings, matcher = self._choices_for(variety or FOR_ANYONE, distressed)
-        fitting = matcher.predict(text, 2 * limit, *self._vectors([text]))
+        wordings, matchers = self._choices_for(variety or FOR_ANYONE, distressed)
+        vectors = self._vectors([text])
+        match = combined(
+            matchers.by_pack.match(text, 2 * limit),
+            matchers.by_encoder.match(text, 2 * limit, *vectors) if matchers.by_encoder else None,
+            matchers.neutral.match(text, 2 * limit),
+        )
+        fitting = match.replies if match.fits else []
         ranked = sorted(fitting, key=lambda it: (-it[1], wordings[it[0]][0] != variety))
         return [Offer(wordings[number][1], score) for number, score in ranked[:limit]]
 
-    def _choices(self, variety: str, distressed: bool) -> tuple[dict[int, tuple[str, str]], Matcher]:
+    def _choices(self, variety: str, distressed: bool) -> tuple[dict[int, tuple[str, str]], _Matchers]:
         """Replies that this person may not be sent take no part, so they crowd out none that they may."""
         wordings = {
             number: wording
             for number, reply in enumerate(self._replies)
             if (wording := wording_for(reply.wordings, variety)) and not (distressed and reply.cheerful)
         }
-        return wordings, self._matcher_among(tuple(wordings))
+        return wordings, self._matchers_among(tuple(wordings))
 
-    def _new_matcher(self, numbers: tuple[int, ...]) -> Matcher:
-        return Matcher(self._examples(numbers), self._lexicon, self._encoded)
+    def _new_matchers(self, numbers: tuple[int, ...]) -> _Matchers:
+        neutral = {n for n in numbers if self._replies[n].purpose == Purpose.NEUTRAL}
+        answers = [*self._examples(n for n in numbers if n not in neutral)]
+        return _Matchers(
+            Matcher(answers, self._lexicon),
+            Matcher(answers, self._lexicon, self._encoded) if self._encoder else None,
+            Matcher(self._examples(sorted(neutral)), self._lexicon),
+        )
 
     def _examples(self, numbers: Iterable[int]) -> Iterator[tuple[int, str]]:
         chosen = ((n, self._replies[n]) for n in numbers)

@@ -21,10 +21,15 @@ from services.language.meaning.neighbours import MOST_IN_AN_INDEX, Index, Points
 from services.language.ml.features import Floats
 from services.language.ml.terms import Bags, forms_of
 
+SURE_SCORE = 0.6
+"""A message that repeats an example scores about 0.8."""
+_PLAIN_FIT = 1.8
+_RIVAL = 0.25
 _NEIGHBOURS = 64
 _WORD_NOISE, _MEANING_NOISE = 0.3, 0.5
 _PACK_MEANING, _ENCODER_MEANING = 0.45, 0.6
 """How much of the similarity of two texts is meaning, in the blend by words."""
+_ENGLISH_WEIGHT = 1.6
 _WORDS_IN_SCORE = 0.67
 _CHOICE_WEIGHT = 2
 """A moderator's choice counts as this many examples."""
@@ -46,8 +51,26 @@ def features(text: str) -> bytes:
 class Match(NamedTuple):
     replies: list[tuple[int, float]]
     """Each with its score, from 0 to 1 and best first."""
-    fits: bool
-    """If not, the replies are only guesses."""
+    fit: float
+    """How well the best one fits, where 1 is just well enough."""
+
+    @property
+    def fits(self) -> bool:
+        """If not, the replies are only guesses."""
+        return self.fit >= 1
+
+
+def combined(by_pack: Match, by_encoder: Match | None, neutral: Match) -> Match:
+    """Neutral replies have a matcher of their own, and must be all but certain.
+
+    Their many everyday examples, in every variety, would make any message seem to be in familiar words. The
+    pack can overrule the encoder's silence, as it knows dialect and health words that the encoder does not.
+    """
+    answers = by_encoder if by_encoder and (by_encoder.fits or by_pack.fit < _PLAIN_FIT) else by_pack
+    if not (sure := [(reply, score) for reply, score in neutral.replies if score >= SURE_SCORE]):
+        return answers
+    rivals = answers.replies if answers.fits and answers.replies[0][1] >= _RIVAL * sure[0][1] else []
+    return Match(sorted([*rivals, *sure], key=lambda pair: -pair[1]), max(neutral.fit, 1))
 
 
 class Matcher:
@@ -115,11 +138,11 @@ class Matcher:
             indexes = self._indexes
         message = self._points(self._lexicon.bags([text]), [encoded])
         if not indexes or not len(message.bags.terms):
-            return Match([], fits=False)
+            return Match([], fit=0)
         ranked, evidence = self._weighed(message, nearest(message, indexes, self._lexicon, _NEIGHBOURS))
         lowest = max(_WORTH_A_LOOK * ranked[0][1], 0.001)
         offered = [(reply, round(min(score, 1), 3)) for reply, score in ranked[:limit] if score >= lowest]
-        return Match(offered, fits=bool(offered) and self._rule.fit(evidence) >= 1)
+        return Match(offered, self._rule.fit(evidence) if offered else 0)
 
     def _weighed(self, message: Points, examples: Points) -> tuple[list[tuple[int, float]], Evidence]:
         """The examples' replies with their scores, best first, and the evidence for the best."""
@@ -178,7 +201,9 @@ class Matcher:
             share[[row is not None for row in encoded]] = _ENCODER_MEANING
         else:
             english = self._lexicon.english_meanings(bags)
-            vectors = unit(np.hstack([vectors, english.vectors * english.known[:, None] ** 2]))
+            vectors = unit(
+                np.hstack([vectors, _ENGLISH_WEIGHT * english.vectors * english.known[:, None] ** 2])
+            )
         return Points.of(bags, vectors, share, self._lexicon, first_number)
 
     def _index_choices(self) -> None:

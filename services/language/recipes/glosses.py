@@ -161,9 +161,9 @@ class _NearestEnglish:
     def of(self, foreign: Sequence[str]) -> dict[str, str]:
         """Only where the English word is much nearer than its next neighbours are."""
         similarity = self._found(foreign) @ self._targets.T
-        best, choices = similarity.max(axis=1), similarity.argmax(axis=1)
+        best, choices = similarity.max(axis=1), similarity.argmax(axis=1).tolist()
         lead = best - np.partition(similarity, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS]
-        sure = np.flatnonzero((best >= _LEAST_SIMILARITY) & (lead >= _LEAST_LEAD))
+        sure = np.flatnonzero((best >= _LEAST_SIMILARITY) & (lead >= _LEAST_LEAD)).tolist()
         pairs = ((foreign[n], self._english[choices[n]]) for n in sure)
         # The encoder also puts words together that merely begin alike.
         return {word: english for word, english in pairs if word[:2] != english[:2]}

@@ -100,16 +100,3 @@ def test_a_mistake_is_explained(folder, command, typed, reason):
     (folder / "empty.csv").write_text("")
     with pytest.raises(Refusal, match=reason):
         answers(command, typed=typed)
-
-
-def test_suggest_uses_the_encoder_unless_it_is_turned_off(folder, tiny_encoder, monkeypatch):
-    (folder / "saved.csv").write_text(WORDED)
-
-    def best():
-        [row] = answers("suggest - --replies saved.csv", typed="what time does the clinic open\n")
-        return row["suggestions"][0]
-
-    with_encoder = best()
-    monkeypatch.setenv("OLETALK_ENCODER", "off")
-    assert with_encoder["text"] == best()["text"] == "We open at nine."
-    assert with_encoder["score"] != best()["score"]

@@ -233,7 +233,7 @@ async def test_an_urgent_thread_gets_no_weak_match_and_no_guess_but_keeps_a_sure
 
 @pytest.mark.sqlite_only
 async def test_a_plea_for_help_is_not_thanked(line):
-    for n, plea in enumerate(["help", "help please", "Help!!"]):
+    for n, plea in enumerate(["help", "help please", "some help", "can you help"]):
         answer = await advice(line, await line.sms(plea, f"+25470000001{n}"))
         assert "Thank" not in [item["title"] for item in answer["items"]]
 
@@ -297,6 +297,7 @@ async def test_the_encoder_takes_part_once_it_has_read_a_thread_and_lessons_stil
     adviser, encoder = line.app[LINE].adviser, line.app[LINE].encoder
     hours = save(line, "Hours", HOURS, ASKING_HOURS)
     await line.reply(await line.sms("who won the football match"), HOURS["eng"])
+    await eventually(lambda: not line.value("SELECT count(masking) FROM messages"))
     line.database.transact(lambda session: record_use(session, session.scalar(select(Reply)), [], hours))
     pupil = await line.sms("who won the football match", "+254700000002")
     by_the_pack = Adviser(line.database, line.app[LINE].models, LiveEncoder(line.database))
@@ -312,3 +313,24 @@ async def test_the_encoder_takes_part_once_it_has_read_a_thread_and_lessons_stil
 
     line.database.transact(lambda session: catalogue.delete(session, hours))
     assert HOURS["eng"] not in await texts(line, pupil)
+
+
+@pytest.mark.sqlite_only
+async def test_the_starter_replies_do_not_hide_an_english_answer_from_other_varieties(line):
+    save(
+        line,
+        "Broken",
+        {"eng": "Ask for the pill."},
+        ["the condom broke, what should I do", "we had no protection"],
+    )
+    save(line, "Condoms", {"eng": "They are free."}, ["where can I get condoms", "are condoms free"])
+    save(line, "Hours", HOURS, ASKING_HOURS)
+    asked = {
+        "di condom buss last nite wah mi fi do": "Broken",
+        "wer can i get condms": "Condoms",
+        "condom imepasuka jana nifanye aje": "Broken",
+        "ok thank u": "Thank",
+    }
+    for n, (text, title) in enumerate(asked.items()):
+        answer = await advice(line, await line.sms(text, f"+25470000001{n}"))
+        assert (answer["fits"], answer["items"][0]["title"]) == (True, title)

@@ -240,3 +240,13 @@ def test_a_failed_export_leaves_an_earlier_file_alone(database):
 
     assert Path("log.xlsx").read_text() == "earlier"
     assert not [name for name in os.listdir() if name.startswith(".")]  # noqa: PTH208
+
+
+def test_an_imported_tag_takes_the_spelling_that_the_line_has(database):
+    [first] = fill(database, [said(1)])
+    database.transact(lambda session: add_tag(session, conversation_of(session, first), "Follow up"))
+    Path("old.csv").write_text("text,tags\none,follow up;FOLLOW UP;HIV\ntwo,hiv\n")
+
+    oletalk("import", "old.csv", "--no-analyse")
+
+    assert sorted(rows(database, "SELECT tag FROM tag_log")) == [("Follow up",)] * 2 + [("HIV",)] * 2

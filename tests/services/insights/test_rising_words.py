@@ -16,7 +16,7 @@ def test_a_word_rises_only_when_five_people_use_it(database):
     rising = figures(database).rising
 
     assert [(word.word, word.people) for word in rising.words] == [("chanjo", 10), ("piga", 10)]
-    assert len(listed(database, word="Chanjo").items) == 10
+    assert len(listed(database, word="Chanjo").items) == len(listed(database, read_as="chanjo").items) == 10
 
 
 def test_few_words_rise_by_chance_in_a_quiet_week():

@@ -17,7 +17,7 @@ async def test_a_reply_is_written_and_sent_from_the_keyboard_alone(line, visit):
     box, keys = page.get_by_label("Your reply"), page.keyboard
 
     await keys.press("j")
-    await expect(page.get_by_text("No saved reply fits")).to_be_visible()
+    await expect(page.locator(".suggestion")).to_have_count(3)
     offers = await page.locator(".suggestion .said").all_inner_texts()
     await keys.press("1")
     await expect(box).to_have_value(offers[0])

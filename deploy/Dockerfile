@@ -5,9 +5,9 @@ RUN python -m venv /opt/oletalk \
     && /opt/oletalk/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
 
 FROM python:3.12-slim
-RUN useradd --system --uid 10001 oletalk && install --directory --owner oletalk --mode 700 /data
+RUN useradd --system --uid 10001 oletalk && install --directory --owner oletalk --mode 700 /data /data/cache
 COPY --from=build /opt/oletalk /opt/oletalk
-ENV PATH=/opt/oletalk/bin:$PATH OLETALK_HOME=/data
+ENV PATH=/opt/oletalk/bin:$PATH OLETALK_HOME=/data XDG_CACHE_HOME=/data/cache
 USER 10001
 WORKDIR /data
 VOLUME /data

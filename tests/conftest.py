@@ -13,8 +13,8 @@ from aiohttp.test_utils import TestServer
 
 from tests.fakes.providers import FakeProviders
 
-# Each needs more than Python: Chromium, TensorFlow, and the servers that deploy/ sets up.
-OPTIONAL_FOLDERS = {"browser": "--browser", "lstm": "--lstm", "deploy": "--deploy"}
+# Each needs more than Python: Chromium, TensorFlow, the servers that deploy/ sets up, and the encoder.
+OPTIONAL_FOLDERS = {"browser": "--browser", "lstm": "--lstm", "deploy": "--deploy", "encoder": "--encoder"}
 
 
 os.environ["OLETALK_ENCODER"] = "off"  # for fixtures that start before `own_settings`

@@ -1,4 +1,7 @@
-"""The classifier beside a linear SVM: five attitude topics, and a learning curve on Sheng sentiment."""
+"""The classifier beside a linear SVM: five attitude topics, and a learning curve on Sheng sentiment.
+
+Attitudes and themes are measured with the encoder too, if it is installed.
+"""
 
 import random
 import time
@@ -8,8 +11,9 @@ from sklearn.metrics import f1_score
 
 from benchmarks.classifiers import svm
 from benchmarks.options import parsed
+from bot.cli.encoder import usable_encoder
 from services.language.dictionary import DictionaryEntry
-from services.language.meaning.classifier import Classifier, train
+from services.language.meaning.classifier import Classifier, train, train_several
 from services.language.meaning.lexicon import Lexicon, Meanings
 from services.language.pack import Pack
 
@@ -33,11 +37,25 @@ class WithoutVectors(WithoutMoods):
     def meanings(self, bags):
         return Meanings(*(0 * part for part in super().meanings(bags)))
 
+    def english_meanings(self, bags):
+        return Meanings(*(0 * part for part in super().english_meanings(bags)))
+
+
+class WithEncoder(Lexicon):
+    """`answers` gives its vectors to the classifier."""
+
+    def __init__(self, pack, encoder, texts):
+        super().__init__(pack)
+        self.encoded = dict(zip(texts, self.space.placed(encoder.encode(texts)), strict=True))
+
 
 def answers(lexicon, examples, rows):
     """Labels and confidences. With no lexicon, the SVM's."""
     texts, labels = ([row[field] for row in examples] for field in ("text", "label"))
     asked = [row["text"] for row in rows]
+    if isinstance(lexicon, WithEncoder):
+        known, unknown = (np.array([lexicon.encoded[text] for text in some]) for some in (texts, asked))
+        return Classifier(train(texts, labels, lexicon, known), lexicon).predict(asked, unknown)
     if lexicon:
         return Classifier(train(texts, labels, lexicon), lexicon).predict(asked)
     return [(label, np.nan) for label in svm(texts, labels)(asked)]
@@ -47,6 +65,8 @@ def attitude():
     """Cross-validation on the training rows, which are nine times as many as the dev rows."""
     rows = corpora.rows("attitude/train")
     systems = {"Oletalk": Lexicon(pack), "no moods": WithoutMoods(pack), "nor vectors": WithoutVectors(pack)}
+    if encoder := usable_encoder():
+        systems["encoder"] = WithEncoder(pack, encoder, [row["text"] for row in rows])
     for name, lexicon in (systems | {"SVM": None}).items():
         scores, judged = [], []
         for topic in sorted({row["source"] for row in rows}):
@@ -67,6 +87,23 @@ def attitude():
         print(f"{name:11} mean F1 {np.mean(scores):.1f}  by topic:", *np.round(scores), flush=True)
         if lexicon:
             print("  confidence/right, by fifths:", *(f"{sure:.0%}/{right:.0%}" for sure, right in fifths))
+
+
+def themes():
+    """Several labels to a message, from 500 Haitian SMS."""
+    examples, rows = corpora.rows("themes/train"), corpora.rows("themes/dev")
+    known, asked = ([row["text"] for row in some] for some in (examples, rows))
+    lexicon, systems = Lexicon(pack), {"pack": (None, None)}
+    if encoder := usable_encoder():
+        systems["encoder"] = [lexicon.space.placed(encoder.encode(texts)) for texts in (known, asked)]
+    for name, (for_known, for_asked) in systems.items():
+        part = train_several(known, [row["labels"] for row in examples], lexicon, for_known)
+        given = Classifier(part, lexicon).predict_several(asked, for_asked)
+        scores = [
+            f1_score([theme in row["labels"] for row in rows], [theme in labels for labels in given])
+            for theme in part.data["labels"]
+        ]
+        print(f"Themes, {name}: mean F1 {100 * np.mean(scores):.1f}", flush=True)
 
 
 def curve():
@@ -118,8 +155,8 @@ def speed():
 
 
 if __name__ == "__main__":
-    options = parsed(__doc__, "corpora", only=("attitude", "curve", "speed"))
+    options = parsed(__doc__, "corpora", only=("attitude", "themes", "curve", "speed"))
     corpora, pack = options.corpora, Pack.starter()
-    for benchmark in (attitude, curve, speed):
+    for benchmark in (attitude, themes, curve, speed):
         if benchmark.__name__ in options.only:
             benchmark()

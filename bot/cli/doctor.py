@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from bot.cli.database import line_database
+from bot.cli.encoder import encoder_finding
 from services.language.errors import Refusal
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ def doctor() -> None:
         findings += _misspelt_settings()
         with database.reading() as session:
             findings += _line_findings(session)
+        findings.append(encoder_finding())
         findings += asyncio.run(_provider_findings(Wiring(load_settings(), database, Intake(database))))
     for fine, text in findings:
         typer.echo(typer.style("ok   " if fine else "FIX  ", fg="green" if fine else "red") + text)

@@ -18,6 +18,7 @@ from bot.cli.common import (
     print_cells,
     print_rows,
 )
+from bot.cli.encoder import usable_encoder
 from bot.cli.progress import progress
 from services.language.errors import Refusal
 from services.language.varieties import check_varieties, code_named
@@ -66,33 +67,52 @@ def suggest(
 def classify(
     file: FileArgument,
     examples: Annotated[str, typer.Option(metavar="LABELLED", help="A file of text and label.")],
+    several: Annotated[
+        bool, typer.Option("--several", help="A message may have any number of labels, between semicolons.")
+    ] = False,
     dictionary: DictionaryOption = None,
     format: FormatOption = Format.TABLE,
     column: ColumnOption = None,
 ) -> None:
     """Learn your own question from labelled messages, and answer it for each message."""
-    from services.language.meaning.classifier import MAX_EXAMPLES, Classifier, train
+    from services.language.meaning import classifier
     from services.language.meaning.lexicon import Lexicon
+    from services.language.ml.features import Floats
     from services.language.pack import Pack
     from services.tables import read_rows
-    from services.tables.labels import unified
+    from services.tables.labels import unified, unified_lists
 
     check_one_input(FILE=file, LABELLED=examples)
     columns, label_column = _split(column, "label")
     rows = read_rows(examples, ["text", "label"], columns=columns | label_column)
-    usable = (row for row in rows if row["text"].strip() and row["label"].strip())
-    labelled = list(islice(usable, MAX_EXAMPLES + 1))
+    usable = (row for row in rows if row["text"].strip() and (several or row["label"].strip()))
+    labelled = list(islice(usable, classifier.MAX_EXAMPLES + 1))
+    known, labels = [row["text"] for row in labelled], [row["label"] for row in labelled]
     lexicon = Lexicon(Pack.starter(), dictionary_entries(dictionary))
-    labels = unified(row["label"] for row in labelled)
-    classifier = Classifier(train([row["text"] for row in labelled], labels, lexicon), lexicon)
+    encoder = usable_encoder() if len(known) <= classifier.MOST_ENCODED else None
 
-    def answers(texts: Iterator[str]) -> Iterator[dict[str, Any]]:
+    def encoded(texts: list[str]) -> Floats | None:
+        return lexicon.space.placed(encoder.encode(texts)) if encoder else None
+
+    if several:
+        part = classifier.train_several(known, unified_lists(labels), lexicon, encoded(known))
+    else:
+        part = classifier.train(known, unified(labels), lexicon, encoded(known))
+    model = classifier.Classifier(part, lexicon)
+
+    def answers(texts: Iterator[str]) -> Iterator[tuple[Any, ...]]:
         while batch := list(islice(texts, _ROWS_AT_ONCE)):
-            for text, (label, confidence) in zip(batch, classifier.predict(batch), strict=True):
-                yield {"text": text, "label": label, "confidence": confidence}
+            if several:
+                given = model.predict_several(batch, encoded(batch))
+                yield from zip(batch, given if format == Format.JSONL else map("; ".join, given), strict=True)
+            else:
+                found = model.predict(batch, encoded(batch))
+                yield from ((text, *answer) for text, answer in zip(batch, found, strict=True))
 
     texts = (row["text"] for row in read_rows(file, ["text"], columns=columns))
-    print_rows(answers(progress(texts)), format, ["text", "label", "confidence"])
+    print_cells(
+        ["text", "labels"] if several else ["text", "label", "confidence"], answers(progress(texts)), format
+    )
 
 
 @app.command()

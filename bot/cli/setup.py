@@ -7,6 +7,7 @@ import typer
 
 from bot.cli.accounts import ask_for_password
 from bot.cli.database import line_database
+from bot.cli.encoder import offer_encoder
 from services.language.errors import Refusal
 from services.language.varieties import ENGLISH, check_varieties
 
@@ -98,6 +99,8 @@ def init(
         # A script may know nothing of this question, and its next line may be a password.
         is_asking = sys.stdin.isatty() and None in (country, time_zone, varieties, retention_days)
         _set_helpline(database, helpline, ask=is_asking)
+    if is_asking:
+        offer_encoder()
     typer.echo("The line is set up. Next: set a provider, run `oletalk doctor`, then `oletalk serve`.")
 
 

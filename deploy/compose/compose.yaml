@@ -18,6 +18,8 @@ services:
     init: true
     restart: unless-stopped
     stop_grace_period: 60s
+    volumes:
+      - encoder:/data/cache
 
   database:
     image: postgres:17
@@ -45,4 +47,5 @@ services:
 
 volumes:
   database:
+  encoder:
   certificates:

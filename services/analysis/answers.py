@@ -14,6 +14,7 @@ from models.log import IS_MASKED, MaskingTurn, Message, latest_message_id
 from services.packs.files import read_part
 from services.packs.live import LiveModels, team_dictionary
 from services.questions.samples import WRITTEN_BY_THE_AUDIENCE
+from services.vectors.stored import stored_rows
 
 if TYPE_CHECKING:
     from services.language.meaning.classifier import Classifier
@@ -99,10 +100,18 @@ class QuestionAnswerer:
             }
         down_to, up_to = above if old_wait else down_to, to if new_wait else up_to
         if rows or (down_to, up_to) != (above, to):
-            answers = self._classifiers[question.key].predict([row.text for row in rows]) if rows else []
+            answers = self._predict(self._classifiers[question.key], [*rows]) if rows else []
             found = dict(zip(rows, answers, strict=True))
             self._database.transact(lambda session: _store(session, question, found, down_to, up_to))
         return (up_to < last and not new_wait) or (down_to > 0 and not (new_wait or old_wait))
+
+    def _predict(self, classifier: "Classifier", rows: list[Row[int, str]]) -> list[tuple[str, float]]:
+        """A message whose vector is not ready is answered without it."""
+        encoded = None
+        if classifier.encoder_version:
+            with self._database.reading() as session:
+                encoded = stored_rows(session, [row.id for row in rows], classifier.encoder_version)
+        return classifier.predict([row.text for row in rows], encoded)
 
 
 def _unanswered(session: Session, question: CustomQuestion, above: int, to: int) -> Sequence[Row[int, str]]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain, islice
 
 from services.language.text.characters import normal_form
 
@@ -21,3 +22,10 @@ def unified(labels: Iterable[str]) -> list[str]:
         for label, _ in Counter(given).most_common()
     }
     return [spelling[label] for label in given]
+
+
+def unified_lists(cells: Iterable[str]) -> list[set[str]]:
+    """The same, for cells that each hold any number of labels, between semicolons."""
+    lists = [[label for label in cell.split(";") if label.strip()] for cell in cells]
+    spellings = iter(unified(chain.from_iterable(lists)))
+    return [{*islice(spellings, len(labels))} for labels in lists]

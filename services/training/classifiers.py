@@ -9,14 +9,16 @@ from sqlalchemy.orm import Session
 from models.base import now
 from models.database import Database
 from models.learning import CustomQuestion, RunState
+from models.log import Message
 from services.analysis.answers import lexicon_of, start_answering
-from services.language.meaning.classifier import Classifier, train
+from services.language.meaning.classifier import MOST_ENCODED, Classifier, train
 from services.language.meaning.lexicon import Lexicon
+from services.language.ml.features import Floats
 from services.language.pack import DamagedPack
 from services.packs.files import read_part, store_part
 from services.packs.live import LiveModels
 from services.questions.catalogue import find_question
-from services.questions.samples import FEWEST_AUDITED
+from services.questions.samples import FEWEST_AUDITED, labelled
 from services.training import gate
 from services.training.data import LabelledSplit, labelled_split
 from services.training.runs import (
@@ -27,6 +29,7 @@ from services.training.runs import (
     question_is_due,
     settled_count,
 )
+from services.vectors.stored import stored_rows
 
 
 def train_questions(database: Database, progress: Progress, *, every_one: bool = False) -> RunReport:
@@ -54,6 +57,7 @@ def _train(database: Database, key: str, lexicon: Lexicon) -> RunReport:
         row, tried = session.get_one(CustomQuestion, key), settled_count(session, key)
         found = labelled_split(session, find_question(session, key))
         live = _model_to_beat(session, row, lexicon)
+        for_training, for_audit = _encoded(session, key, found, lexicon)
     model, gain = None, None
     comparisons: list[gate.Comparison] = []
     labels = [one.label for one in found.training]
@@ -64,9 +68,9 @@ def _train(database: Database, key: str, lexicon: Lexicon) -> RunReport:
             f"and needs {FEWEST_LABELS} with at least two different answers."
         )
     else:
-        part = train([one.text for one in found.training], labels, lexicon)
+        part = train([one.text for one in found.training], labels, lexicon, for_training)
         if len(found.audit) >= FEWEST_AUDITED:
-            comparisons, gain = _evaluated(key, found, live, Classifier(part, lexicon))
+            comparisons, gain = _evaluated(key, found, for_audit, live, Classifier(part, lexicon))
         if worse := [comparison for comparison in comparisons if comparison.worse]:
             state, summary = RunState.REFUSED, f"The new model was refused. It is worse at {worse[0]}."
         else:
@@ -82,6 +86,20 @@ def _train(database: Database, key: str, lexicon: Lexicon) -> RunReport:
     return RunReport(state=state, summary=summary, comparisons=comparisons)
 
 
+def _encoded(
+    session: Session, key: str, found: LabelledSplit, lexicon: Lexicon
+) -> tuple[Floats | None, Floats | None]:
+    """The stored vectors of the training examples, and of the audit sample."""
+    if len(found.training) > MOST_ENCODED:
+        return None, None
+    ids = dict(session.execute(labelled(key, Message.text, Message.id)).all())
+    training, audit = (
+        stored_rows(session, [ids.get(one.text, 0) for one in examples], lexicon.space.version)
+        for examples in (found.training, found.audit)
+    )
+    return training, audit
+
+
 def _model_to_beat(session: Session, question: CustomQuestion, lexicon: Lexicon) -> Classifier | None:
     """One that is damaged, or knows someone who was erased, gives way even to a worse one or to none."""
     if question.model and not knows_the_erased(session, question):
@@ -91,13 +109,13 @@ def _model_to_beat(session: Session, question: CustomQuestion, lexicon: Lexicon)
 
 
 def _evaluated(
-    key: str, found: LabelledSplit, live: Classifier | None, candidate: Classifier
+    key: str, found: LabelledSplit, encoded: Floats | None, live: Classifier | None, candidate: Classifier
 ) -> tuple[list[gate.Comparison], float]:
     """The comparisons with the live model if there is one, and the gain over the commonest answer."""
     texts, truths = [one.text for one in found.audit], [one.label for one in found.audit]
     commonest = [Counter(one.label for one in found.training).most_common(1)[0][0]] * len(texts)
-    before = [label for label, _ in live.predict(texts)] if live else []
-    after = [label for label, _ in candidate.predict(texts)]
+    before = [label for label, _ in live.predict(texts, encoded)] if live else []
+    after = [label for label, _ in candidate.predict(texts, encoded)]
     pairs = map(gate.PairedPrediction, [one.variety for one in found.audit], truths, before, after)
     return gate.with_regressions(gate.compared(gate.AUDIT, key, pairs)), gate.share_avoided(
         truths, commonest, after

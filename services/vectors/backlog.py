@@ -18,6 +18,7 @@ _MOST_MESSAGES, _MOST_CHARACTERS = 16, 600
 """A batch takes under a tenth of a second, as a moderator's search waits for it to end."""
 _TOP_OF_THE_INBOX = 100
 _LATEST_IN_A_THREAD = 5
+_INBOX_SECONDS = 2  # between looks that find nothing, which take 10 ms on a large line
 _RECENT_IDS = 1000
 _IDS_AT_ONCE = 5000
 _SWEEP_SECONDS = 600
@@ -28,14 +29,14 @@ class VectorBacklog:
     def __init__(self, database: Database, version: str, encode: Callable[[list[str]], list[bytes]]) -> None:
         self._database, self._version, self._encode = database, version, encode
         self._swept_from = self._unswept = 0  # message ids: a sweep goes down from the first
-        self._sweep_due = 0.0
+        self._inbox_due = self._sweep_due = 0.0
 
     def store_next(self) -> bool:
         """Returns whether more may be waiting."""
         with self._database.reading() as session:
             latest = latest_message_id(session)
             rows = (
-                self._missing(session, _at_the_top_of_the_inbox(session))
+                self._waiting(session)
                 or self._missing(session, Message.id > latest - _RECENT_IDS)
                 or self._history(session, latest)
             )
@@ -43,6 +44,13 @@ class VectorBacklog:
             vectors = dict(zip(rows, self._encode([row.text for row in rows]), strict=True))
             return self._database.transact(lambda session: self._store(session, vectors))
         return self._unswept > 0
+
+    def _waiting(self, session: Session) -> Texts:
+        if time.monotonic() < self._inbox_due:
+            return []
+        if not (rows := self._missing(session, _at_the_top_of_the_inbox(session))):
+            self._inbox_due = time.monotonic() + _INBOX_SECONDS
+        return rows
 
     def _history(self, session: Session, latest: int) -> Texts:
         if latest > self._swept_from + _RECENT_IDS or time.monotonic() >= self._sweep_due:

@@ -13,6 +13,7 @@ from services.language.meaning.encoder import DamagedEncoder, Encoder
 from services.language.meaning.location import encoder_folder
 
 PREPARED_BYTES = 360_000_000
+MEMORY_BYTES = 300_000_000
 _DIGESTS = "digests.json"
 
 
@@ -27,6 +28,14 @@ def installed_encoder() -> Encoder | None:
 def load(folder: Path) -> Encoder:
     verify(folder)
     return Encoder(folder)
+
+
+def is_sound(folder: Path) -> bool:
+    try:
+        load(folder)
+    except DamagedEncoder:
+        return False
+    return True
 
 
 def verify(folder: Path) -> None:

@@ -68,10 +68,12 @@ class Lexicon:
         holder = pack if word_vectors.PART in pack else Pack.starter()  # a line's own pack may be older
         part, vectors = pack.part(PART), holder.part(word_vectors.PART)
         self.edition: str = pack.entries[PART]["sha256"]
+        self.vectors_edition: str = holder.entries[word_vectors.PART]["sha256"]
         self.space = Space(vectors)
         self._vectors = WordVectors(vectors)
         self._english = Lookup.load(part.arrays, "vectors")
         self._rarities = part.arrays["rarities"]
+        self._stems = frozenset(part.data["stems"])
         self._speller = Speller(pack, dictionary)
         self._implied: dict[str, list[str]] = {}
         for entry in dictionary:
@@ -119,9 +121,16 @@ class Lexicon:
     def _read(self, chunk: str) -> _ChunkForms:
         typed = forms_in(chunk)
         standard = [word for form in typed for word in self.standard(form)]
-        implied = [word for form in sorted({*typed, *standard}) for word in self._implied.get(form, ())]
-        stand_ins = [word for form in standard for word in (BREAK, *self._vectors.stand_in(form))]
-        return _ChunkForms(typed, standard, implied or stand_ins)
+        forms = sorted({*typed, *standard})
+        implied = [word for form in forms for word in self._implied.get(form) or self._stem(form)]
+        stand_ins = (word for form in standard for word in (BREAK, *self._vectors.stand_in(form)))
+        return _ChunkForms(typed, standard, implied or [*stand_ins])
+
+    def _stem(self, form: str) -> list[str]:
+        """A Swahili verb has too many forms to list, so it is known by how it ends."""
+        if form in self._speller.english:
+            return []
+        return next(([f"-{form[n:]}"] for n in range(len(form)) if form[n:] in self._stems), [])
 
 
 def _summed(bags: Bags, find: Callable[[Terms], tuple[NDArray[np.bool_], NDArray[Any]]]) -> Meanings:

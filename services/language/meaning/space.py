@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -27,6 +28,15 @@ class Space:
     def placed(self, encoded: Floats) -> Floats:
         """From what `Encoder.encode` gives."""
         return unit((encoded - self._centre) @ self._axes)
+
+    def unwhitened(self, vectors: Floats) -> Floats:
+        """With the encoder's own emphasis back. Whitening helps to tell topics apart, but hides attitudes."""
+        return unit(vectors @ self._unwhitening)
+
+    @cached_property
+    def _unwhitening(self) -> Floats:
+        stretches, directions = np.linalg.eigh(self._axes.T @ self._axes)
+        return np.asarray((directions * stretches**-0.5) @ directions.T, np.float32)
 
 
 def joined(from_pack: Floats, from_encoder: Floats) -> Floats:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from services.language.errors import Refusal
-from tests.commands import answers
+from tests.commands import answers, printed
 
 WORDED = """title,reply,variety,example,cheerful
 hours,We open at nine.,eng,what time does the clinic open,
@@ -100,3 +100,14 @@ def test_a_mistake_is_explained(folder, command, typed, reason):
     (folder / "empty.csv").write_text("")
     with pytest.raises(Refusal, match=reason):
         answers(command, typed=typed)
+
+
+def test_classify_gives_several_labels_or_none(folder):
+    coded = {"need water": "water", "need food": "food;", "food and water": " water ; food", "thank you": ""}
+    rows = [
+        f"{text} {place},{labels}" for text, labels in coded.items() for place in ("here", "now", "there")
+    ]
+    (folder / "coded.csv").write_text("\n".join(["text,label", *rows, "we want food,Food"]))
+    command, typed = "classify - --several --examples coded.csv", "text\nfood and water\nthank you\n"
+    assert [row["labels"] for row in answers(command, typed=typed)] == [["food", "water"], []]
+    assert "food and water,food; water" in printed(f"{command} --format csv", typed=typed)

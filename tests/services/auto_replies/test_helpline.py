@@ -237,7 +237,7 @@ def test_init_takes_it_as_an_option_and_never_asks_a_script(database):
 def test_init_asks_a_person_at_a_terminal(database):
     printed(f"init {SET_UP}", typed=PASSWORD)
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, ("\n" * 4 + f"{CALL}\n").encode())
+    os.write(keyboard, ("\n" * 4 + f"{CALL}\nno\n").encode())
     subprocess.run([OLETALK, "init"], stdin=terminal, capture_output=True, check=True, timeout=60)
     os.close(keyboard)
     os.close(terminal)

@@ -1,12 +1,17 @@
 import asyncio
 
+import numpy as np
 import pytest
 
 from models.learning import CustomQuestion
 from services.analysis.answers import QuestionAnswerer
 from services.labelling.corrections import correct
+from services.language.meaning import space
+from services.language.meaning.lexicon import Lexicon
+from services.language.pack import Pack
 from services.privacy.erasure import erase
 from services.training.runs import queue_what_is_due
+from services.vectors.backlog import VectorBacklog
 from tests.harness import telegram_message
 from tests.players import Player, hear, hear_labelled, held_out, run_jobs, slang_messages
 
@@ -122,3 +127,22 @@ async def test_a_bad_question_is_refused_with_the_reason(analyst):
         ({"name": "one", "prompt": " "}, "Write the question"),
     ]:
         assert reason in await (await analyst.post("/learning/questions", data=QUESTION | change)).text()
+
+
+@pytest.mark.sqlite_only
+async def test_a_model_learns_from_the_encoders_vectors_and_reads_those_that_are_ready(line, analyst):
+    meant = LABELS | {"qqq": "good", "zzz": "bad"}
+    axes = dict(zip(MEANING.values(), np.eye(3, space.DIMENSIONS), strict=True))
+    await hear(line, ["qqq", "zzz"])
+    await hear_labelled(line, "visit", LABELS)
+    version = Lexicon(Pack.starter()).space.version
+    backlog = VectorBacklog(
+        line.database, version, lambda texts: [space.to_bytes(axes[meant[t]]) for t in texts]
+    )
+    while backlog.store_next():
+        pass
+    await hear(line, ["that old film was skrunt"])
+    await catch_up(line)
+
+    answers = [answer_to(line, text)[0][0] for text in ("qqq", "zzz", "that old film was skrunt")]
+    assert answers == ["good", "bad", "bad"]

@@ -8,7 +8,8 @@ import pytest
 
 from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
-from services.language.meaning.classifier import MAX_LABELS, Classifier, train
+from services.language.meaning import space
+from services.language.meaning.classifier import MAX_LABELS, Classifier, train, train_several
 from services.language.meaning.lexicon import Lexicon
 from services.language.pack import Pack
 
@@ -151,3 +152,37 @@ def test_a_large_set_is_calibrated_on_one_fold_and_is_as_sure_as_it_is_right(lex
     texts, truths = messages(1000, seed=1, wrong=0.3)
     labels, confidences = zip(*classifier.predict(texts), strict=True)
     assert np.mean(confidences) == pytest.approx(np.mean(np.array(labels) == truths), abs=0.04)
+
+
+def test_a_classifier_from_before_the_packs_vectors_answers_english_as_it_did(part, lexicon):
+    arrays = {name: array for name, array in part.arrays.items() if name != "vectors"}
+    older = replace(
+        part, arrays=arrays, data={key: part.data[key] for key in ("labels", "counts", "lexicon")}
+    )
+    assert labels_of(older, lexicon, ["hospital injection", "mortgage", "professor"]) == [*TOPICS]
+
+
+def test_the_encoder_is_heard_where_there_is_a_vector_and_costs_nothing_where_there_is_none(lexicon):
+    texts, labels = messages(60, wrong=1)
+    vectors = dict(zip(TOPICS, np.eye(3, space.DIMENSIONS, dtype=np.float32), strict=True))
+    encoded = np.array([vectors[label] for label in labels])
+    alone, both = (Classifier(train(texts, labels, lexicon, given), lexicon) for given in (None, encoded))
+
+    *heard, without = both.predict(["today"] * 4, space.stacked([*vectors.values(), None]))
+    assert [label for label, _ in heard] == [*TOPICS]
+    assert [without] == both.predict(["today"]) == alone.predict(["today"], encoded[:1])
+
+    encoded[:20] = 0
+    assert not Classifier(train(texts, labels, lexicon, encoded), lexicon).encoder_version
+
+
+def test_a_text_may_have_several_labels_or_none(lexicon):
+    rng = random.Random(0)
+    labels = [rng.sample([*TOPICS], rng.randrange(3)) for _ in range(200)]
+    texts = [" ".join([*rng.sample(FILLER, 3), *(rng.choice(TOPICS[t]) for t in some)]) for some in labels]
+    classifier = Classifier(train_several(texts, labels, lexicon), lexicon)
+    asked = ["doctor loan", "my homework", "there again", " "]
+    assert classifier.predict_several(asked) == [["health", "money"], ["school"], [], []]
+    assert classifier.predict_several([]) == []
+    with pytest.raises(Refusal, match="some with a label"):
+        train_several(texts, [[]] * 200, lexicon)

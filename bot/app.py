@@ -26,6 +26,7 @@ from services.operations.startup import open_database
 from services.outbox.sender import Sender
 from services.packs.live import LiveModels
 from services.saved_replies.adviser import Adviser
+from services.vectors.index import MeaningIndex
 from services.vectors.live import LiveEncoder
 
 MAX_HEADERS = 48  # of 8 KB each; a browser behind two proxies sends about 35
@@ -52,8 +53,8 @@ def create_app(settings: Settings, *, practice: bool = False, analysing: bool = 
         # No provider or browser compresses a request, and inflating one is work that anyone could order.
         handler_args={"auto_decompress": False, "max_headers": MAX_HEADERS},
     )
-    adviser = Adviser(database, models, encoder)
-    app[LINE] = Line(settings, database, intake, channels, models, encoder, adviser)
+    meanings, adviser = MeaningIndex(database, models, encoder), Adviser(database, models, encoder)
+    app[LINE] = Line(settings, database, intake, channels, models, encoder, meanings, adviser)
     app[PROVIDERS] = providers
     app[health.READINESS] = Readiness(database)
     for provider in providers:

@@ -10,6 +10,7 @@ from services.channels import Channel
 from services.intake.queue import Intake
 from services.packs.live import LiveModels
 from services.saved_replies.adviser import Adviser
+from services.vectors.index import MeaningIndex
 from services.vectors.live import LiveEncoder
 
 
@@ -21,6 +22,7 @@ class Line:
     channels: dict[str, Channel]
     models: LiveModels
     encoder: LiveEncoder
+    meanings: MeaningIndex
     adviser: Adviser
 
 

@@ -7,7 +7,7 @@ mark on each word. Only a moderator's search looks for marked words.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import regex
 from sqlalchemy import ColumnElement, Row, Select, false, func, literal_column, select
@@ -17,20 +17,30 @@ from models.log import Contact, Conversation, Message, latest_message_id
 from models.private import Original
 from models.search import search_index
 from services.language.errors import Refusal
-from services.language.text.characters import folded
+from services.language.text.characters import folded, normal_form
+
+if TYPE_CHECKING:
+    from services.language.spelling import Speller
 
 PAGE_SIZE = 30
 MOST_WORDS = 12
 LONGEST_QUERY = 300
 _MOST_SPELLINGS = 24
+_MOST_SLIPS = 30
 _RECENT = 20_000  # messages that PostgreSQL may read one by one
 _MOST_FETCHED = 10_000  # through its index, for a phrase
 _STRETCH = 100_000  # what it reads for one page when a phrase would need more
 _MARK = "qqq"  # letters, so that both databases take it for part of the word
 
-_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
+# Chinese and Japanese have no spaces, so each character is a word, and a word is a phrase.
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
+_RUN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
+_WORD = regex.compile(
+    rf"{_UNSPACED.pattern}|[\p{{L}}\p{{N}}](?:(?!{_UNSPACED.pattern})[\p{{L}}\p{{N}}\p{{M}}])*"
+)
+_ARABIC_MARKS = re.compile("[\u0640\u064b-\u065f\u0670]")
 _TERM = re.compile(r'["“”]([^"“”]*)["“”]|([^\s"“”]+)')
-_WITH_APOSTROPHES = regex.compile(rf"{_WORD.pattern}(?:'{_WORD.pattern})*")
+_WITH_APOSTROPHES = regex.compile(rf"{_RUN.pattern}(?:'{_RUN.pattern})*")
 # Hausa's hooked letters are letters in their own right, not marks, but few phones can type them.
 _HOOKED = dict(zip("bdky", "ɓɗƙƴ", strict=True))
 _UNHOOK = str.maketrans({hooked: plain for plain, hooked in _HOOKED.items()})
@@ -40,23 +50,46 @@ Term = list[Phrase]
 """The spellings of one thing searched for. A message must hold one spelling of every term."""
 
 
+Hits = Sequence[Row[Message, str, str]]
+
+
+def _searchable(text: str) -> str:
+    """As the index holds it."""
+    if (text := folded(text)).isascii():
+        return text
+    return _UNSPACED.sub(r" \g<0> ", _without_arabic_marks(text))
+
+
+def _without_arabic_marks(text: str) -> str:
+    return normal_form("NFC", _ARABIC_MARKS.sub("", normal_form("NFD", text)))
+
+
+def spellings_by(speller: "Speller", word: str) -> set[str]:
+    """The spellings that are known, and the likeliest slips."""
+    from services.language.spelling.slips import slips
+
+    known = sorted(speller.spellings(word))[:_MOST_SPELLINGS]
+    return {*known, *slips(word, speller.english)[:_MOST_SLIPS]}
+
+
 class Results(NamedTuple):
-    hits: Sequence[Row[Message, str, str]]
+    hits: Hits
     before: int | None  # for the next page, if there may be one
     terms: list[Term]
 
     @property
     def other_spellings(self) -> list[str]:
-        """Without the guesses at hooked letters, which mean nothing for most words."""
-        others = (" ".join(phrase) for term in self.terms for phrase in term[1:])
-        return [form for form in dict.fromkeys(others) if form == form.translate(_UNHOOK)]
+        """Those that were found. Most of the rest are guesses."""
+        found = {word for _, text, _ in self.hits for word in _WORD.findall(_searchable(text))}
+        others = (phrase for term in self.terms for phrase in term[1:] if found.issuperset(phrase))
+        return [*map(" ".join, dict.fromkeys(others))]
 
     def pieces(self, text: str) -> Iterator[tuple[str, bool]]:
         """A text in pieces, and whether each is one of the words found."""
         wanted = {word for term in self.terms for phrase in term for word in phrase}
         end = 0
         for word in _WORD.finditer(text):
-            if folded(word[0]) in wanted:
+            if _searchable(word[0]).strip() in wanted:
                 yield text[end : word.start()], False
                 yield word[0], True
                 end = word.end()
@@ -69,8 +102,8 @@ class _Found(NamedTuple):
 
 
 def indexed_words(text: str, with_names: str | None) -> str:
-    words = folded(text)
-    return " ".join([words, *_marked(_WORD.findall(folded(with_names)))]) if with_names else words
+    words = _searchable(text)
+    return " ".join([words, *_marked(_WORD.findall(_searchable(with_names)))]) if with_names else words
 
 
 def _marked(words: Sequence[str]) -> Phrase:
@@ -87,16 +120,25 @@ def messages(
     find = _find_in_sqlite if session.get_bind().dialect.name == "sqlite" else _find_in_postgresql
     with_names = [[*term, *map(_marked, term)] for term in terms]
     ids, unread_before = find(session, with_names, before or latest_message_id(session) + 1)
+    following = ids[PAGE_SIZE - 1] if len(ids) > PAGE_SIZE else unread_before
+    return Results(hits_for(session, ids[:PAGE_SIZE]), following, terms)
+
+
+def hits_for(session: Session, ids: list[int]) -> Hits:
+    """These messages in this order, as written and with their contacts' pseudonyms."""
     hits = (
         select(Message, Original.text, Contact.pseudonym.label("contact"))
         .join_from(Message, Original)
         .join(Conversation, Conversation.id == Message.conversation_id)
         .join(Contact)
-        .where(Message.id.in_(ids[:PAGE_SIZE]))
-        .order_by(Message.id.desc())
+        .where(Message.id.in_(ids))
     )
-    following = ids[PAGE_SIZE - 1] if len(ids) > PAGE_SIZE else unread_before
-    return Results(session.execute(hits).all(), following, terms)
+    return sorted(session.execute(hits), key=lambda hit: ids.index(hit.Message.id))
+
+
+def is_exact(query: str) -> bool:
+    """Whether it has words in quotation marks."""
+    return any(quoted for quoted, _ in _TERM.findall(query))
 
 
 def ids_found(session: Session, query: str, spellings: Callable[[str], set[str]]) -> Select[int]:
@@ -116,15 +158,17 @@ def conversations_of(session: Session, pseudonym: str) -> list[Conversation]:
 
 
 def _terms(query: str, spellings: Callable[[str], set[str]]) -> list[Term]:
-    if len(query) > LONGEST_QUERY or len(_WORD.findall(query)) > MOST_WORDS:
+    if len(query) > LONGEST_QUERY or len(_RUN.findall(query)) > MOST_WORDS:
         raise Refusal(f"Search for {MOST_WORDS} words, or {LONGEST_QUERY} characters, at most.")
     terms = []
-    for quoted, bare in _TERM.findall(folded(query)):
+    for quoted, bare in _TERM.findall(_without_arabic_marks(folded(query))):
         if phrase := tuple(_WORD.findall(quoted)):
             terms.append([phrase])
         whole = "-" in bare and len(spellings(bare)) > 1  # a word of the team's, such as m-pesa
         for word in [bare] if whole else _WITH_APOSTROPHES.findall(bare):
-            forms = dict.fromkeys([word, *sorted(spellings(word))[:_MOST_SPELLINGS], *_hooks(word)])
+            forms = dict.fromkeys(
+                [word, *sorted(spellings(word))[: _MOST_SPELLINGS + _MOST_SLIPS], *_hooks(word)]
+            )
             terms.append([phrase for form in forms if (phrase := tuple(_WORD.findall(form)))])
     return terms
 

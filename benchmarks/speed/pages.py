@@ -39,6 +39,7 @@ PAGES = {
     "search, a common word": "/search?q=na",
     "search, a word with variants": "/search?q=sasa",
     "search, a rare word": "/search?q=clinic",
+    "search, by meaning": "/search?q=school+fees",
     "search, no such word": "/search?q=zzzqqq",
     "search, common words seldom together": "/search?q=hai+na+the+ya",
     "search, a phrase of common words": "/search?q=%22na+the%22",

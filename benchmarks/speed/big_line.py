@@ -146,7 +146,7 @@ def add_messages(session, messages, pack, moderators, chance):
             replies.append((number, person, channel, False, chance.choice(moderators), asked_at, 1))
         else:
             answers.append((number, "topic", chance.choice(TOPICS), 0.8))
-    add(session, Message, f"{MESSAGE} {ANALYSIS}", rows)
+    add(session, Message, f"{MESSAGE} {ANALYSIS} masking", [(*row, None) for row in rows])
     add(session, Original, "message_id text", ((message[0], message[4][0]) for message in messages))
     add(
         session,

@@ -51,7 +51,7 @@ def suggest(
     columns, saved_columns = _split(column, "reply", "example", "title")
     if not (saved := read_sheet(replies, saved_columns)):
         raise Refusal(f"{replies} holds no replies. Give it a row for each example, under reply and example.")
-    adviser = SheetAdviser(saved, Pack.starter(), dictionary_entries(dictionary))
+    adviser = SheetAdviser(saved, Pack.starter(), dictionary_entries(dictionary), usable_encoder())
     variety = code_named(variety or "")
     check_varieties([variety], adviser.varieties)
 

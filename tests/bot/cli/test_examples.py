@@ -111,3 +111,16 @@ def test_classify_gives_several_labels_or_none(folder):
     command, typed = "classify - --several --examples coded.csv", "text\nfood and water\nthank you\n"
     assert [row["labels"] for row in answers(command, typed=typed)] == [["food", "water"], []]
     assert "food and water,food; water" in printed(f"{command} --format csv", typed=typed)
+
+
+def test_suggest_uses_the_encoder_unless_it_is_turned_off(folder, tiny_encoder, monkeypatch):
+    (folder / "saved.csv").write_text(WORDED)
+
+    def best():
+        [row] = answers("suggest - --replies saved.csv", typed="what time does the clinic open\n")
+        return row["suggestions"][0]
+
+    with_encoder = best()
+    monkeypatch.setenv("OLETALK_ENCODER", "off")
+    assert with_encoder["text"] == best()["text"] == "We open at nine."
+    assert with_encoder["score"] != best()["score"]

@@ -1,7 +1,7 @@
 """The percent of each set of messages that is flagged as danger, by Oletalk and by a TF-IDF classifier.
 
-The peer learns from the same real posts and written examples. Its bar is set so that it flags 2% of the
-calm real posts. Test messages that are near copies of a written example are left out.
+The peer learns from the same real posts and written examples, and from half of the traffic. Its bar is set
+so that it flags 2% of the calm real posts. Test messages that are near copies of an example are left out.
 """
 
 import tomllib
@@ -60,6 +60,8 @@ def written_sets():
 def peer(corpora, calm):
     rows = [(row["text"], row["urgent"]) for row in corpora.rows("danger/train")]
     rows += [(example.text, example.urgent) for example in written_examples()]
+    traffic = (row["text"] for row in corpora.rows("traffic/messages"))
+    rows += [(text, False) for text in traffic if not is_kept_for_measuring(text)]
     features = make_union(
         TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True),

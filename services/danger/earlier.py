@@ -6,13 +6,13 @@ from datetime import timedelta
 from itertools import chain, takewhile
 from typing import Any
 
-from sqlalchemy import Select, case, exists, select
+from sqlalchemy import Select, case, select
 from sqlalchemy.orm import Session, aliased
 
 from models.batch import batch_of, run_batch
-from models.danger import DangerFlag
 from models.log import UNCOUNTED_KINDS, Conversation, Direction, Message
 from models.private import Original
+from services.danger.flags import WAS_FLAGGED
 
 EARLIER_MESSAGES = 3
 READ_TOGETHER = timedelta(hours=1)
@@ -39,7 +39,6 @@ _CANDIDATES = (
     .join(_sibling, _sibling.contact_id == Conversation.contact_id)
     .where(Message.id.in_(_ids))
 )
-_WAS_FLAGGED = Message.danger.is_not(None) | exists().where(DangerFlag.message_id == Message.id)
 
 
 def earlier_texts(
@@ -54,7 +53,7 @@ def earlier_texts(
     for number, sent_at, *before in run_batch(session, _CANDIDATES, zip(message_ids)):
         candidates[number] += filter(None, before)
         oldest[number] = sent_at - READ_TOGETHER
-    wanted = source.add_columns(Message.created_at, _WAS_FLAGGED.label("flagged")).where(Message.id.in_(_ids))
+    wanted = source.add_columns(Message.created_at, WAS_FLAGGED.label("flagged")).where(Message.id.in_(_ids))
     rows = {row.id: row for row in run_batch(session, wanted, zip({*chain(*candidates.values())}))}
     texts: defaultdict[int, list[str]] = defaultdict(list)
     for number, before in candidates.items():

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import ColumnElement, Select, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from models.base import now
@@ -15,6 +15,8 @@ from services.core.errors import NotFound
 from services.language.danger import Alarm
 
 BY_THE_MODEL = "model"  # in the place of a phrase
+_has_a_flag = exists().where(DangerFlag.message_id == Message.id).correlate(Message)
+WAS_FLAGGED = Message.danger.is_not(None) | _has_a_flag
 
 
 def raise_alarms(session: Session, alarms: Mapping[int, Alarm]) -> None:
@@ -121,8 +123,7 @@ def conversation_of(session: Session, message_id: int) -> Conversation:
 
 
 def _flagged(*only: ColumnElement[bool]) -> Select[int]:
-    either = or_(Message.danger.is_not(None), DangerFlag.message_id.is_not(None))
-    return select(Message.id).outerjoin(DangerFlag).where(either, *only)
+    return select(Message.id).outerjoin(DangerFlag).where(WAS_FLAGGED, *only)
 
 
 def _flags_on(session: Session, message_ids: Collection[int]) -> list[DangerFlag]:

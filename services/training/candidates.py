@@ -10,6 +10,7 @@ from services.core.erasures import latest_erasure
 from services.language.pack import Pack
 from services.packs.files import store_file
 from services.packs.live import LivePack, live_row
+from services.training.danger import DangerLearner
 from services.training.gate import Comparison, Trial
 from services.training.learners import (
     Learner,
@@ -22,7 +23,13 @@ from services.training.learners import (
 from services.training.runs import Progress, RunReport
 from services.training.versions import fall_back_to_the_starter, go_live, predates_an_erasure
 
-LEARNERS: tuple[type[Learner], ...] = (SpellingLearner, TypingLearner, VarietyLearner, SentimentLearner)
+LEARNERS: tuple[type[Learner], ...] = (
+    SpellingLearner,
+    TypingLearner,
+    VarietyLearner,
+    SentimentLearner,
+    DangerLearner,
+)
 """A model comes after those whose answers it reads."""
 
 _TRAINING_SHARE = 0.9

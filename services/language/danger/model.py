@@ -19,6 +19,8 @@ LESSONS = "lessons"
 READERS = {"emergency": Passages.short, "despair": Passages.long}
 _SURE_OF_THE_KIND = 0.4
 _WORDS_SHOWN = 4
+# Lessons move every score a little. Ignoring that keeps them to messages like those that were labelled.
+_LEAST_FALL, _LEAST_RISE = -1.0, 0.5
 
 
 class DangerModel:
@@ -54,4 +56,7 @@ class DangerModel:
             [read[name].highest(linear) - self._bars[name] for name, linear in self._detectors.items()],
             axis=0,
         )
-        return margins + read["emergency"].highest(self._lessons) if self._lessons else margins
+        if self._lessons:
+            shifts = read["emergency"].highest(self._lessons)
+            margins += np.where((shifts < _LEAST_FALL) | (shifts > _LEAST_RISE), shifts, 0)
+        return margins

@@ -182,6 +182,12 @@ def test_messages_are_read_together_but_an_earlier_alarm_is_not_raised_again(par
     assert (together.kind, again) == ("poisoning", None)
 
 
+def test_a_lesson_leaves_unlike_messages_as_they_were(part):
+    model = DangerModel(taught(part, ["this fire song is killing me", "the zorblat came"], [False, True]))
+    others = ["i see no reason to stay in this world", "my neighbour is not waking", "when is the clinic"]
+    assert model.margins(others).tolist() == DangerModel(part).margins(others).tolist()
+
+
 def test_a_team_teaches_it_their_own_words(part):
     raised = ["the zorblat is at our door", "zorblat came again", "i saw the zorblat outside"]
     cleared = ["The kitchen is in flames and my son is inside, says the actor"]

@@ -47,7 +47,7 @@ async def test_flags_that_were_set_and_cleared_change_what_is_found(line):
     await decide(line, SIGHTINGS, "mark-urgent")
     await decide(line, [f"{DRAMA} in act {act}" for act in ("one", "two", "three")], "false-alarm")
     texts = ("the zorblat is at our house", DRAMA, "when does the market open")
-    assert [await is_flagged(line, text) for text in texts] == [False, True, False]
+    assert DangerModel(Pack.starter().part(PART)).flags(texts) == [False, True, False]
 
     assert "passed the gate with: spellings, typing help, danger" in await train(line)
     assert [await is_flagged(line, text) for text in texts] == [True, False, False]

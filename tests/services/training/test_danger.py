@@ -7,6 +7,7 @@ from services.language.danger.model import PART, DangerModel
 from services.language.pack import Pack
 from services.privacy.erasure import erase
 from services.training import runs
+from services.training.danger import DangerLearner
 from tests.players import hear, held_out, run_jobs
 
 PLACES = "door gate window school farm church market shop road clinic river well yard bridge office field"
@@ -19,6 +20,11 @@ _senders = itertools.count(254_733_000_000)
 @pytest.fixture
 def line(calm_line):
     return calm_line
+
+
+@pytest.fixture
+def danger_alone(monkeypatch):
+    monkeypatch.setattr("services.training.candidates.LEARNERS", (DangerLearner,))
 
 
 async def decide(line, texts, *actions):
@@ -54,7 +60,7 @@ async def test_flags_that_were_set_and_cleared_change_what_is_found(line):
 
 
 @pytest.mark.sqlite_only
-async def test_a_model_that_finds_fewer_emergencies_is_refused(line):
+async def test_a_model_that_finds_fewer_emergencies_is_refused(line, danger_alone):
     """Someone has cleared real emergencies as false alarms, over and over."""
     written = [example.text for example in written_examples() if example.urgent][::40]
     margins = DangerModel(Pack.starter().part(PART)).margins(written)
@@ -67,7 +73,7 @@ async def test_a_model_that_finds_fewer_emergencies_is_refused(line):
 
 @pytest.mark.sqlite_only
 @pytest.mark.parametrize("how", ["erased", "withdrew"])
-async def test_it_forgets_the_people_who_leave(line, how):
+async def test_it_forgets_the_people_who_leave(line, danger_alone, how):
     ids = await decide(line, SIGHTINGS, "mark-urgent")
     theirs = "the quibbet has come"
     for count in range(4):

@@ -1,5 +1,6 @@
 """Screening a file of messages as a line would."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Annotated, Any
@@ -36,9 +37,15 @@ def _rows(texts: Iterator[str], figures: Sequence[str]) -> Iterator[dict[str, An
     from services.language.text.characters import storable
 
     phrases, model = starter_matcher(), DangerModel(Pack.starter().part(PART))
+    recogniser = starter_recogniser()
+    gc.freeze()  # or a tenth of the time goes on searching spaCy's modules for garbage
     while batch := [*map(storable, islice(texts, _ROWS_AT_ONCE))]:
         screened = [*map(masked, batch)]
-        hidden = starter_recogniser().masked(screened, figures)
-        for text, without_names, alarm in zip(batch, hidden, alarms(phrases, model, screened), strict=True):
+        hidden = recogniser.masked(screened, figures)
+        found = alarms(phrases, model, screened)
+        for text, after_rules, without_names, alarm in zip(batch, screened, hidden, found, strict=True):
             # A line also tries the phrases at intake, before the rules have hidden anything.
-            yield {"masked": without_names, "urgent": bool(alarm or phrases.match(text))}
+            yield {
+                "masked": without_names,
+                "urgent": bool(alarm or (text != after_rules and phrases.match(text))),
+            }

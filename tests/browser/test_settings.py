@@ -69,3 +69,14 @@ async def test_a_person_is_found_revealed_exported_and_erased_only_once_confirme
     await press(page, "Erase this person")
     await expect(page.locator("#notice")).to_have_text("Erased. Messages deleted: 1.")
     assert line.rows("SELECT * FROM addresses") == []
+
+
+async def test_an_admin_lists_a_public_figure(line, visit):
+    await line.sms("good show by Testa Personn")
+    page = await visit(line, "/admin/privacy", "admin", phone=True)
+    await expect(page.get_by_text("waiting to have their names hidden")).to_contain_text("1")
+    await page.get_by_label("Names to leave").fill("Testa Personn\nSomeone Else")
+    await press(page, "Save names")
+    await expect(page.get_by_text("Old messages will follow the new list")).to_be_visible()
+    await line.analyse()
+    assert line.column("SELECT text FROM message_log") == ["good show by Testa Personn"]

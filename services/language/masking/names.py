@@ -41,6 +41,7 @@ class NameRecogniser:
         }
         self._usages = Usages.load(part.arrays)
         self._features: dict[str, tuple[int, ...]] = {}
+        self._usage_of: dict[str, Usage] = {}
         self._ordinary: set[str] = set()
         self._not_names = {
             word for own in written("names.toml").values() for word in own["not_names"].split()
@@ -73,7 +74,7 @@ class NameRecogniser:
         for place, word in enumerate(name):
             if figures.include(name[place:]):
                 return True
-            if word[0].isalnum() and not self._usages.find([word_form(word)])[0].listed & Listed.TITLE:
+            if word[0].isalnum() and not self._usage_of[word].listed & Listed.TITLE:
                 break
         return False
 
@@ -101,7 +102,7 @@ class NameRecogniser:
         for start, end, label in entities:
             if label == "name":
                 before, last = words[max(start - 1, 0)], words[end - 1]
-                usage, last_usage = self._usages.find([word_form(before), word_form(last)])
+                usage, last_usage = self._usage_of[before], self._usage_of[last]
                 if end - start == 1 and self._is_no_name(last, last_usage, is_first=not start):
                     continue
                 is_alike = before.isalpha() and case_of(before) == case_of(words[start])
@@ -128,18 +129,20 @@ class NameRecogniser:
             if place and word.istitle() and word not in self._ordinary:
                 before = folded(" ".join(["", *words[max(place - 2, 0) : place]]))
                 if before.endswith(_INTRODUCTIONS):
-                    [usage] = self._usages.find([word_form(word)])
+                    usage = self._usage_of[word]
                     if usage.frequency < COMMON - 1 and usage.listed in (Listed.NOWHERE, Listed.PERSON):
                         yield place, place + 1, "name"
 
     def _learn(self, words: set[str]) -> None:
         if len(self._features) > _REMEMBERED_WORDS:
             self._features.clear()
+            self._usage_of.clear()
             self._ordinary.clear()
         new = [word for word in words if word not in self._features]
         forms = [*map(word_form, new)]
         for word, form, usage in zip(new, forms, self._usages.find(forms), strict=True):
             self._features[word] = word_features(form, case_of(word), usage)
+            self._usage_of[word] = usage
             if _is_ordinary(word, usage):
                 self._ordinary.add(word)
 

@@ -11,6 +11,9 @@ from benchmarks.options import parsed
 from benchmarks.tagged import by_word
 from services.language.analyser import Analyser
 from services.language.pack import STARTER_FOLDER, Pack
+from services.language.spelling.repairs import Repairer
+from services.language.spelling.sounds import SWAHILI
+from services.language.spelling.speller import known_words
 
 UNSCORED = re.compile(r"\bnig+[ae]", re.IGNORECASE)
 
@@ -31,6 +34,21 @@ def error_reduction(truth, answers):
     return f"{100 * (1 - after / before):.1f}  ({before} errors before, {after} after)"
 
 
+def swahili_rules(corpora, part):
+    """The rules alone, without the table that holds these very pairs."""
+    rules = Repairer(SWAHILI, {}, known_words(part, "eng"), known_words(part, SWAHILI))
+    listed = [
+        (row["variant"].lower(), row["standard"].lower()) for row in corpora.rows("spelling/swahili-pairs")
+    ]
+    outcomes = Counter(
+        "right" if answer == right else "left alone" if answer == typed else "wrong"
+        for typed, right in listed
+        if " " not in typed + right
+        for answer in [rules.repaired(typed, capitalised=False)]
+    )
+    return dict(outcomes)
+
+
 def main(corpora, pack):
     dev = corpora.rows("spelling/dev")
     truth, seen = pairs(dev), defaultdict(Counter)
@@ -40,6 +58,7 @@ def main(corpora, pack):
     ours = ["".join(t.normalised for t in tokens).lower() for tokens in by_word(Analyser(pack), dev)]
     print("Commonest replacement", error_reduction(truth, commonest))
     print("Oletalk              ", error_reduction(truth, ours))
+    print("Swahili rules        ", swahili_rules(corpora, pack.part("spelling")))
 
 
 if __name__ == "__main__":

@@ -104,7 +104,9 @@ def _output_layer(texts: Sequence[SourceTexts], pack: Pack) -> tuple[list[str], 
 
     lstm = WordLstm(pack.part("word_lstm"))
     classes = SortedVocabulary(_words_in(texts, _CLASS_MESSAGES))
-    outputs, before, answers = [], [], []
+    outputs: list[Floats] = []
+    before: list[list[int]] = []
+    answers: list[int] = []
     for text in texts:
         for keys in text.keys * (_WRITTEN_PASSES if text.source == WRITTEN else 1):
             said = [n for n, key in enumerate(keys) if key not in (MESSAGE, START, END)]

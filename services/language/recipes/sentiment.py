@@ -44,6 +44,14 @@ def train(labelled: Sequence[Row], corpora: Corpora, pack: Pack) -> Part:
         "labelled": sorted({ENGLISH, *(row["variety"] for row in labelled)}),
         "negators": [word for file in lists.values() for word in file.get("negators", "").split()],
         "glosses": _glosses(lists),
+        "denials": {
+            variety: file["denials"]
+            for owner, file in lists.items()
+            if "denials" in file
+            for variety in (owner, *file.get("shared_with", ()))
+        },
+        "tests": [word for file in lists.values() for word in file.get("tests", "").split()],
+        "results": {word: to for file in lists.values() for word, to in file.get("results", {}).items()},
     }
     messages = [*labelled, *(row for row in written_rows() if row["variety"] != UNDETERMINED)]
     word_lists = corpora.rows("sentiment/lexicon") + [

@@ -7,19 +7,21 @@ from math import log
 
 from services.language.pack import Pack, Part
 from services.language.recipes import spelling_english
-from services.language.recipes.corpora import Corpora, sources_of
+from services.language.recipes.corpora import Corpora, Row, sources_of
 from services.language.recipes.spelling_sources import (
     BRITISH,
     EVERYWHERE,
     NAMES_SOURCE,
     READINGS,
     SHORTHAND,
+    SWAHILI_WORDS,
     WORD_LIST_SOURCE,
     Names,
     english_word_list,
     rows_by_language,
 )
 from services.language.recipes.spelling_weights import (
+    EDITED_SOURCES,
     hinglish_meanings,
     learn_weights,
     swahili_pairs,
@@ -27,8 +29,18 @@ from services.language.recipes.spelling_weights import (
 )
 from services.language.spelling.groups import LIKELY, Link, linked
 from services.language.spelling.repairs import FAMILIAR, Repairer, may_become
-from services.language.spelling.sounds import CREOLES, HINDI, SWAHILI, VOWELS, host_of, is_cry, skeleton
+from services.language.spelling.sounds import (
+    CREOLES,
+    HINDI,
+    SWAHILI,
+    VOWELS,
+    host_of,
+    is_cry,
+    is_malformed,
+    skeleton,
+)
 from services.language.spelling.speller import PART
+from services.language.spelling.swahili import Shortenings
 from services.language.spelling.traffic import SURE, flattened
 from services.language.spelling.usage import WordUsage
 from services.language.text.profanity import is_offensive
@@ -40,9 +52,11 @@ Table = dict[str, str]
 _LEAST_USES = 2
 _COMMON_USES = 10
 _OWN_WORD_RATIO = 2.0
+_SWAHILI_RATIO = 20.0
 _LONGEST_HOMOGRAPH = 5
 _NAME_SHARE = 3e-6
 """A name counts as no commoner than this, so that no rule turns another name into it."""
+_LISTED_SHARE = 6e-5
 _PER_BILLION = 1e9
 _EDITED_ENGLISH = "common-voice"
 _STRETCHED = re.compile(r"(.)\1\1")
@@ -82,6 +96,7 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
         sure = {word: to for word, to in sure.items() if to not in borrowed and word not in spared}
         variants[language] = _safe(sure | table | BRITISH)
         known[language] = _own_words(usage, {*english, *borrowed, *variants[language]}, links, table.values())
+    known[SWAHILI] = _swahili_words(known[SWAHILI], rows[SWAHILI], usages, english, variants[SWAHILI])
     variants[UNDETERMINED] = _unmistakable(listed, known, usages)
     kept[ENGLISH] = _mistaken(names.foreign_among(known), ENGLISH, variants, known)
     for language, found in kept.items():
@@ -246,13 +261,40 @@ def _own_words(
     }
 
 
+def _swahili_words(
+    common: Mapping[str, float],
+    rows: Iterable[Row],
+    usages: Mapping[str, WordUsage],
+    english: Mapping[str, float],
+    variants: Container[str],
+) -> dict[str, float]:
+    """What a shortening may stand for. More words than tweets repeat, and none of their shorthand."""
+    usage = usages[SWAHILI]
+    total = usage.counts.sum()
+    edited = {word for row in rows if row["source"] in EDITED_SOURCES for word in words(row["text"])}
+    shares = {word: usage.count(word) / total for word in _spelt(set(usage.words)) if word not in variants}
+    found = dict(common) | {
+        word: share
+        for word, share in shares.items()
+        if not is_malformed(word, SWAHILI) and not _STRETCHED.search(word)
+        # The English list holds "sana" and "mambo".
+        if (word in edited and share > _SWAHILI_RATIO * english.get(word, 0))
+    }
+    found |= {word: max(_LISTED_SHARE, found.get(word, 0)) for word in SWAHILI_WORDS}
+    doubtful = {
+        word
+        for word in found.keys() - edited - {*SWAHILI_WORDS}
+        if is_malformed(word, SWAHILI) and not usage.is_name(usage.numbers.get(word, 0))
+    }
+    rules = Shortenings(_levels({word: found[word] for word in found.keys() - doubtful}), _levels(english))
+    return {word: share for word, share in found.items() if word not in doubtful or not rules.meant(word)}
+
+
 def _mistaken(
     words: set[str], language: str, variants: Mapping[str, Table], known: Mapping[str, Mapping[str, float]]
 ) -> set[str]:
     """Those that a language's rules would take for slips, if they were typed in lower case."""
-    english, own = (
-        {word: _level(share) for word, share in known.get(name, {}).items()} for name in (ENGLISH, language)
-    )
+    english, own = (_levels(known.get(name, {})) for name in (ENGLISH, language))
     table = variants[ENGLISH] | variants.get(language, {})
     repairer = Repairer(language, table, english, own)
     suspects = repairer.suspects(words - table.keys())
@@ -274,6 +316,10 @@ def _unmistakable(
 
 def _level(share: float) -> int:
     return round(log(share * _PER_BILLION + 2))
+
+
+def _levels(shares: Mapping[str, float]) -> dict[str, int]:
+    return {word: _level(share) for word, share in shares.items()}
 
 
 def _banded(shares: Mapping[str, float]) -> dict[str, str]:

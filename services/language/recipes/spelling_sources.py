@@ -10,7 +10,7 @@ import numpy as np
 from services.language.data import written
 from services.language.errors import Refusal
 from services.language.recipes.corpora import Corpora, Row
-from services.language.spelling.sounds import host_of
+from services.language.spelling.sounds import SWAHILI, host_of
 from services.language.spelling.usage import WordUsage
 from services.language.text.characters import folded
 from services.language.varieties import ENGLISH
@@ -30,6 +30,7 @@ SHORTHAND: dict[str, dict[str, str]] = {
     }
     for variety, file in _WRITTEN.items()
 }
+SWAHILI_WORDS: list[str] = _WRITTEN[SWAHILI]["words"].split()
 READINGS: dict[str, list[str]] = _WRITTEN[ENGLISH]["readings"]
 BRITISH: dict[str, str] = _WRITTEN[ENGLISH]["british"]
 EVERYWHERE = frozenset(_WRITTEN[ENGLISH]["everywhere"])

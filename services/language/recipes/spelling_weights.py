@@ -19,7 +19,7 @@ from services.language.varieties import ENGLISH
 
 _REGULARISATION = 0.4
 _NEGLIGIBLE = 0.03
-_EDITED_SOURCES = ("injongo", "tatoeba")
+EDITED_SOURCES = ("injongo", "tatoeba")
 
 
 class LabelledUsage(NamedTuple):
@@ -69,7 +69,7 @@ def training_sets(
     edited = (
         row["text"]
         for row in corpora.rows("typing/train")
-        if row["variety"] == SWAHILI and row["source"] in _EDITED_SOURCES
+        if row["variety"] == SWAHILI and row["source"] in EDITED_SOURCES
     )
     pairs = swahili_pairs(corpora, held_out=False)
     answers = {word: word for word in WordUsage((text, None) for text in edited).words} | pairs

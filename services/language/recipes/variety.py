@@ -15,7 +15,7 @@ from services.language.ml.vocabulary import Vocabulary
 from services.language.pack import Pack, Part
 from services.language.recipes.corpora import Corpora, Row, sources_of
 from services.language.recipes.stacker import FOLDS, WRITTEN, fit_stacker, written_rows
-from services.language.recipes.variety_grammar import REWRITTEN, rewritten_rows
+from services.language.recipes.variety_grammar import REWRITTEN, rewritten_rows, texted_rows
 from services.language.text.memo import Memo
 from services.language.text.tokens import pieces, words
 from services.language.varieties import ENGLISH, STARTER_VARIETIES, UNDETERMINED
@@ -43,6 +43,8 @@ _ENGLISH_WEIGHT = 2.5
 """Taking plain English for a creole offends, and the opposite mistake does not."""
 _INVENTED_MESSAGES = 3000
 _EVERYDAY_USES = 5
+_TEXTED = ("swa", "sheng")
+"""Their rewritten words are ones that people type, so those are counted too."""
 _MIXED = ("sheng", "hinglish")
 """These keep their English words when they are enciphered, as strange languages borrow too."""
 _LOOSELY_LABELLED = ("sentimix", "brighter", "tweeteval")
@@ -67,7 +69,7 @@ def training_rows(corpora: Corpora) -> tuple[list[Row], list[Row]]:
     seen = {row["text"] for row in messages}
     more = {row["text"]: row for row in corpora.rows("typing/train") + corpora.rows("sentiment/train")}
     extra = [row for text, row in more.items() if text not in seen and row["source"] not in _LOOSELY_LABELLED]
-    return messages + rewritten_rows(extra), extra + corpora.rows("variety/lexicon")
+    return messages + rewritten_rows(extra) + texted_rows(messages), extra + corpora.rows("variety/lexicon")
 
 
 def train(messages: Sequence[Row], extra: Sequence[Row]) -> Part:
@@ -89,7 +91,7 @@ def _fit_base_models(
     whole = _samples(messages)
     real = list(_with_crops(whole, rng))
     samples = real + list(_with_crops(_invented(whole, rng), rng))
-    texts = [sample for sample in whole if sample.weight >= 1] + _samples(extra)
+    texts = [sample for sample in whole if sample.weight >= 1 or sample.label in _TEXTED] + _samples(extra)
 
     vocabulary = Vocabulary()
     (everything, spelt, pairs), forms = features(
@@ -123,10 +125,15 @@ def _fit_base_models(
 def _samples(rows: Sequence[Row]) -> list[Sample]:
     """Messages with the same words share a fold, so that a copy never vouches for its original."""
     forms_of = Memo[str, list[str]](lambda chunk: [form_of(token) for token in pieces(chunk)])
+
+    def read(text: str) -> list[str]:
+        return [form for chunk in text.split() for form in forms_of[chunk] if form]
+
     samples = []
     for row in rows:
-        forms = [form for chunk in row["text"].split() for form in forms_of[chunk] if form]
-        fold = zlib.crc32(" ".join(_words(forms)).encode()) % FOLDS
+        forms = read(row["text"])
+        original = read(row["original"]) if "original" in row else forms
+        fold = zlib.crc32(" ".join(_words(original)).encode()) % FOLDS
         samples.append(Sample(forms, row["variety"], fold, _SAMPLE_WEIGHTS.get(row["source"], 1)))
     return samples
 

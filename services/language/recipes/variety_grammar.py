@@ -1,18 +1,20 @@
-"""Plain English rewritten by rule into the Caribbean varieties, which have little text of their own.
+"""Text rewritten by rule into what the corpora lack: the Caribbean varieties, and Swahili as it is texted.
 
-Each stands beside its original, so a model learns the grammar that differs and not the topic. The rules are
-model-written, and no speaker has checked them.
+A creole sentence stands beside its English original, so a model learns the grammar that differs and not the
+topic. The rules are model-written, and no speaker has checked them.
 """
 
 import random
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
 from services.language.data import written
 from services.language.recipes.corpora import Row
+from services.language.recipes.variety_spellings import by_sound, texted
+from services.language.spelling.sounds import SWAHILI, host_of, is_malformed
 from services.language.text.tokens import words
 from services.language.varieties import ENGLISH
 
@@ -20,8 +22,12 @@ REWRITTEN = "rule-rewritten"
 
 _SOURCES = ("common-voice", "hc-twitter", "injongo")
 _LENGTHS = range(3, 11)
+_TEXTED_LENGTHS = range(2, 9)
+_EVERYDAY_ENGLISH = 150
 _MIN_VERB_USES = 4
 _RESPELT = 0.6
+_SHARES_BY_SOUND = (0, 0.4, 1, 1)
+_LEAST_RESPELT = 3
 _BEFORE_A_VERB = frozenset(["will", "can't", "don't", "didn't", "doesn't", "i'll", "could", "should"])
 _NOT_VERBS = re.compile(
     "not|never|always|also|just|even|ever|still|you|i|we|they|he|she|it|the|a|all|to|and|that|this|lol"
@@ -36,6 +42,8 @@ _PLAIN_DOES_AND_GO = [
     (re.compile(r"\b(i|we|they) (?:went|came|walked) (to|there|home|back|for|with|on|in)\b"), r"\1 go \2"),
 ]
 
+Rules = list[tuple[re.Pattern[str], list[str]]]
+
 
 class Grammar(NamedTuple):
     """A variety's `grammar.toml`."""
@@ -46,6 +54,13 @@ class Grammar(NamedTuple):
     rules: list[list[str]]
     """Patterns and their replacements, with `|` between choices. At least one must apply."""
     spellings: str
+    sentences_by_sound: int = 0
+    """How many more are spelt as they sound, as in storybooks and linguists' writing."""
+    further_rules: Sequence[list[str]] = ()
+    """For those alone: in standard spelling their result would pass for hasty English."""
+    words_by_sound: str = ""
+    vowels: Mapping[str, str] = {}
+    """How each vowel is written, with `|` between the choices that a writer has."""
 
 
 def rewritten_rows(rows: Sequence[Row]) -> list[Row]:
@@ -63,7 +78,26 @@ def rewritten_rows(rows: Sequence[Row]) -> list[Row]:
         pairs = _rewritten(sentences, grammar, verbs, rng)
         for original, text in islice(pairs, grammar.sentences):
             labelled |= {original: ENGLISH, text: variety}
+        pairs = _by_sound(reversed(sentences), grammar, verbs, rng)
+        for original, text in islice(pairs, grammar.sentences_by_sound):
+            labelled |= {original: ENGLISH, text: variety}
     return [{"text": text, "variety": variety, "source": REWRITTEN} for text, variety in labelled.items()]
+
+
+def texted_rows(rows: Sequence[Row]) -> list[Row]:
+    """A few words of each Swahili and Sheng message, shortened as in an SMS. Tweets seldom are."""
+    rng = random.Random(0)
+    english = Counter(word for row in rows if row["variety"] == ENGLISH for word in words(row["text"]))
+    found = []
+    for row in (row for row in rows if host_of(row["variety"]) == SWAHILI):
+        said = words(row["text"])
+        start = rng.randint(0, max(0, len(said) - _LENGTHS.start))
+        said = said[start : start + rng.choice(_TEXTED_LENGTHS)]
+        own = {word for word in said if not is_malformed(word, SWAHILI) and english[word] < _EVERYDAY_ENGLISH}
+        short = [texted(word, rng) if word in own else word for word in said]
+        if short != said and len(own) > len(said) / 2:
+            found.append({**row, "text": " ".join(short), "source": REWRITTEN, "original": row["text"]})
+    return found
 
 
 def _verbs(sentences: Sequence[list[str]]) -> str:
@@ -74,22 +108,50 @@ def _verbs(sentences: Sequence[list[str]]) -> str:
     return "|".join(sorted(word for word in verbs if not _NOT_VERBS.fullmatch(word)))
 
 
-def _rewritten(
-    sentences: Sequence[str], grammar: Grammar, verbs: str, rng: random.Random
-) -> Iterator[tuple[str, str]]:
-    rules = [
+def _compiled(rules: Iterable[list[str]], verbs: str) -> Rules:
+    return [
         (
             re.compile(old.replace("<subject>", _SUBJECT).replace("<be>", _BE).replace("<verb>", verbs)),
             new.split("|"),
         )
-        for old, new in grammar.rules
+        for old, new in rules
     ]
+
+
+def _applied(rules: Rules, text: str, rng: random.Random) -> tuple[str, int]:
+    changes = 0
+    for pattern, choices in rules:
+        text, count = pattern.subn(rng.choice(choices), text)
+        changes += count
+    return text, changes
+
+
+def _by_sound(
+    sentences: Iterable[str], grammar: Grammar, verbs: str, rng: random.Random
+) -> Iterator[tuple[str, str]]:
+    """Writers differ in how far they go, so each sentence has a share of its words respelt."""
+    rules = _compiled([*grammar.rules, *grammar.further_rules], verbs)
+    pairs = [pair.split("=") for pair in f"{grammar.spellings} {grammar.words_by_sound}".split()]
+    for sentence in sentences:
+        text, changes = _applied(rules, sentence, rng)
+        share = rng.choice(_SHARES_BY_SOUND)
+        listed = dict(rng.sample(pairs, len(pairs)))
+        vowels = {vowel: rng.choice(ways.split("|")) for vowel, ways in grammar.vowels.items()}
+        spelt = [
+            listed.get(word) or (by_sound(word, vowels) if rng.random() < share else word)
+            for word in text.split()
+        ]
+        if changes and len(set(spelt) - set(sentence.split())) >= _LEAST_RESPELT:
+            yield sentence, " ".join(spelt)
+
+
+def _rewritten(
+    sentences: Sequence[str], grammar: Grammar, verbs: str, rng: random.Random
+) -> Iterator[tuple[str, str]]:
+    rules = _compiled(grammar.rules, verbs)
     pairs = [pair.split("=") for pair in grammar.spellings.split()]
     for sentence in sentences:
-        text, changes = sentence, 0
-        for pattern, choices in rules:
-            text, count = pattern.subn(rng.choice(choices), text)
-            changes += count
+        text, changes = _applied(rules, sentence, rng)
         if not changes:
             continue
         # Trinidadians often keep standard spelling, and then only the grammar shows.

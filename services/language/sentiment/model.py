@@ -5,6 +5,7 @@ the message's strongest words and its negations. A variety that has no labelled 
 English, through glosses.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -102,11 +103,22 @@ class Featuriser:
         self._negators = np.sort(Spelt.of(data["negators"]).words)
         self._pauses = np.sort(Spelt.of(["", *".,!?;", "..", "!!", "but"]).words)
         self._glossed = Expansion(vocabulary, self._in_english)
+        # Packs that were trained without these two do not read them.
+        denials = data.get("denials", {})
+        self._denials = {
+            n: re.compile(denials[name], re.VERBOSE) for n, name in enumerate(varieties) if name in denials
+        }
+        self._tests, self._results = frozenset(data.get("tests", ())), data.get("results", {})
+        self._with_negators = Expansion(vocabulary, self._negator_apart)
+        self._as_results = vocabulary.cached(self._of_tests)
 
     def batch(self, standards: Batch, varieties: Indices) -> Batch:
         tokens = self._vocabulary.split(standards.openings(MAX_TOKENS))
-        words = self._vocabulary.forms(tokens.rows) * self._count + tokens.spread(varieties)
-        return self._glossed(tokens.with_rows(words)).without_repeats().openings(MAX_TOKENS)
+        forms = self._vocabulary.forms(tokens.rows)
+        is_test, results = self._as_results(forms).T
+        forms = np.where(tokens.spread(tokens.sums(is_test)), results, forms)
+        words = self._glossed(tokens.with_rows(forms * self._count + tokens.spread(varieties)))
+        return self._with_negators(words).without_repeats().openings(MAX_TOKENS)
 
     def hashes(self, batch: Batch) -> Hashes:
         return self._vocabulary.hashes(batch.rows // self._count)
@@ -127,6 +139,23 @@ class Featuriser:
         spelt, salts, _ = self.spelt(words)
         pairs, negated = context(batch, spelt.words[rows], self.roles(spelt)[rows])
         return Features(batch.with_rows(rows), spelt, pairs), negated, salts
+
+    def _of_tests(self, numbers: Indices) -> Indices:
+        """Whether each form speaks of a medical test, and how it is read in a message that does."""
+        forms = self._vocabulary.strings(numbers)
+        results = self._vocabulary.numbers(list(map(self._results.get, forms, forms)))
+        return np.column_stack([list(map(self._tests.__contains__, forms)), results])
+
+    def _negator_apart(self, words: Indices) -> tuple[Indices, Indices]:
+        """Swahili denies with a prefix, as in "sijapata", so such a verb is read after a "not"."""
+        forms, varieties = np.divmod(words, self._count)
+        denying = np.zeros(len(words), bool)
+        for variety, pattern in self._denials.items():
+            own = varieties == variety
+            denying[own] = [*map(bool, map(pattern.fullmatch, self._vocabulary.strings(forms[own])))]
+        negators = self._vocabulary.numbers(["not"]) * self._count + varieties[denying]
+        pairs = np.column_stack([negators, words[denying]]).ravel()
+        return replaced(words, denying, pairs, [2] * len(negators))
 
     def _in_english(self, words: Indices) -> tuple[Indices, Indices]:
         forms, varieties = np.divmod(words, self._count)

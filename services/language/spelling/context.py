@@ -12,6 +12,10 @@ _JOINERS = frozenset(".&/-")
 UNITS = frozenset({"mm", "km", "ml", "mg", "kg"})
 _SIDES = [0, 1]
 _EACH_LEAD, _WHOLE_LEAD = 0.5, 6.0
+_PLAIN_WORDS = frozenset({"cause", "id", "ill"})
+"""Shorthand in tweets, but a helpline hears of a lost id, ill health and what can cause pain."""
+_LEAST_LIFTS = (-0.7, 0.2)
+_AFTER_ID = re.compile("(?:book|card|copy|no|number|paper|photo|proof)s?")
 _LETTERED = re.compile(
     "answer|block|class|form|gate|grade|group|hep|hepatitis|letter|option|plan|press|room|section|size|type"
     "|vit|vitamin|ward|zone"
@@ -53,6 +57,12 @@ class Chooser:
             leads = self._lifts[spoken][_SIDES, [left, right]] - self._lifts[word][_SIDES, [left, right]]
             return spoken if leads.min() > _EACH_LEAD and leads.sum() > _WHOLE_LEAD else word
 
+        if word in _PLAIN_WORDS:
+            [short_for] = self.readings[word].keys() - {word}
+            fits = (self._lifts[short_for][_SIDES, [left, right]] > _LEAST_LIFTS).all()
+            is_telling = after.isalpha() and after.lower() in self._columns
+            return short_for if fits and is_telling else word
+
         def score(reading: str) -> float:
             prior, lifts = self.readings[word][reading], self._lifts.get(reading)
             return prior if lifts is None else prior + lifts.item(0, left) + lifts.item(1, right)
@@ -61,8 +71,10 @@ class Chooser:
 
 
 def is_label(tokens: Sequence[str], n: int) -> bool:
-    """Whether a letter or two is an initial, a unit or a label, as in u.s., 5 m and hepatitis b."""
+    """Whether a letter or two is an initial, a unit or a label, as in u.s., 5 m, hepatitis b and id card."""
     word = tokens[n].lower()
+    if word == "id":
+        return any(_AFTER_ID.fullmatch(after.lower()) for after in tokens[n + 1 : n + 2])
     if len(word) > 1 and word not in UNITS:
         return False
     before, after = tokens[max(n - 2, 0) : n][::-1], tokens[n + 1 : n + 3]

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product
 
-from services.language.spelling.sounds import DIGIT_SOUNDS, SWAHILI, VOWELS, is_cry, stem
+from services.language.spelling.sounds import DIGIT_SOUNDS, SWAHILI, VOWELS, is_cry, is_malformed, stem
+from services.language.spelling.swahili import Shortenings
 from services.language.spelling.typos import Typos
 from services.language.text.profanity import is_offensive, is_slur
 from services.language.varieties import ENGLISH, UNDETERMINED
@@ -24,9 +25,6 @@ _STRETCHED = re.compile(r"([a-z])\1(?:\1|$)")
 _RUN = re.compile(r"([a-z])\1+")
 _SPOKEN_DIGIT = re.compile(r"[a-z]*[1248][a-z]*")
 _MEASURE = re.compile(r"\d(?:st|nd|rd|th|[ap]m|[a-z]{1,2}|hrs?|yrs?|mins?|[a-z]+s)")
-_SWAHILI_CLUE = re.compile(r"x|c[^h]|[^aeiou]$")
-_SWAHILI_SOUNDS = {"xh": ("sh",), "x": ("s", "sh"), "ch": ("ch",), "c": ("si", "s")}
-_SWAHILI_LETTERS = re.compile("(xh|x|ch|c)")
 _ENGLISH_ENDINGS = (
     ("in", "ing", _PLAUSIBLE),
     ("z", "s", 1),
@@ -36,7 +34,7 @@ _ENGLISH_ENDINGS = (
 )
 """An ending as it sounds, as it is spelt, and how common the resulting word must be."""
 _CLUE = r"[1248]|'nt$|([a-z])\1(?:\1|$)"
-_CLUES = {ENGLISH: "^[a-z0-9]", UNDETERMINED: f"{_CLUE}|in$|z$", SWAHILI: f"{_CLUE}|{_SWAHILI_CLUE.pattern}"}
+_CLUES = {ENGLISH: "^[a-z0-9]", UNDETERMINED: f"{_CLUE}|in$|z$", SWAHILI: "^[a-z0-9]"}
 
 
 def may_become(word: str, standard: str) -> bool:
@@ -91,13 +89,14 @@ class Repairer:
         stretch = _STRETCHED.search(word)
         if stretch and len(stretch[0]) > 2:
             return self._unstretched(word, _PLAUSIBLE)
-        if capitalised or len(word) < _SHORTEST_STEM:
-            return None
-        if stretch:  # many names end in a double letter
-            return self._unstretched(word, _COMMON if len(word) > _SHORTEST_STEM + 1 else _EVERYDAY)
+        may_respell = not capitalised and len(word) >= _SHORTEST_STEM
+        least = _COMMON if len(word) > _SHORTEST_STEM + 1 else _EVERYDAY  # many names end in a double letter
+        if stretch and may_respell and (guess := self._unstretched(word, least)):
+            return guess
         if self._swahili:
-            return self._swahili_word(word)
-        return self._english_word(word) if self._language in (ENGLISH, UNDETERMINED) else None
+            return self._swahili_word(word, capitalised)
+        is_english = self._language in (ENGLISH, UNDETERMINED)
+        return self._english_word(word) if is_english and may_respell and not stretch else None
 
     def _is_variant(self, word: str) -> bool:
         return self._variants.get(word, word) != word
@@ -132,15 +131,10 @@ class Repairer:
         guesses = [word.replace(digit, sound) for sound in sounds]
         return self._commonest(guesses, FAMILIAR) or self._with_known_stem(guesses)
 
-    def _swahili_word(self, word: str) -> str | None:
-        if not _SWAHILI_CLUE.search(word):
-            return None
-        choices = [_SWAHILI_SOUNDS.get(part, (part,)) for part in _SWAHILI_LETTERS.split(word)]
-        if word[-1] not in VOWELS:  # Swahili words end in a vowel, and texters drop it
-            choices.append(tuple(VOWELS))
-        guesses = list(_joined(choices))
-        found = self._commonest(filter(self._own.__contains__, guesses))
-        return found or (self._with_known_stem(guesses) if word[-1] in VOWELS else None)
+    def _swahili_word(self, word: str, capitalised: bool) -> str | None:
+        """Phones put a capital on the first word. One like "Nko", which Swahili cannot spell, is no name."""
+        may_be_name = capitalised and (word[-1] not in VOWELS or not is_malformed(word, SWAHILI))
+        return None if may_be_name or len(word) < _SHORTEST_STEM - 1 else self._shortenings.meant(word)
 
     def _with_known_stem(self, guesses: list[str]) -> str | None:
         """Swahili has too many inflections to list, so a guess counts if a relative of it is known."""
@@ -166,6 +160,10 @@ class Repairer:
     @cached_property
     def _stems(self) -> set[str]:
         return {stem(word, SWAHILI) for word in self._own}
+
+    @cached_property
+    def _shortenings(self) -> Shortenings:
+        return Shortenings(self._own, self._english)
 
     @cached_property
     def _typos(self) -> Typos:

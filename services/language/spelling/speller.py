@@ -90,7 +90,8 @@ class Speller:
         if word in self._lexicon(variety).ambiguous:
             before = self._listed(tokens[n - 1], variety).rpartition(" ")[2] if n else PAUSE
             after = self._listed(tokens[n + 1], variety).partition(" ")[0] if n + 1 < len(tokens) else PAUSE
-            reading = self._chooser.choose(word, before, after)
+            among_own_words = variety != ENGLISH and all(map(self._is_foreign, (before, after)))
+            reading = word if among_own_words else self._chooser.choose(word, before, after)
             answer = token if reading == word else _in_case_of(token, reading)
         else:
             answer = self.standard(token, variety)
@@ -128,6 +129,9 @@ class Speller:
     def names(self) -> set[str]:
         """The listed English words that are mostly used as names."""
         return set(self._data.get("names", "").split())
+
+    def _is_foreign(self, token: str) -> bool:
+        return token.isalpha() and token.lower() not in self.english
 
     def _listed(self, token: str, variety: str) -> str:
         return self._lexicon(variety).variants.get(token.lower(), token)

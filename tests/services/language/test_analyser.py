@@ -51,6 +51,7 @@ def answer(analyser, text, **options):
         ("they does charge for that", "trf"),
         ("manze condom iliburst niko worried", "sheng"),
         ("nataka kupima ukimwi", "swa"),
+        ("mi no nuo wa taim di kliniik uopm", "jam"),
         ("abeg I wan know about HIV test", "pcm"),
         ("periods miss ho gaye kya karu", "hinglish"),
         ("ok", "und"),
@@ -88,6 +89,11 @@ def test_plain_english_is_not_taken_for_a_creole(analyser, text):
         ("this is helpful", "positive"),
         ("this is not helpful", "negative"),
         ("mwen pa byen", "negative"),
+        ("niko poa leo", "positive"),
+        ("cko poa leo", "negative"),
+        ("sijapata msaada wowote", "negative"),
+        ("hatujafurahia huduma", "negative"),
+        ("you are so negative", "negative"),
         ("😭😭", "negative"),
         ("wat time do u open", "neutral"),
         ("", "neutral"),
@@ -95,6 +101,25 @@ def test_plain_english_is_not_taken_for_a_creole(analyser, text):
 )
 def test_sentiment(analyser, text, sentiment):
     assert answer(analyser, text).sentiment == sentiment
+
+
+@pytest.mark.parametrize("text", ["nmechoka xana", "cko poa leo", "nko na shda", "naumw na tmbo"])
+def test_shortened_swahili_is_not_taken_for_another_language(analyser, text):
+    assert answer(analyser, text).variety in ("swa", "sheng")
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong"),
+    [
+        ("my hiv test was negative", "negative"),
+        ("I tested negative for HIV", "negative"),
+        ("majibu ya ukimwi ni negative", "negative"),
+        ("my hiv test was positive", "positive"),
+        ("I am HIV positive", "positive"),
+    ],
+)
+def test_a_test_result_is_not_read_as_a_mood(analyser, text, wrong):
+    assert answer(analyser, text).sentiment != wrong
 
 
 def test_the_starter_pack_answers_most_probes():

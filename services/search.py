@@ -26,7 +26,7 @@ PAGE_SIZE = 30
 MOST_WORDS = 12
 LONGEST_QUERY = 300
 _MOST_SPELLINGS = 24
-_MOST_SLIPS = 30
+_MOST_SLIPS = 40  # in a query; each costs PostgreSQL about 2 ms
 _RECENT = 20_000  # messages that PostgreSQL may read one by one
 _MOST_FETCHED = 10_000  # through its index, for a phrase
 _STRETCH = 100_000  # what it reads for one page when a phrase would need more
@@ -48,8 +48,6 @@ _UNHOOK = str.maketrans({hooked: plain for plain, hooked in _HOOKED.items()})
 Phrase = tuple[str, ...]
 Term = list[Phrase]
 """The spellings of one thing searched for. A message must hold one spelling of every term."""
-
-
 Hits = Sequence[Row[Message, str, str]]
 
 
@@ -64,12 +62,16 @@ def _without_arabic_marks(text: str) -> str:
     return normal_form("NFC", _ARABIC_MARKS.sub("", normal_form("NFD", text)))
 
 
-def spellings_by(speller: "Speller", word: str) -> set[str]:
-    """The spellings that are known, and the likeliest slips."""
+def spellings_for(query: str, speller: "Speller") -> Callable[[str], set[str]]:
+    """Gives a word's known spellings, and its share of the guesses at slips."""
     from services.language.spelling.slips import slips
 
-    known = sorted(speller.spellings(word))[:_MOST_SPELLINGS]
-    return {*known, *slips(word, speller.english)[:_MOST_SLIPS]}
+    share = _MOST_SLIPS // max(len(query.split()), 1)
+
+    def spellings(word: str) -> set[str]:
+        return {*sorted(speller.spellings(word))[:_MOST_SPELLINGS], *slips(word, speller.english)[:share]}
+
+    return spellings
 
 
 class Results(NamedTuple):

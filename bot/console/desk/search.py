@@ -30,9 +30,7 @@ async def search_page(request: web.Request) -> web.Response:
         line.meanings.catch_up()  # while they type
 
     def find(session: Session) -> tuple[search.Results, search.Hits, bool]:
-        def spellings(word: str) -> set[str]:
-            return search.spellings_by(line.models.speller(session), word)
-
+        spellings = search.spellings_for(query.q, line.models.speller(session))
         results = search.messages(session, query.q, spellings, query.before)
         if not results.terms or query.before or conversations or search.is_exact(query.q):
             return results, [], True

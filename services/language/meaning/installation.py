@@ -1,7 +1,6 @@
 """Installing the encoder, and loading it once it is checked."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -10,19 +9,10 @@ from filelock import FileLock, Timeout
 from services.language.errors import Refusal
 from services.language.meaning import download
 from services.language.meaning.encoder import DamagedEncoder, Encoder
-from services.language.meaning.location import encoder_folder
 
 PREPARED_BYTES = 360_000_000
 MEMORY_BYTES = 300_000_000
 _DIGESTS = "digests.json"
-
-
-def installed_encoder() -> Encoder | None:
-    """None if there is none, or it is turned off. A damaged one raises `DamagedEncoder`."""
-    folder = encoder_folder()
-    if os.environ.get("OLETALK_ENCODER") == "off" or not folder.exists():
-        return None
-    return load(folder)
 
 
 def load(folder: Path) -> Encoder:

@@ -124,7 +124,7 @@ def _encoders_words(encoder: Encoder, shares: Shares, listed: Collection[str]) -
     embeddings -= embeddings.mean(axis=0)
     whitening = np.linalg.inv(embeddings.T @ embeddings)
     homes = np.array([_home(form_of(piece), shares, listed) for piece in pieces])
-    found = {}
+    found: dict[str, str] = {}
     for language, count in _BORROWED.items():
         if language in homes:
             scores = embeddings @ (whitening @ embeddings[homes == language].mean(axis=0))

@@ -12,7 +12,8 @@ from services.language.meaning import space
 from services.language.meaning.download import MODEL
 from services.language.meaning.encoder import Encoder
 from services.language.meaning.geometry import unit
-from services.language.meaning.installation import installed_encoder
+from services.language.meaning.installation import load
+from services.language.meaning.location import encoder_folder
 from services.language.meaning.word_vectors import DIMENSIONS, MIDDLE_LEVEL, PART, endings, outline
 from services.language.ml.features import Arrays, Floats, Lookup, owners
 from services.language.ml.optimisation import matrix
@@ -38,9 +39,9 @@ _LEVELS_PER_DEVIATION = 2.9
 
 
 def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
-    if not (encoder := installed_encoder()):
+    if not encoder_folder().exists():
         raise Refusal("The word vectors are learned from the encoder. Run `oletalk encoder install` first.")
-    return {PART: distilled(corpora, pack, encoder)}
+    return {PART: distilled(corpora, pack, load(encoder_folder()))}
 
 
 def distilled(corpora: Corpora, pack: Pack, encoder: Encoder) -> Part:

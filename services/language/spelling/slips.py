@@ -9,13 +9,14 @@ _ALIKE = (("ck", "k"), ("k", "ck"), ("c", "k"), ("k", "c"), ("ph", "f"), ("ie", 
 
 
 def slips(word: str, english: Container[str]) -> list[str]:
-    """One English word is never taken for another: `hoping` is not `hopping`."""
+    """The likeliest come first. One English word is never taken for another: `hoping` is not `hopping`."""
     if len(word) < _SHORTEST or not word.isalpha() or not word.isascii():
         return []
     guesses = [guess for guess in _by_consonants(word) if len(guess) >= _SHORTEST]
     # In Swahili a vowel changes the meaning, so one of the two must be English.
     guesses += (guess for guess in _by_vowels(word) if word in english or guess in english)
-    return [guess for guess in dict.fromkeys(guesses) if word not in english or guess not in english]
+    kept = (guess for guess in dict.fromkeys(guesses) if word not in english or guess not in english)
+    return sorted(kept, key=lambda guess: guess not in english)
 
 
 def _by_consonants(word: str) -> Iterator[str]:

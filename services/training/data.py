@@ -80,8 +80,8 @@ def labelled_split(session: Session, question: Question) -> LabelledSplit:
 
 
 def unnamed_varieties(session: Session) -> dict[int, str]:
-    """The texts whose variety was settled as "None of these", by task."""
-    query = labelled(VARIETY, Task.id, Message.text).where(Task.label == UNDETERMINED)
+    """The texts whose variety was settled as "None of these", by task, as the variety model reads them."""
+    query = labelled(VARIETY, Task.id, Message.screened_text).where(Task.label == UNDETERMINED)
     return dict(session.execute(query.order_by(Task.id.desc()).limit(MOST_LABELS)).all())
 
 

@@ -121,9 +121,11 @@ def _file_corpus(file: str, marks: bool, variety: str | None, column: list[str] 
 
 
 def _line_corpus(marks: bool, variety: str | None) -> "Corpus":
+    from services.analysis.masking import finish_masking
     from services.words.messages import audience_messages, line_corpus, shared_words
 
     with line_database() as database:
+        finish_masking(database)
         listed = shared_words(progress(audience_messages(database), "messages counted"), marks)
         messages = progress(audience_messages(database), "messages read")
         corpus = line_corpus((said for said in messages if variety in (None, said.variety)), listed, marks)

@@ -14,8 +14,9 @@ from sqlalchemy import delete, func, insert, select
 
 from models.base import now
 from models.database import UNAVAILABLE, Database
-from models.log import Message, latest_message_id
+from models.log import Message
 from models.words import ListedLoan, ListedWord
+from services.analysis.masking import finish_masking
 from services.core.preferences import Profile
 from services.core.processes import join_parent
 from services.language.borrowing import HOST_NAMES, BorrowingMethod, measure_borrowing, stem_of
@@ -68,13 +69,14 @@ class Loans(NamedTuple):
 
 class Surveyor:
     def __init__(self, database: Database) -> None:
+        last_masked = finish_masking(database)
         self._database = database
         self._began = now()
         with database.reading() as session:
             self._causes = causes(session)
             self._last = Survey.load(session)
             self._still_shown = current_survey(session) is not None
-            self._last_message_id = latest_message_id(session)
+            self._last_message_id = last_masked
             self._pack: Pack = live_pack(session)
             self._dictionary = team_dictionary(session)
             dated = (

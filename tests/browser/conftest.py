@@ -11,6 +11,7 @@ DESK = {"width": 1280, "height": 800}
 PHONE = {"width": 360, "height": 740}
 PATIENCE_MS = 30_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+NO_GPU = ["--disable-gpu", "--disable-gpu-rasterization"]  # imitating one takes much of the CPU
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -32,7 +33,7 @@ async def visit():
             faults.append(message.text)
 
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        browser = await playwright.chromium.launch(executable_path=chromium, args=QUIET + NO_GPU)
 
         async def open_page(line, path, role="moderator", *, name=None, phone=False):
             context = await browser.new_context(base_url=line.url, viewport=PHONE if phone else DESK)

@@ -40,7 +40,7 @@ async def test_on_a_phone_every_page_fits_and_a_refused_form_keeps_what_was_type
     await page.locator("[name='acknowledgement.eng']").fill("Thank you.")
     await page.get_by_label("Sunday opens").fill("10:00")
     await press(page, "Save")
-    await expect(page.get_by_role("alert")).to_contain_text("Sunday needs")
+    await expect(page.locator(".refusal")).to_contain_text("Sunday needs")
     await page.get_by_label("Sunday closes").fill("12:00")
     await press(page, "Save")
     await expect(page.get_by_role("heading", name="Acknowledgement")).to_contain_text("On")

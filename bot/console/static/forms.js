@@ -111,7 +111,10 @@ async function post(form, button, extra) {
     fields.set("csrf", key.csrf());
     const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
     const response = await reach(url, { method: "POST", body, headers: { ...SCRIPTED, ...(readAt && { "X-Read-At": readAt }) } });
-    if (key.answered(response)) unanswered.delete(form);
+    const done = () => key.answered(response) && unanswered.delete(form);
+    // The next page may be slow to come. Until it does, another tap is still a repeat.
+    if (response.ok && !response.headers.has("Content-Disposition")) addEventListener("pagehide", done, { once: true });
+    else done();
     if (response.ok) return follow(response, form, url, fields);
     if (response.status !== CROSSED || tries === TRIES) throw await reasonOf(response);
     await pause(Math.random() * 300 * tries);

@@ -25,6 +25,7 @@ async function hold(gesture, within) {
     await pause(0);
   }
   await Promise.race([Promise.allSettled(underWay), pause(LONGEST_REDRAW_MS)]);
+  await new Promise(requestAnimationFrame);
   do {
     mine.repeated = false;
     await pause(mine.seenMs);

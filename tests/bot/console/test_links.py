@@ -164,7 +164,7 @@ async def test_the_word_filter_and_its_export_match_as_search_does(line):
     for word in ("owo", "SASA", "ng'ombe", "dan", "👍"):
         hits = await (await analyst.get("/search", params={"q": word})).text()
         found = [each.id for each in listed(line.database, word=word).items]
-        assert found == [int(number) for number in re.findall(r"\?at=(\d+)", hits)]
+        assert found == [int(number) for number in re.findall(r"\?at=(\d+)", hits.partition('id="close"')[0])]
         assert found or word == "👍"
 
     for query, count in (({"word": "sasa"}, 2), ({"spelling": "owo"}, 3)):

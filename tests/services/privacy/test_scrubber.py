@@ -60,7 +60,9 @@ async def crowd(line, people, texts_each):
         await line.database.write(store, messages)
         await line.analyse()
     said = {}
-    for contact, text in line.rows("SELECT contact, text FROM message_log"):
+    for contact, text in line.rows(
+        "SELECT contact, o.text FROM message_log JOIN originals o ON message_id = id"
+    ):
         said.setdefault(contact, set()).add(text[-10:])
     return said
 

@@ -4,6 +4,7 @@ import asyncio
 import re
 from datetime import timedelta
 
+from aiohttp import FormData
 from sqlalchemy import update
 
 from models.accounts import Submission
@@ -93,3 +94,11 @@ async def test_of_two_saves_that_passed_their_checks_together_only_one_is_taken(
     saves = [await checked(name) for name in ("One", "Two", "Three")]
     together = await asyncio.gather(saves[0](), saves[1]())
     assert sorted(answer.status for answer in [*together, await saves[2]()]) == [200, 412, 412]
+
+
+async def test_a_page_passes_on_no_advice_about_the_command_line(line):
+    admin, sheet = await line.console(), FormData()
+    sheet.add_field("file", b"a,b\n1,2\n", filename="replies.csv")
+    for path, form in [("/replies/import", sheet), ("/admin/team/remove", {"name": "nobody"})]:
+        reason = (await (await admin.post(path, data=form)).json())["error"]
+        assert reason.endswith(("Name the columns in the first row.", "There is no user called nobody."))

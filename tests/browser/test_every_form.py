@@ -249,11 +249,17 @@ def furnish(session, channels):
     add_question(session, "water", "Is it about water?", ["for", "against"], None)
     session.add(Word(word="likle", variety="jam", standard="likkle", state=WordState.PROPOSED))
     session.add(Word(word="pikni", variety="jam", gloss="child", state=WordState.ACCEPTED))
-    for message in session.scalars(usable(Message.id).where(WRITTEN_BY_THE_AUDIENCE).limit(2)).all():
-        session.add(Task(message_id=message, question="sentiment", reason="doubt", state=TaskState.DISPUTED))
     invitation = users.invite(session, "a newcomer", Role.MODERATOR)
     # Both phones are one person's, so that a form for someone's own choices goes stale too.
     return invitation, [credentials.issue(session, admins[0].id, CredentialKind.SESSION) for _ in range(2)]
+
+
+def add_tasks(session):
+    """Only an analysed message can be labelled."""
+    messages = session.scalars(usable(Message.id).where(WRITTEN_BY_THE_AUDIENCE).limit(3)).all()
+    for message, label in zip(messages, (None, None, "eng"), strict=True):
+        state = TaskState.RULED if label else TaskState.DISPUTED
+        session.add(Task(message_id=message, question="variety", reason="doubt", state=state, label=label))
 
 
 async def pages_with_buttons(bench, *unlinked):
@@ -302,6 +308,7 @@ async def test_no_button_acts_twice_or_saves_over_a_colleague(start_line, visit,
     model = await start_line(practice=True)
     invitation, sessions = model.database.transact(lambda s: furnish(s, model.app[LINE].channels))
     await model.analyse()
+    model.database.transact(add_tasks)
 
     async def new_bench(number):
         line = await start_line(practice=True, home=tmp_path / str(number))

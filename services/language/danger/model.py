@@ -19,6 +19,7 @@ LESSONS = "lessons"
 READERS = {"emergency": Passages.short, "despair": Passages.long}
 _SURE_OF_THE_KIND = 0.4
 _WORDS_SHOWN = 4
+_DROWNING_WORDS = 48  # in a longer message, despair is also looked for a sentence or so at a time
 # Lessons move every score a little. Ignoring that keeps them to messages like those that were labelled.
 _LEAST_FALL, _LEAST_RISE = -1.0, 0.5
 
@@ -56,6 +57,9 @@ class DangerModel:
             [read[name].highest(linear) - self._bars[name] for name, linear in self._detectors.items()],
             axis=0,
         )
+        if long := [number for number, words in enumerate(messages) if len(words) > _DROWNING_WORDS]:
+            despair = Passages.short([messages[n] for n in long]).highest(self._detectors["despair"])
+            margins[long] = np.maximum(margins[long], despair - self._bars["despair"])
         if self._lessons:
             shifts = read["emergency"].highest(self._lessons)
             margins += np.where((shifts < _LEAST_FALL) | (shifts > _LEAST_RISE), shifts, 0)

@@ -62,7 +62,7 @@ class NameRecogniser:
                 private = [
                     (first, end, label)
                     for first, end, label in _joined(
-                        [*self._mended(words, entities), *self._introduced(words)]
+                        [*self._mended(words, entities), *self._introduced(words), *self._framed(words)]
                     )
                     if not (label == "name" and self._is_public(words[first:end], figures))
                 ]
@@ -132,6 +132,20 @@ class NameRecogniser:
                     usage = self._usage_of[word]
                     if usage.frequency < COMMON - 1 and usage.listed in (Listed.NOWHERE, Listed.PERSON):
                         yield place, place + 1, "name"
+
+    def _framed(self, words: list[str]) -> Iterator[Entity]:
+        """Pidgin's "na Amani be dis", in any case. The words between must not be everyday ones."""
+        for end in range(2, len(words) - 1):
+            if words[end].lower() == "be" and words[end + 1].lower() in ("dis", "this"):
+                start = end
+                while (
+                    start
+                    and words[start - 1].isalpha()
+                    and self._usage_of[words[start - 1]].frequency < COMMON - 1
+                ):
+                    start -= 1
+                if 0 < start < end and words[start - 1].lower() == "na":
+                    yield start, end, "name"
 
     def _learn(self, words: set[str]) -> None:
         if len(self._features) > _REMEMBERED_WORDS:

@@ -85,7 +85,7 @@ async def test_an_idiom_that_the_team_lists_silences_the_model(line):
     "sentence",
     [
         "my baby has stopped breathing and her lips are blue",
-        pytest.param(IN_OTHER_WORDS, marks=pytest.mark.xfail(reason="Despair is read in longer passages")),
+        IN_OTHER_WORDS,
     ],
 )
 def test_a_long_message_does_not_drown_the_sentence_that_matters(sentence):

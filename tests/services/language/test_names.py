@@ -29,12 +29,11 @@ def test_people_addresses_and_workplaces_go_and_towns_stay(recogniser, case, tex
     assert recogniser.masked([masked(case(text))])[0].lower() == expected.lower()
 
 
-@pytest.mark.parametrize(
-    "case", [str, pytest.param(str.lower, marks=pytest.mark.xfail(reason="a known miss of the model"))]
-)
+@pytest.mark.parametrize("case", [str, str.lower])
 def test_an_unfamiliar_name_in_a_pidgin_introduction_is_hidden(recogniser, case):
     text = case("na Testa Personn be dis i dey stay 12 Personn street")
     assert recogniser.masked([text]) == ["na <name> be dis i dey stay <address>"]
+    assert recogniser.masked(["na wahala be dis"]) == ["na wahala be dis"]
 
 
 def test_a_first_name_alone_is_hidden(recogniser):

@@ -335,6 +335,10 @@ async def test_no_button_acts_twice_or_saves_over_a_colleague(start_line, visit,
     async def work(bench):
         while case := next((case for name, case in cases.items() if name not in shown), None):
             shown[case.name] = None
+            # A page that follows a job would reload itself when the job vanished.
+            await asyncio.gather(
+                *(each.goto("/healthz") for each in bench.phones if "healthz" not in each.url)
+            )
             await asyncio.to_thread(bench.begin_from, model.database)
             try:
                 shown[case.name], further = await bench.try_out(case)

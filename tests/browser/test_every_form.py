@@ -85,7 +85,9 @@ CAN_BE_STALE = """({ form, dataset }) => !dataset.post && !!form.closest("main")
     && !form.matches(".thread *, #game *, [action^='/inbox/all/'], :has([type=password])")"""
 # In the page, so that a busy machine delays the taps as much as it delays the page's own timers.
 IMPATIENCE = """let underWay, redraws = [];
-addEventListener("load", async () => ({ underWay } = await import("/static/base.js")));
+addEventListener("load", async () => {
+    if (document.querySelector("#notice")) ({ underWay } = await import("/static/base.js"));
+});
 window.isIdle = () =>
     underWay && ![...underWay].some((work) => work.acts) && !document.querySelector("[aria-busy]");
 requestAnimationFrame(() => {

@@ -58,7 +58,8 @@ async def once(request: web.Request, handler: Handler) -> web.StreamResponse:
                 return _unpacked(answer)
             await asyncio.sleep(_POLL_SECONDS)
     try:
-        if read_at and await database.read(submissions.has_crossed, ticket, target, read_at):
+        crossed = await database.read(submissions.has_crossed, ticket, target, read_at) if read_at else False
+        if crossed:
             raise web.HTTPPreconditionFailed(text="A colleague is saving this too. Try again in a moment.")
         response = await handler(request)
     except Exception:

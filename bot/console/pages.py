@@ -26,7 +26,7 @@ ID = r"{id:\d{1,18}}"
 
 _NOTICE_COOKIE = "oletalk_notice"
 # A refusal ends with any advice that holds only for the command line: "Or … --option", or a command.
-_FOR_THE_COMMAND_LINE = re.compile(r" (Or [\w ]+ --[a-z]|`oletalk ).*")
+_FOR_THE_COMMAND_LINE = re.compile(r"(?<=[.?!]) (Or [\w ]+ --[a-z]|`oletalk ).*")
 
 Form = TypeVar("Form", bound=BaseModel)
 

@@ -55,7 +55,9 @@ async def _receive(pieces: AsyncIterable[bytes], file: IO[bytes]) -> None:
         async with asyncio.timeout(PATIENCE_SECONDS) as deadline:
             async for piece in pieces:
                 if file.tell() + len(piece) > MAX_UPLOAD_BYTES:
-                    raise Refusal(f"The file is over {MAX_UPLOAD_BYTES // 10**6} MB. Use `oletalk import`.")
+                    raise Refusal(
+                        f"The file is over {MAX_UPLOAD_BYTES // 10**6} MB. Split it into smaller files."
+                    )
                 await asyncio.to_thread(file.write, piece)
                 deadline.reschedule(asyncio.get_running_loop().time() + PATIENCE_SECONDS)
     except TimeoutError:

@@ -114,7 +114,7 @@ async def test_an_upload_that_is_too_large_is_refused(line, monkeypatch):
 
     response = await (await line.console("analyst")).post("/insights/import?name=a.csv", data=b"text\n" * 9)
 
-    assert "Use `oletalk import`" in (await response.json())["error"]
+    assert "MB. Split it" in (await response.json())["error"]
     assert not line.rows("SELECT 1 FROM imports")
 
 

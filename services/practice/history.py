@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from models.accounts import Role
 from models.base import now
 from models.desk import Note
-from models.log import Conversation, Message, Pending, State, Status
+from models.log import Contact, Conversation, Message, Pending, State, Status
 from services.accounts.credentials import Actor, sign_in_link
 from services.accounts.users import add_user
 from services.channels import Channel
@@ -60,6 +60,7 @@ def fill(session: Session, channels: Mapping[str, Channel]) -> str:
     # Analysed as live messages, these could be flagged and reopened while a newcomer looks on.
     dealt_with = select(Conversation.id).where(Conversation.state != State.WAITING)
     old = update(Message).where(Message.conversation_id.in_(dealt_with), Message.pending.is_not(None))
+    session.execute(update(Contact).values(introduced=True))  # or the made-up people are texted at start
     session.execute(old.values(pending=Pending.BACKLOG))
     return sign_in_link(session, admin.id)
 

@@ -25,6 +25,7 @@ async def test_an_analyst_goes_from_a_file_to_a_chart_by_episode_and_its_message
     await expect(page.get_by_role("alert")).to_contain_text("must end after it starts")
     await page.get_by_label("Ends").fill("2024-01-25T20:00")
     await page.get_by_role("button", name="Add").click()
+    await expect(page.get_by_role("cell", name="Pilot").first).to_be_visible()
 
     await page.get_by_role("link", name="Dashboard").click()
     await page.wait_for_load_state()

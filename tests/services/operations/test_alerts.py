@@ -172,7 +172,7 @@ async def test_the_test_button_says_what_is_wrong_and_the_address_stays_secret(l
     )
     for targets, reason in [
         ({}, "nowhere to send"),
-        ({"webhook": "ftp://127.0.0.1/"}, "'http' or 'https'"),
+        ({"webhook": "ftp://127.0.0.1/"}, "begins with https"),
         ({"telegram_chat": "@team"}, "number"),
         ({"telegram_chat": CHAT}, "add the bot"),
         ({"webhook": f"http://127.0.0.1:{free_port()}/secret-path"}, "could not be reached"),

@@ -210,7 +210,7 @@ async def test_a_reply_with_no_examples_is_matched_by_its_wording_and_shown_in_e
 async def test_a_reply_that_is_only_near_is_shown_apart_as_a_guess(line):
     save(line, "Hours", HOURS, ASKING_HOURS)
 
-    answer = await advice(line, await line.sms("my aunt says the hospital was too crowded and dirty"))
+    answer = await advice(line, await line.sms("the nurse at the clinic was rude to my aunt"))
 
     assert not answer["fits"]
     assert [guess["title"] for guess in answer["guesses"]] == ["Hours"]

@@ -78,7 +78,7 @@ async def test_500_people_erased_from_a_busy_line_leave_no_word_in_its_files_or_
         for n in itertools.count():
             forms = [twilio_form(f"still here {n}", f"+2547220{n % 50:03}{k:02}") for k in range(5)]
             statuses.extend(answer.status for answer in await asyncio.gather(*map(line.twilio, forms)))
-            await line.analyse()
+            await line.analyse(masking=False)
             if finished.is_set():
                 return
             await asyncio.sleep(0.2)
@@ -93,8 +93,9 @@ async def test_500_people_erased_from_a_busy_line_leave_no_word_in_its_files_or_
     await texting
 
     assert len(theirs) == 2000
-    assert words_in(*files_of(line.database)) == others
-    assert words_in(tmp_path / "before the scrub.db") == others
+    # Bytes that lie side by side can spell a word that nobody wrote.
+    assert words_in(*files_of(line.database)) & (theirs | others) == others
+    assert words_in(tmp_path / "before the scrub.db") & (theirs | others) == others
     assert statuses == [200] * line.value("SELECT count(*) FROM messages WHERE text LIKE 'still here%'")
     assert line.value("SELECT count(*) FROM search_index('still')") == len(statuses)
     with closing(sqlite3.connect(line.database.file)) as database:

@@ -51,10 +51,6 @@ async def answers(line, *, analysed=True):
     return line.column(f"{automatic} ORDER BY m.id")
 
 
-async def pause_sending(line):
-    await line.database.write(pauses.pause, pauses.EVERY_CHANNEL, "There is no credit.", retry=False)
-
-
 async def arrived(line):
     """What reached the provider, once sending has resumed and the outbox is empty."""
     await line.database.write(pauses.resume, None)

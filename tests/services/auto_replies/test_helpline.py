@@ -23,10 +23,10 @@ from tests.automatic import (
     answers,
     arrived,
     change,
-    pause_sending,
     time_passes,
     turn_on,
 )
+from tests.bulk import hold_sending
 from tests.commands import printed
 from tests.harness import LINE_NUMBER, SENDER, eventually
 from tests.processes import OLETALK
@@ -166,7 +166,7 @@ async def test_it_passes_an_opt_out_only_if_the_danger_came_later(line, texts, e
 @pytest.mark.parametrize("event", ["reply", "clear", "opt out"])
 async def test_it_is_dropped_if_it_is_overtaken_in_the_outbox(line, event):
     await turn_on(line, HELPLINE)
-    await pause_sending(line)
+    await hold_sending(line)
     thread = await line.sms(DANGER)
     assert await answers(line) == [CALL]
     match event:

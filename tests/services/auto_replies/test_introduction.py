@@ -11,10 +11,10 @@ from tests.automatic import (
     answers,
     arrived,
     change,
-    pause_sending,
     time_passes,
     turn_on,
 )
+from tests.bulk import hold_sending
 from tests.harness import SENDER, telegram_message
 
 TEXT = Introduction().wordings["eng"]
@@ -70,7 +70,7 @@ async def test_it_is_dropped_if_danger_comes_first_and_is_still_owed(line):
     thread = await line.sms("hello")
     await line.reply(thread)
     await time_passes(line, minutes=1)
-    await pause_sending(line)
+    await hold_sending(line)
     assert await answers(line) == [TEXT]
     await line.sms(DANGER)
     assert TEXT not in await arrived(line)

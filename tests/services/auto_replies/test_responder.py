@@ -19,10 +19,10 @@ from tests.automatic import (
     answers,
     arrived,
     change,
-    pause_sending,
     time_passes,
     turn_on,
 )
+from tests.bulk import hold_sending
 from tests.harness import LINE_NUMBER, SENDER, eventually, telegram_message
 
 
@@ -161,7 +161,7 @@ async def test_a_restart_after_closing_does_not_judge_a_message_again(line):
 )
 async def test_a_reply_that_is_no_longer_true_is_dropped_as_it_leaves(line, fields, event, expected):
     await turn_on(line, fields)
-    await pause_sending(line)
+    await hold_sending(line)
     thread = await line.sms("hello")
     assert len(await answers(line)) == 1
     match event:
@@ -245,7 +245,7 @@ async def test_each_withdrawal_is_asked_about_and_then_confirmed_in_the_team_s_w
 
 
 async def test_the_question_is_dropped_if_the_withdrawal_was_cancelled_meanwhile(line):
-    await pause_sending(line)
+    await hold_sending(line)
     for text in ("withdraw", "withdraw", "START"):
         await line.sms(text)
     assert (await arrived(line), line.outgoing()) == ([], ["cancelled"])

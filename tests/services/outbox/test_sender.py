@@ -15,7 +15,7 @@ from models.log import Conversation, Message
 from models.outbox import Pause, Reply
 from services.outbox import ledger, pauses, sender
 from services.outbox.queue import queue_automatic
-from tests.bulk import reply_to_all
+from tests.bulk import hold_sending, reply_to_all
 from tests.fakes.providers import HANG, africastalking_error, telegram_error, twilio_error
 from tests.harness import LINE_NUMBER, SENDER, eventually, telegram_message
 from tests.ports import free_port
@@ -39,10 +39,6 @@ async def report(line, sent, status, **fields):
 
 def change(line, statement):
     line.database.transact(lambda session: session.execute(statement))
-
-
-async def pause_all(line):
-    await line.database.write(pauses.pause, pauses.EVERY_CHANNEL, "testing", retry=False)
 
 
 async def reply_in_bulk(line, count):
@@ -284,7 +280,7 @@ async def test_a_reply_to_many_is_held_back_from_a_thread_that_turns_urgent(line
 async def test_after_a_pause_own_replies_go_first_then_the_helpline_and_bulk_last(line, monkeypatch):
     monkeypatch.setattr(sender, "MAX_IN_FLIGHT", 1)  # so that they arrive in the order that they start
     monkeypatch.setattr(sender, "KEPT_FOR_PRESSING", 0)
-    await pause_all(line)
+    await hold_sending(line)
     *_, also_in_bulk = await reply_in_bulk(line, 3)
     calm, urgent = await line.sms("hello"), await line.sms("I want to kill myself", "+254700000002")
     await line.database.write(queue_automatic, calm, "thanks")
@@ -298,7 +294,7 @@ async def test_after_a_pause_own_replies_go_first_then_the_helpline_and_bulk_las
 
 
 async def test_bulk_waits_for_an_own_reply_to_the_same_person_that_is_being_retried(line):
-    await pause_all(line)
+    await hold_sending(line)
     [conversation] = await reply_in_bulk(line, 1)
     await line.reply(conversation, "own")
     line.providers.answers["twilio"].append(twilio_error(429, 20429))
@@ -312,7 +308,7 @@ async def test_bulk_waits_for_an_own_reply_to_the_same_person_that_is_being_retr
 @pytest.mark.sqlite_only
 async def test_bulk_at_a_slow_provider_leaves_room_for_an_own_reply(line, monkeypatch):
     monkeypatch.setattr(sender, "MAX_IN_FLIGHT", sender.KEPT_FOR_PRESSING + 1)
-    await pause_all(line)
+    await hold_sending(line)
     await reply_in_bulk(line, sender.MAX_IN_FLIGHT)
     line.providers.answers["twilio"].append(HANG)
     await line.database.write(pauses.resume, None)
@@ -382,7 +378,7 @@ async def test_the_banner_clears_once_the_account_is_mended_though_nothing_waits
 
 async def test_one_refused_short_code_does_not_silence_another(line):
     line.providers.africastalking_unregistered = {"20880"}
-    await pause_all(line)
+    await hold_sending(line)
     await line.reply(await conversation_on(line, "africastalking"))
     await line.africastalking({"id": "2", "from": "+254700000002", "to": "20881", "text": "hello"})
     await line.reply(line.value("SELECT max(id) FROM conversations"))
@@ -409,7 +405,7 @@ async def test_a_connection_that_is_never_made_is_retried(start_line, deaf_url, 
 @pytest.mark.usefixtures("quick_sweeps")
 @pytest.mark.parametrize("attempts", [0, 1], ids=["written", "retried"])
 async def test_what_a_fast_clock_timed_goes_once_it_is_corrected(line, attempts):
-    await pause_all(line)
+    await hold_sending(line)
     conversation, fast = await line.sms("hello"), now() + timedelta(hours=2)
     await line.reply(conversation, "one")
     with line.database.writing() as session:

@@ -58,6 +58,15 @@ class Inbound:
 
 
 @dataclass(frozen=True)
+class MessageTemplate:
+    """A wording that WhatsApp has approved. It may be sent after the window has closed."""
+
+    name: str  # at Twilio, the content id: "HX…"
+    language: str = ""  # as approved, such as "en" or "sw"; Twilio's id already says which
+    variables: tuple[str, ...] = ()  # for {{1}}, {{2}} and so on
+
+
+@dataclass(frozen=True)
 class Outgoing:
     id: int
     conversation_id: int
@@ -66,6 +75,7 @@ class Outgoing:
     text: str
     reply_token: str | None
     expires_at: datetime
+    template: MessageTemplate | None = None  # goes in place of the text, where `Rules.takes_templates`
 
 
 class Outcome(Enum):
@@ -113,6 +123,7 @@ class Rules:
     billed_by_sms_part: bool = False
     contact_gap: float = 0  # seconds between two sends to one contact
     window: timedelta | None = None  # how long after the contact's latest message a reply is allowed
+    takes_templates: bool = False  # which the window does not bind
     # How long a reply takes up the provider's own queue, which the line cannot reorder.
     seconds_in_queue: Callable[[Outgoing], float] | None = None
 

@@ -83,6 +83,8 @@ _ERRORS = {
     "21611": (Outcome.RETRY, "Twilio's queue for this number is full"),
     "21614": (Outcome.FAILED, "The contact's number is not a mobile number"),
     "21617": (Outcome.FAILED, "The reply is too long"),
+    "21655": (Outcome.FAILED, "Twilio has no template with that content id"),
+    "21656": (Outcome.FAILED, "The values do not fit the template's variables"),
     "30002": (Outcome.PAUSE, "The Twilio account is suspended"),
     "30003": (Outcome.FAILED, "The phone is off or out of reach; it may work later"),
     "30006": (Outcome.FAILED, "The number is a landline, or its carrier cannot be reached"),
@@ -112,7 +114,12 @@ class Twilio:
                 "",
                 Rules(rate, max_length=1600, billed_by_sms_part=True, seconds_in_queue=in_queue),
             ),
-            _Sender(self, "whatsapp", _WHATSAPP, Rules(rate, max_length=1600, window=timedelta(hours=24))),
+            _Sender(
+                self,
+                "whatsapp",
+                _WHATSAPP,
+                Rules(rate, max_length=1600, window=timedelta(hours=24), takes_templates=True),
+            ),
         ]
 
     @cached_property
@@ -203,8 +210,8 @@ class _Sender:
             sent = await self._twilio.client.messages.create_async(
                 to=self._prefix + reply.to,
                 from_=self._prefix + reply.line,
-                body=reply.text,
                 validity_period=max(1, int((reply.expires_at - now()).total_seconds())),
+                **self._content(reply),
                 **callback,
             )
         except NEVER_LEFT:
@@ -214,6 +221,12 @@ class _Sender:
         if not sent.sid:
             raise SendFailure(Outcome.UNKNOWN, "Twilio's answer named no message.")
         return str(sent.sid)
+
+    def _content(self, reply: Outgoing) -> dict[str, str]:
+        if not (reply.template and self.rules.takes_templates):
+            return {"body": reply.text}
+        variables = dict(enumerate(reply.template.variables, start=1))
+        return {"content_sid": reply.template.name, "content_variables": json.dumps(variables)}
 
     async def account_state(self) -> AccountState:
         client = self._twilio.client

@@ -156,7 +156,7 @@ class FakeProviders:
 
     async def _twilio_send(self, request):
         form = dict(await request.post())
-        sent = Sent("twilio", form["To"], form["Body"], form, "SM" + uuid.uuid4().hex)
+        sent = Sent("twilio", form["To"], form.get("Body"), form, "SM" + uuid.uuid4().hex)
         refusal = None
         if self.twilio_status == "closed":
             refusal = twilio_error(403, 20005)

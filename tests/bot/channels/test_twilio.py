@@ -1,8 +1,13 @@
-"""The keywords that Twilio acts on by itself, and the ids that it gives for one person."""
+"""The keywords that Twilio acts on by itself, the ids that it gives for one person, and its templates."""
+
+import json
 
 import pytest
 
-from tests.harness import SENDER, eventually
+from bot.line import LINE
+from models.base import now
+from services.channels import MessageTemplate, Outgoing
+from tests.harness import LINE_NUMBER, SENDER, eventually
 
 DANGER = "he is going to kill me help"
 
@@ -57,3 +62,17 @@ async def test_a_user_id_beside_a_number_is_the_same_person_when_it_comes_alone(
     await line.sms("again", "whatsapp:KE.10000000000000000001")
 
     assert line.value("SELECT count(*) FROM contacts") == 1
+
+
+async def test_a_template_goes_in_place_of_the_text_on_whatsapp_alone(line):
+    template = MessageTemplate("HX" + "0" * 32, variables=("Friday", 'the "big" hall'))
+    reply = Outgoing(1, 1, SENDER, LINE_NUMBER, "Come on Friday", None, now(), template)
+
+    for name in ("whatsapp", "twilio"):
+        await line.app[LINE].channels[name].send(reply)
+
+    whatsapp, sms = line.providers.sent
+    assert (whatsapp.text, whatsapp.form["ContentSid"]) == (None, template.name)
+    assert json.loads(whatsapp.form["ContentVariables"]) == {"1": "Friday", "2": 'the "big" hall'}
+    assert sms.text == "Come on Friday"
+    assert "ContentSid" not in sms.form

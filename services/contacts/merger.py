@@ -9,7 +9,7 @@ from models import whole_schema
 from models.log import Contact, Conversation, State
 from models.private import Address
 from services.accounts.audit_log import audit
-from services.contacts import consent, withdrawal
+from services.contacts import consent, field_values, withdrawal
 from services.contacts.aliases import FORMERLY
 from services.contacts.conversations import conversations_of, lock_conversations
 from services.language.variety import evidence
@@ -37,6 +37,7 @@ def _merge_contact(session: Session, kept: Contact, other: Contact) -> None:
         if twin := same.get((conversation.channel, conversation.line)):
             _merge_conversation(session, twin, conversation)
     session.add(Address(contact_id=other.id, address=FORMERLY + other.pseudonym))
+    field_values.merge(session, kept, other)
     _hand_over(session, "contact_id", other.id, kept.id)
     kept.shared_phone |= other.shared_phone
     kept.introduced |= other.introduced

@@ -11,6 +11,10 @@ from models.accounts import User
 from models.base import NEVER_REUSE_IDS, Base, Id, now, partial_index
 from models.log import Message
 
+BETWEEN_CODES = "; "
+NONE_OF_THESE = "none of these"
+"""Where a question allows several answers, a label is its codes in alphabetical order, or else this."""
+
 
 class TaskReason(StrEnum):
     """Why a task exists."""
@@ -19,6 +23,7 @@ class TaskReason(StrEnum):
     DOUBT = "doubt"  # picked because the model would learn from it
     CORRECTION = "correction"
     IMPORT = "import"
+    CODING = "coding"
 
 
 class TaskState(StrEnum):
@@ -27,6 +32,13 @@ class TaskState(StrEnum):
     AGREED = "agreed"  # by the players
     RULED = "ruled"  # by an analyst, a moderator's correction or an imported file
     DROPPED = "dropped"  # nobody could answer it
+
+
+class ChangeKind(StrEnum):
+    ADDED = "added"
+    RENAMED = "renamed"
+    MERGED = "merged"
+    REMOVED = "removed"
 
 
 class WordState(StrEnum):
@@ -70,6 +82,27 @@ class CustomQuestion(Base):
     # The model has answered the messages whose ids lie above the first of these, up to the second.
     answered_above: Mapped[int] = mapped_column(server_default="0")
     answered_to: Mapped[int] = mapped_column(server_default="0")
+    several: Mapped[bool] = mapped_column(server_default=false())
+    # By name, since an episode is put right by removing it and adding it again. Empty for the whole log.
+    episodes: Mapped[list[Any]] = mapped_column(server_default="[]")
+    former_codes: Mapped[dict[str, Any]] = mapped_column(server_default="{}")  # each one's name now, or null
+
+
+class CodeChange(Base):
+    """A step in the history of a question's codes."""
+
+    __tablename__ = "code_changes"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Id]
+    question: Mapped[str] = mapped_column(ForeignKey(CustomQuestion.key, ondelete="CASCADE"))
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    user_id: Mapped[int | None] = mapped_column(ForeignKey(User.id))
+    kind: Mapped[str]
+    code: Mapped[str]
+    successor: Mapped[str | None]
+    messages: Mapped[int] = mapped_column(default=0)  # how many people had given the code
+    waiting_to: Mapped[int] = mapped_column(default=0)  # messages up to this id may still hold the code
 
 
 class Answer(Base):
@@ -129,7 +162,7 @@ class Label(Base):
 
     __tablename__ = "labels"
     __table_args__ = (
-        UniqueConstraint("task_id", "user_id", "played"),
+        UniqueConstraint("task_id", "user_id", "played", "blind"),
         Index("ix_labels_player", "user_id", "id"),
         NEVER_REUSE_IDS,
     )
@@ -140,6 +173,7 @@ class Label(Base):
     played: Mapped[bool]  # in the game, as against a correction or a ruling
     label: Mapped[str | None]  # null for a skip, or for setting the task aside
     created_at: Mapped[datetime] = mapped_column(default=now)
+    blind: Mapped[bool] = mapped_column(server_default=false())  # coded with the suggestions hidden
 
 
 class Player(Base):

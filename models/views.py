@@ -8,6 +8,7 @@ from sqlalchemy.types import TypeEngine
 
 from models import triggers
 from models.base import Moment, Number
+from models.learning import BETWEEN_CODES, NONE_OF_THESE
 
 
 class Field(NamedTuple):
@@ -38,9 +39,19 @@ EPISODE = f"""(SELECT e.name FROM episodes e
                  AND (e.pattern IS NULL OR m.masking IS NULL AND {_UNMARKED} {{holds_pattern}})
                ORDER BY e.pattern IS NULL, e.starts_at DESC, e.id DESC LIMIT 1)"""
 
+_CODES_ON_SQLITE = f"""json_each(CASE WHEN q.several
+    THEN '[' || replace(json_quote(a.answer), '{BETWEEN_CODES}', '","') || ']'
+    ELSE json_quote(a.answer) END) code"""
+_CODES_ON_POSTGRESQL = f"""unnest(CASE WHEN q.several
+    THEN string_to_array(a.answer, '{BETWEEN_CODES}') ELSE ARRAY[a.answer] END) code(value)"""
+
 DIALECTS = {
-    "sqlite": {"json_array": "json_group_array", "holds_pattern": "GLOB '*' || e.pattern || '*'"},
-    "postgresql": {"json_array": "json_agg", "holds_pattern": "~ e.pattern"},
+    "sqlite": {
+        "json_array": "json_group_array",
+        "holds_pattern": "GLOB '*' || e.pattern || '*'",
+        "codes": _CODES_ON_SQLITE,
+    },
+    "postgresql": {"json_array": "json_agg", "holds_pattern": "~ e.pattern", "codes": _CODES_ON_POSTGRESQL},
 }
 
 DEFINITIONS = {
@@ -90,15 +101,20 @@ DEFINITIONS = {
         },
     ),
     "answer_log": View(
-        "One row for each message and custom question, except for people who have withdrawn.",
+        "One row for each answer of a message to a custom question, except for people who have withdrawn.",
         """answers a
            JOIN messages m ON m.id = a.message_id
            JOIN conversations c ON c.id = m.conversation_id
-           JOIN contacts p ON p.id = c.contact_id AND NOT p.withdrawn""",
+           JOIN contacts p ON p.id = c.contact_id AND NOT p.withdrawn
+           LEFT JOIN questions q ON q.key = a.question
+           JOIN {codes} ON a.answer IS NOT NULL""",
         {
             "message_id": Field("Joins to message_log.id.", "a.message_id", Number),
             "question": Field("The question's key.", "a.question"),
-            "answer": Field("People's answer if they gave one, or else the model's.", "a.answer"),
+            "answer": Field(
+                f"People's answer if they gave one, or else the model's. It may be '{NONE_OF_THESE}'.",
+                "code.value",
+            ),
             "source": Field("person or model.", _who_said("a.corrected", "a.predicted")),
             "confidence": Field("The model's confidence in its own answer.", "a.confidence", Float()),
         },
@@ -134,6 +150,7 @@ def _as_table(name: str) -> TableClause:
 
 
 message_log = _as_table("message_log")
+answer_log = _as_table("answer_log")
 
 
 def drop(connection: Connection) -> list[str]:
@@ -149,7 +166,7 @@ def drop(connection: Connection) -> list[str]:
 def create(connection: Connection, readers: Iterable[str]) -> None:
     for name, view in DEFINITIONS.items():
         fields = ", ".join(f"{field.sql} AS {key}" for key, field in view.fields.items())
-        query = f"SELECT {fields.format_map(DIALECTS[connection.dialect.name])} FROM {view.source}"
+        query = f"SELECT {fields} FROM {view.source}".format_map(DIALECTS[connection.dialect.name])
         connection.exec_driver_sql(f"CREATE VIEW {name} AS {query}")
     triggers.create(connection)
     for reader in readers:

@@ -15,7 +15,7 @@ from services.labelling.verdicts import reopen
 from services.language.varieties import UNDETERMINED
 from services.language.variety import evidence
 from services.questions.answers import show_labels
-from services.questions.catalogue import SENTIMENT, VARIETY, find_question, question_of
+from services.questions.catalogue import SENTIMENT, VARIETY, held_question, question_of
 from services.questions.samples import WRITTEN_BY_THE_AUDIENCE
 
 _labels = batch_of(Task.message_id, Task.question, Task.label)
@@ -37,7 +37,7 @@ _IMPORTED = select(_labels).join(Task, _its_task[0] & _its_task[1]).where(Task.l
 
 def correct(session: Session, message_id: int, question: str, label: str, actor: Actor | None) -> None:
     """Put a person's answer in the place of the model's, and keep it to learn from."""
-    label = find_question(session, question).option(label)
+    label = held_question(session, question).option(label)
     message = session.get(Message, message_id, with_for_update={"key_share": True})
     if not message:
         raise NotFound("There is no such message. It may have been erased.")
@@ -99,7 +99,7 @@ def _record(
         task.state, task.label, task.confidence = TaskState.RULED if label else TaskState.DROPPED, label, None
     session.add(task)
     session.flush()
-    who = {"task_id": task.id, "user_id": actor.id if actor else None, "played": False}
+    who = {"task_id": task.id, "user_id": actor.id if actor else None, "played": False, "blind": False}
     theirs = session.scalar(select(Label).filter_by(**who)) or Label(**who)
     theirs.label = label
     session.add(theirs)

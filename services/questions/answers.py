@@ -5,16 +5,16 @@ Variety and sentiment have columns on the message, and a custom question has a r
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import delete, insert, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy.orm import QueryableAttribute, Session
 
 from models.batch import batch_of, run_batch
 from models.database import Database
-from models.learning import Answer, CustomQuestion, Task
+from models.learning import BETWEEN_CODES, Answer, CustomQuestion, Task
 from models.log import Message
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
-from services.questions.catalogue import SENTIMENT, VARIETY, custom_row
+from services.questions.catalogue import SENTIMENT, VARIETY, Question, custom_row
 from services.questions.samples import id_range
 
 _IDS_TO_CLEAR = 1000
@@ -40,6 +40,14 @@ def show_labels(session: Session, question: str, labels: Iterable[tuple[int, str
     rows = [(message_id, question, label) for message_id, label in labels]
     for statement in [_SHOW_BUILT_IN[question]] if question in _SHOW_BUILT_IN else _SHOW_CUSTOM:
         run_batch(session, statement, rows)
+
+
+def has_code(label: QueryableAttribute[str | None], question: Question, code: str) -> ColumnElement[bool]:
+    """Whether a column of labels, such as `Answer.answer`, holds this code."""
+    if not question.several:
+        return label == code
+    padded = BETWEEN_CODES + label + BETWEEN_CODES  # LIKE would ignore letter case on SQLite
+    return func.replace(padded, f"{BETWEEN_CODES}{code}{BETWEEN_CODES}", "") != padded
 
 
 def ask_again(session: Session, message_ids: Collection[int]) -> None:

@@ -1,14 +1,16 @@
 """What can be asked about a message. Variety and sentiment are built in; analysts add the rest."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from models.learning import CustomQuestion, Task
+from models.insights import Episode
+from models.learning import BETWEEN_CODES, NONE_OF_THESE, ChangeKind, CodeChange, CustomQuestion, Task
 from models.views import DEFINITIONS
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
@@ -17,6 +19,7 @@ from services.core.preferences import Preferences
 from services.language.errors import Refusal
 from services.language.text.characters import folded
 from services.language.varieties import STARTER_VARIETIES, UNDETERMINED, describe
+from services.tables.labels import split_labels, tidied
 from services.tables.log_columns import ALIASES, OPTIONAL_FIELDS, label_columns
 from services.tables.rows import column_key
 
@@ -26,8 +29,9 @@ SPELLING = "spelling"
 SENTIMENTS = ("positive", "neutral", "negative")
 
 MAX_QUESTIONS = 30
-MAX_OPTIONS = 20
-MAX_OPTION_LENGTH = 40
+MAX_OPTIONS = 200
+MAX_OPTION_LENGTH = 60
+_OPTIONS_NAMED = 20
 MAX_PROMPT_LENGTH = 200
 _KEY = re.compile(r"[a-z][a-z0-9_]{1,29}")
 # A question's key heads a column in exports and imports, beside these.
@@ -36,11 +40,16 @@ _FIXED_COLUMNS = (*DEFINITIONS["message_log"].fields, *OPTIONAL_FIELDS, *chain(*
 
 @dataclass(frozen=True)
 class Question:
+    """A message's answer is stored as one label: an option, or with `several`, any number of them."""
+
     key: str
     prompt: str
     options: tuple[str, ...]
     asked: bool = True
     model: str | None = None
+    several: bool = False
+    episodes: tuple[str, ...] = ()
+    former_codes: Mapping[str, str | None] = field(default_factory=dict, hash=False)
 
     @property
     def built_in(self) -> bool:
@@ -52,16 +61,68 @@ class Question:
         return "None of these" if option == UNDETERMINED else describe(option).name
 
     def option(self, label: str) -> str:
-        """The option that a label means, in any letter case, and a variety by its code or its name."""
-        if label in self.options:
+        """The label that a person means by this, as `read_cell` reads it."""
+        return self.read_cell(label) or self.label_of([label] if not self.several else [])
+
+    def read_cell(self, cell: str) -> str | None:
+        """The label for a cell such as `fees; health`, in any letter case and by present or former names.
+
+        It is None if the cell is blank, or holds only codes that were removed. An unknown code is refused.
+        """
+        names = split_labels(cell) if self.several else filter(str.strip, [cell])
+        codes = [code for name in names if (code := self._code(name))]
+        return self.label_of(codes) if codes else None
+
+    def label_of(self, codes: Iterable[str]) -> str:
+        """The label that stands for these codes. With `several`, that of no codes is NONE_OF_THESE."""
+        found = {code for name in codes if (code := self._code(name))}
+        if self.several:
+            return _joined(found)
+        if len(found) != 1:
+            raise Refusal(f"{self.key} takes one answer. {self._choices}")
+        return found.pop()
+
+    def codes_in(self, label: str) -> tuple[str, ...]:
+        if not self.several:
+            return (label,)
+        return () if label == NONE_OF_THESE else tuple(label.split(BETWEEN_CODES))
+
+    def current(self, label: str | None) -> str | None:
+        """A stored label under the codes' present names. One whose codes were all removed is no label."""
+        if not (label and self.former_codes):
             return label
-        for option in self.options:
-            if _plain(label) in (_plain(option), _plain(self.name_of(option))):
-                return option
-        raise Refusal(
-            f"“{label[:MAX_OPTION_LENGTH]}” is not an answer to {self.key}. "
-            f"Choose from: {', '.join(self.options)}."
+        codes = self.codes_in(label)
+        kept = {now for code in codes if (now := self.former_codes.get(code, code))}
+        return None if codes and not kept else _joined(kept) if self.several else kept.pop()
+
+    def has(self, name: str) -> bool:
+        """Whether a cell may hold this name, as it may a former one."""
+        return _plain(name) in self._meanings
+
+    def _code(self, name: str) -> str | None:
+        if name in self.options:
+            return name
+        if not self.has(name):
+            raise Refusal(f"“{name[:MAX_OPTION_LENGTH]}” is not an answer to {self.key}. {self._choices}")
+        return self._meanings[_plain(name)]
+
+    @cached_property
+    def _meanings(self) -> dict[str, str | None]:
+        """A variety goes by its code or its name."""
+        present = {name: option for option in self.options for name in (self.name_of(option), option)}
+        none = {NONE_OF_THESE: NONE_OF_THESE} if self.several else {}
+        return {_plain(name): code for name, code in {**self.former_codes, **none, **present}.items()}
+
+    @property
+    def _choices(self) -> str:
+        others = len(self.options) - _OPTIONS_NAMED
+        return (
+            f"Choose from: {', '.join(self.options[:_OPTIONS_NAMED])}{f' and {others} more' * (others > 0)}."
         )
+
+
+def _joined(codes: set[str]) -> str:
+    return BETWEEN_CODES.join(sorted(codes - {NONE_OF_THESE})) or NONE_OF_THESE
 
 
 SAME_WORD = Question(SPELLING, "Are these the same word?", ("same word", "different words"))
@@ -87,7 +148,14 @@ def all_questions(session: Session) -> list[Question]:
 
 def custom_questions(session: Session) -> list[Question]:
     rows = session.scalars(select(CustomQuestion).order_by(CustomQuestion.created_at))
-    return [Question(row.key, row.prompt, tuple(row.options), row.asked, row.model) for row in rows]
+    return list(map(question_from, rows))
+
+
+def question_from(row: CustomQuestion) -> Question:
+    options, episodes = tuple(row.options), tuple(row.episodes)
+    return Question(
+        row.key, row.prompt, options, row.asked, row.model, row.several, episodes, row.former_codes
+    )
 
 
 def find_question(session: Session, key: str) -> Question:
@@ -97,21 +165,43 @@ def find_question(session: Session, key: str) -> Question:
     return questions[key]
 
 
+def held_question(session: Session, key: str) -> Question:
+    """For writing labels: its codes cannot change until the transaction ends."""
+    row = session.get(
+        CustomQuestion, key, with_for_update={"read": True, "key_share": True}, populate_existing=True
+    )
+    return question_from(row) if row else find_question(session, key)
+
+
 def question_of(session: Session, task: Task) -> Question:
     return SAME_WORD if task.question == SPELLING else find_question(session, task.question)
 
 
 def add_question(
-    session: Session, key: str, prompt: str, options: Sequence[str], actor: Actor | None
+    session: Session,
+    key: str,
+    prompt: str,
+    options: Sequence[str],
+    actor: Actor | None,
+    *,
+    several: bool = False,
+    episodes: Sequence[str] = (),
 ) -> Question:
-    key = _plain(key).replace(" ", "_").replace("-", "_")
+    """Episodes go by name. With none, the question is about every message."""
+    key = "_".join(folded(key).split()).replace("-", "_")
     if not _KEY.fullmatch(key):
         raise Refusal("A question's name is 2 to 30 letters, digits or underscores, such as contraception.")
     if _is_taken(session, key):
         raise Conflict(f"The name “{key}” is already in use. Choose another.")
     if len(custom_questions(session)) >= MAX_QUESTIONS:
         raise Conflict(f"A line can have {MAX_QUESTIONS} questions of its own. Remove one first.")
-    row = CustomQuestion(key=key, prompt=_checked_prompt(prompt), options=_checked_options(options))
+    row = CustomQuestion(
+        key=key,
+        prompt=_checked_prompt(prompt),
+        options=checked_options(options, several),
+        several=several,
+        episodes=_checked_episodes(session, episodes),
+    )
     session.add(row)
     session.flush()
     audit(session, actor, "added a question", key)
@@ -126,16 +216,42 @@ def _is_taken(session: Session, key: str) -> bool:
 
 
 def change_question(session: Session, key: str, prompt: str, new_options: Sequence[str], asked: bool) -> None:
-    """Options can be added but never taken away, since labels refer to them."""
     row = custom_row(session, key)
     row.prompt, row.asked = _checked_prompt(prompt), asked
-    row.options = _checked_options([*row.options, *new_options])
+    add_codes(session, key, new_options, None)
+
+
+def add_codes(session: Session, key: str, names: Iterable[str], actor: Actor | None) -> Question:
+    """A name that the question has already is passed over. A former one starts again, with no messages."""
+    row = custom_row(session, key)
+    options = checked_options([*row.options, *names], row.several, row.options)
+    for code in options[len(row.options) :]:
+        claim_name(session, row, code)
+        session.add(CodeChange(question=key, user_id=actor and actor.id, kind=ChangeKind.ADDED, code=code))
+    row.options = options
+    session.flush()
+    return question_from(row)
+
+
+def claim_name(session: Session, row: CustomQuestion, name: str) -> None:
+    """From now on the name is a code's own, whichever code had it before."""
+    waiting = select(CodeChange.id).where(CodeChange.question == row.key, CodeChange.waiting_to > 0)
+    if name in row.former_codes and session.scalar(waiting.limit(1)):
+        raise Conflict(f"“{name}” is still being taken off its messages. Try again in a minute.")
+    row.former_codes = {old: now for old, now in row.former_codes.items() if old != name}
 
 
 def custom_row(session: Session, key: str) -> CustomQuestion:
-    if row := session.get(CustomQuestion, key):
+    """For changing it: whoever is writing labels finishes first."""
+    if row := session.get(CustomQuestion, key, with_for_update=True, populate_existing=True):
         return row
     raise NotFound(f"The team has no question of its own called “{key[:40]}”.")
+
+
+def _checked_episodes(session: Session, names: Sequence[str]) -> list[str]:
+    if unknown := set(names) - set(session.scalars(select(Episode.name))):
+        raise NotFound(f"There is no episode called “{min(unknown)[:80]}”.")
+    return list(dict.fromkeys(names))
 
 
 def _checked_prompt(prompt: str) -> str:
@@ -146,16 +262,23 @@ def _checked_prompt(prompt: str) -> str:
     return prompt
 
 
-def _checked_options(given: Sequence[str]) -> list[str]:
-    options: dict[str, str] = {}
+def checked_options(given: Sequence[str], several: bool, kept: Sequence[str] = ()) -> list[str]:
+    """Those that are `kept` stay, however alike they are."""
+    options, seen = list(kept), {*map(_plain, kept), NONE_OF_THESE if several else ""}
     for option in filter(str.strip, given):
-        options.setdefault(_plain(option), " ".join(option.split()))
-    if not 2 <= len(options) <= MAX_OPTIONS:
-        raise Refusal(f"A question needs between 2 and {MAX_OPTIONS} different answers.")
-    if max(map(len, options.values())) > MAX_OPTION_LENGTH:
+        if _plain(option) not in seen:
+            seen.add(_plain(option))
+            options.append(" ".join(option.split()))
+    if not (fewest := 1 if several else 2) <= len(options) <= MAX_OPTIONS:
+        raise Refusal(f"A question needs between {fewest} and {MAX_OPTIONS} different answers.")
+    if max(map(len, options)) > MAX_OPTION_LENGTH:
         raise Refusal(f"An answer has to fit on a button: at most {MAX_OPTION_LENGTH} characters.")
-    return list(options.values())
+    if several and (split := next((option for option in options if ";" in option), None)):
+        raise Refusal(
+            f"“{split}” holds a semicolon, which is what separates a message's answers. Take it out."
+        )
+    return options
 
 
 def _plain(text: str) -> str:
-    return " ".join(folded(text).split())
+    return folded(tidied(text))

@@ -6,13 +6,14 @@ trains on them, so old and new packs meet it on equal terms.
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, func, select
+from sqlalchemy import ColumnElement, Select, and_, func, select, true
 from sqlalchemy.orm import QueryableAttribute, Session, aliased
 
 from models.danger import DangerFlag
 from models.learning import Answer, Task, TaskReason, TaskState
 from models.log import IS_MASKED, UNCOUNTED_KINDS, Contact, Conversation, Direction, Message
-from services.questions.catalogue import SENTIMENT, VARIETY
+from models.views import message_log
+from services.questions.catalogue import SENTIMENT, VARIETY, Question
 
 FEWEST_AUDITED = 20
 
@@ -53,6 +54,14 @@ def consenting(*columns: Any) -> Select[*tuple[Any, ...]]:
 def usable(*columns: Any) -> Select[*tuple[Any, ...]]:
     """Select from the messages that may be labelled and trained on."""
     return consenting(*columns).where(WRITTEN_BY_THE_AUDIENCE)
+
+
+def in_episodes(question: Question) -> ColumnElement[bool]:
+    """Whether the question is asked of `Message`."""
+    if not question.episodes:
+        return true()
+    log = message_log.alias().c
+    return select(log.id).where(log.id == Message.id, log.episode.in_(question.episodes)).exists()
 
 
 def labelled(question: str, *columns: Any) -> Select[*tuple[Any, ...]]:

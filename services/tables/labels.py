@@ -24,8 +24,13 @@ def unified(labels: Iterable[str]) -> list[str]:
     return [spelling[label] for label in given]
 
 
+def split_labels(cell: str) -> list[str]:
+    """The labels in a cell such as `fees; health`."""
+    return [label.strip() for label in cell.split(";") if label.strip()]
+
+
 def unified_lists(cells: Iterable[str]) -> list[set[str]]:
     """The same, for cells that each hold any number of labels, between semicolons."""
-    lists = [[label for label in cell.split(";") if label.strip()] for cell in cells]
+    lists = list(map(split_labels, cells))
     spellings = iter(unified(chain.from_iterable(lists)))
     return [{*islice(spellings, len(labels))} for labels in lists]

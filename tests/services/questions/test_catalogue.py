@@ -122,8 +122,8 @@ async def test_a_bad_question_is_refused_with_the_reason(analyst):
         ({"name": "vi_sit"}, "already in use"),
         ({"name": "visit source"}, "already in use"),
         ({"name": "drop table; --"}, "letters, digits or underscores"),
-        ({"name": "one", "options": "Yes\nyes"}, "between 2 and 20"),
-        ({"name": "one", "options": f"a\n{'b' * 41}"}, "fit on a button"),
+        ({"name": "one", "options": "Yes\nyes"}, "between 2 and 200"),
+        ({"name": "one", "options": f"a\n{'b' * 61}"}, "fit on a button"),
         ({"name": "one", "prompt": " "}, "Write the question"),
     ]:
         assert reason in await (await analyst.post("/learning/questions", data=QUESTION | change)).text()

@@ -119,6 +119,17 @@ DEFINITIONS = {
             "confidence": Field("The model's confidence in its own answer.", "a.confidence", Float()),
         },
     ),
+    "contact_log": View(
+        "One row for each contact and field, unless few people share that mix of values, or they withdrew.",
+        """field_values v
+           JOIN contacts p ON p.id = v.contact_id AND NOT p.withdrawn AND v.disclosed IS NOT NULL""",
+        {
+            "contact": Field("Joins to message_log.contact.", "p.pseudonym"),
+            "field": Field("age, gender, place, or one of the team's own.", "v.field"),
+            # PostgreSQL may try a query's conditions before the join's, and quote a value in an error.
+            "value": Field("Today's age band, or a group.", "CASE WHEN NOT p.withdrawn THEN v.disclosed END"),
+        },
+    ),
     "tag_log": View(
         "One row for each tag on a conversation.",
         "tags t",

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, get_type_hints
+from typing import Any, get_origin, get_type_hints
 
 from aiohttp import web
 from pydantic import BaseModel
@@ -39,13 +39,22 @@ class Operation:
         async def handle(request: web.Request) -> web.Response:
             arguments = {}
             if query:
-                arguments["query"] = query.model_validate({k: storable(v) for k, v in request.query.items()})
+                arguments["query"] = query.model_validate(_parameters(request, query))
             if body:
                 arguments["body"] = body.model_validate_json(await request.read())
             answer = await self.function(request, **arguments)
             return web.json_response(text=answer.model_dump_json(), status=self.status)
 
         return web.route(self.method, PREFIX + self.path.replace("{id}", ID), handle)
+
+
+def _parameters(request: web.Request, query: type[BaseModel]) -> dict[str, Any]:
+    """A list takes every value of its name."""
+    lists = {name for name, field in query.model_fields.items() if get_origin(field.annotation) is list}
+    return {
+        name: list(map(storable, request.query.getall(name))) if name in lists else storable(value)
+        for name, value in request.query.items()
+    }
 
 
 def operation(

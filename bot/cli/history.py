@@ -116,6 +116,9 @@ def export(
     variety: Annotated[str | None, typer.Option(help="Only this variety, by its code.")] = None,
     channel: Annotated[str | None, typer.Option(help="Only this channel.")] = None,
     tag: Annotated[str | None, typer.Option(help="Only conversations with this tag.")] = None,
+    field: Annotated[
+        list[str] | None, typer.Option(help="Only people in this group, such as gender:female. Repeatable.")
+    ] = None,
     direction: Annotated[Literal["in", "out"] | None, typer.Option(help="Only one direction.")] = None,
 ) -> None:
     """Write the log to a file. Its text is masked, though masking can miss a name."""
@@ -128,7 +131,7 @@ def export(
     if file == "-" and kind == "xlsx" and sys.stdout.isatty():
         raise Refusal("A workbook cannot be shown here. Name a file, such as log.xlsx.")
     with refusing_invalid():
-        where = {"episode": episode, "variety": variety, "channel": channel, "tag": tag}
+        where = {"episode": episode, "variety": variety, "channel": channel, "tag": tag, "field": field or []}
         wanted = Export.model_validate(
             {"format": kind, "since": since, "until": until, "direction": direction, **where}
         )

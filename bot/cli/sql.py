@@ -23,14 +23,20 @@ def sql(
 ) -> None:
     """Query the pseudonymous views, read-only."""
     from bot.settings import load_settings
+    from services.insights import disclosure
     from services.sql.queries import MAX_QUERY_CHARACTERS, fenced
 
     query = sys.stdin.read(MAX_QUERY_CHARACTERS + 1) if query == "-" else query
     login = load_settings().analyst_database_url
-    with line_database() as database, fenced(database, login, query, limit=max_rows, seconds=seconds) as rows:
-        print_cells(rows.columns, map(_unrounded, rows) if format == Format.TABLE else rows, format)
-        if rows.truncated:
-            raise Refusal(f"These are only the first {max_rows:,} rows. Raise --max-rows to see the rest.")
+    with line_database() as database:
+        if "contact_log" in query.lower():
+            disclosure.refresh(database)  # no server may be running to do it
+        with fenced(database, login, query, limit=max_rows, seconds=seconds) as rows:
+            print_cells(rows.columns, map(_unrounded, rows) if format == Format.TABLE else rows, format)
+            if rows.truncated:
+                raise Refusal(
+                    f"These are only the first {max_rows:,} rows. Raise --max-rows to see the rest."
+                )
 
 
 def _unrounded(row: list[Any]) -> list[Any]:

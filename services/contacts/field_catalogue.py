@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from models.fields import ContactField, FieldChoice, FieldKind, FieldValue
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
-from services.contacts.fields import BUILT_IN, FieldDefinition, all_fields, find_field
+from services.contacts.fields import BUILT_IN, FieldDefinition, FieldsToken, all_fields, find_field
 from services.core.erasures import note_traces
 from services.core.errors import Conflict
 from services.language.errors import Refusal
@@ -48,6 +48,7 @@ def remove_field(session: Session, key: str, by: Actor | None) -> None:
     if find_field(session, key).key in BUILT_IN:
         raise Conflict("Age, gender and place are built in, and cannot be removed.")
     session.execute(delete(ContactField).where(ContactField.key == key))
+    FieldsToken.renew(session)
     note_traces(session)
     audit(session, by, "removed a field", key)
 

@@ -29,7 +29,7 @@ from models.batch import batch_of, run_batch
 from models.fields import FieldKind, FieldSource, FieldValue
 from models.log import Contact
 from services.contacts import ages
-from services.contacts.fields import AGE, FieldDefinition, all_fields
+from services.contacts.fields import AGE, FieldDefinition, FieldsToken, all_fields, counted_fields
 from services.core.erasures import note_traces
 from services.core.errors import NotFound
 from services.language.errors import Refusal
@@ -39,7 +39,7 @@ LONGEST_TEXT = 200
 _TRUST = {source.value: rank for rank, source in enumerate(FieldSource)}
 _GIVEN = (
     FieldValue.contact_id, FieldValue.field, FieldValue.value, FieldValue.born,
-    FieldValue.source, FieldValue.given_at, FieldValue.user_id,
+    FieldValue.source, FieldValue.given_at, FieldValue.user_id, FieldValue.judged,
 )  # fmt: skip
 
 
@@ -71,8 +71,9 @@ def set_values(
             raise NotFound("That field has been removed.")
         if not fits(fields[key], value, at):
             raise Refusal(f"{fields[key].name}: {expected(fields[key])}")
+        never_disclosed = fields[key].kind == FieldKind.TEXT
         born = ages.birth(value, at) if key == AGE else None
-        rows[contact_id, key] = contact_id, key, storable(value), born, source, at, user_id
+        rows[contact_id, key] = contact_id, key, storable(value), born, source, at, user_id, never_disclosed
     session.flush()
     in_lock_order = (rows[key] for key in sorted(rows))
     return len(run_batch(session, _upsert(session.get_bind().dialect.name), in_lock_order))
@@ -94,6 +95,7 @@ def expected(field: FieldDefinition) -> str:
 
 def clear_value(session: Session, contact_id: int, field: str) -> None:
     session.execute(delete(FieldValue).where(FieldValue.contact_id == contact_id, FieldValue.field == field))
+    FieldsToken.renew(session)
     note_traces(session)
 
 
@@ -130,8 +132,10 @@ def merge(session: Session, kept: Contact, other: Contact) -> None:
     ours, theirs = values_of(session, kept.id), values_of(session, other.id)
     for key in ours.keys() & theirs.keys():
         session.delete(min(theirs[key], ours[key], key=lambda each: (_TRUST[each.source], each.given_at)))
+    counted = {field.key for field in counted_fields(session)}
     for each in (*ours.values(), *theirs.values()):
-        each.disclosed, each.judged = None, False  # together they may be a rare mix
+        if each.field in counted:
+            each.disclosed, each.judged = None, False  # together they may be a rare mix
 
 
 @cache
@@ -140,8 +144,8 @@ def _upsert(dialect: str) -> Executable:
         return tuple_(case(_TRUST, value=row.source), row.given_at)
 
     batch = batch_of(*_GIVEN)
-    names = [*batch.c.keys(), "disclosed", "judged"]
-    not_erased = select(batch, null(), false()).where(exists().where(Contact.id == batch.c.contact_id))
+    names = [*batch.c.keys(), "disclosed"]
+    not_erased = select(batch, null()).where(exists().where(Contact.id == batch.c.contact_id))
     insert = (sqlite.insert if dialect == "sqlite" else postgresql.insert)(FieldValue)
     return (
         insert.from_select(names, not_erased)

@@ -9,8 +9,15 @@ from sqlalchemy.orm import Session
 from models.fields import ContactField, FieldChoice, FieldKind
 from services.contacts import ages
 from services.core.errors import NotFound
+from services.core.state import CacheToken
 
 AGE, GENDER, PLACE = BUILT_IN = "age", "gender", "place"
+
+
+class FieldsToken(CacheToken):
+    """Changes when values are deleted or judged."""
+
+    key = "fields"
 
 
 @dataclass(frozen=True)
@@ -39,8 +46,13 @@ def all_fields(session: Session) -> list[FieldDefinition]:
     ]
 
 
-def find_field(session: Session, key: str) -> FieldDefinition:
-    fields = {field.key: field for field in all_fields(session)}
+def counted_fields(session: Session) -> list[FieldDefinition]:
+    """Those that analysts can count by. A text could name anyone."""
+    return [field for field in all_fields(session) if field.kind != FieldKind.TEXT]
+
+
+def find_field(session: Session, key: str, *, counted: bool = False) -> FieldDefinition:
+    fields = {field.key: field for field in (counted_fields if counted else all_fields)(session)}
     if key not in fields:
         raise NotFound(f"There is no such field. Choose from: {', '.join(fields)}.")
     return fields[key]

@@ -7,11 +7,13 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from models.saved_replies import Use
+from services.contacts.fields import AGE, find_field
 from services.core.periods import Periods, Step, periods_covering
 from services.core.preferences import Profile
 from services.insights.blocks import NO_WAIT, UNDATED, Blocks
 from services.insights.episodes import all_episodes
-from services.insights.facts import Facts, Filter, Join, Numbers
+from services.insights.facts import Facts, Filter, Join
+from services.insights.field_columns import FieldColumn, Numbers
 from services.insights.figures import (
     MOST_GROUPS,
     Band,
@@ -26,7 +28,7 @@ from services.insights.figures import (
 )
 from services.insights.headcount import Headcount
 from services.insights.rising_words import MessageSample, rising_words
-from services.insights.selection import DIMENSIONS, REPLY_DIMENSIONS
+from services.insights.selection import DIMENSIONS, FIELDS, FILTERS, REPLY_FILTERS
 from services.insights.shares import ShareCounter
 from services.language.text.anonymity import FEWEST_PEOPLE
 from services.questions.catalogue import VARIETY, find_question
@@ -50,29 +52,39 @@ class Aggregation:
         by = DIMENSIONS.get(query.by)
         self._join = Join(session, by) if by and by.owner_id is not None else None
         self._buckets = {name: n for n, name in enumerate(self._join.values if self._join else [], 1)}
+        self._field = None
+        if query.by_field is not None:
+            self._field = FieldColumn(session, find_field(session, query.by_field, counted=True))
+            self._buckets = {name: n for n, name in enumerate(self._field.groups, 1)}
         most_on_one = self._join.most_on_one if self._join else 0
         # A message that is in several groups counts once overall, so it is put in bucket 0 as well.
         self._groups_overlap = most_on_one > 1
         most_rows = self._blocks.most_rows
         self._shares = ShareCounter(session, self._question, most_rows * (1 + most_on_one))
         self._sent, self._replies = Headcount(most_rows), ReplyCounter()
-        self._first, self._last = _NEVER, UNDATED
+        self._first, self._last, self._any_undated = _NEVER, UNDATED, False
         for batch in self._blocks.batches():
             self._add(Facts(batch, "incoming"))
             replies = Facts(batch, "replies")
-            self._replies.add(replies, self._filter.in_window(replies, REPLY_DIMENSIONS))
+            self._replies.add(replies, self._filter.in_window(replies, REPLY_FILTERS))
 
     def _add(self, facts: Facts) -> None:
-        rows = np.flatnonzero(self._filter.in_window(facts, DIMENSIONS))
+        rows = np.flatnonzero(self._filter.in_window(facts, set(FILTERS) - {FIELDS}))
         times = facts["at"].take(rows)
+        # Whatever the fields: the hour of a group's first message would tell who is in it.
         self._first = int(times.min(where=times != UNDATED, initial=self._first))
         self._last = int(times.max(initial=self._last))
+        self._any_undated |= UNDATED in times
+        if self._query.field:
+            times = facts["at"].take(rows := self._filter.in_fields(facts, rows))
         slots = times // _SLOT_SECONDS + (times != UNDATED)
         self._sent.add(facts["contact"].take(rows), slots)
         rows, buckets = (rows, slots) if self._query.by == "period" else self._grouped(facts, rows)
         self._shares.add(facts, rows, buckets, self._filter.at_any_time(facts, [VARIETY]))
 
     def _grouped(self, facts: Facts, rows: Numbers) -> tuple[Numbers, Numbers]:
+        if self._field:
+            return rows, self._field.at(facts["contact"].take(rows), facts["at"].take(rows))
         if not self._join:
             return rows, facts.dimension(self._query.by, self._bucket).take(rows)
         (having, values), buckets = self._join.pairs(facts, rows), np.zeros_like(rows)
@@ -89,14 +101,18 @@ class Aggregation:
         return Statistics(
             time_zone=self._zone.key,
             up_to_date=self._blocks.up_to_date,
-            messages=_unless_few(messages, people),
-            people=_unless_few(people, people),
+            messages=None if self._are_few(people) else int(messages),
+            people=None if self._are_few(people) else int(people),
             timeline=self._timeline(),
             breakdown=self._breakdown(),
             rising=self._rising(),
             reply_times=self._replies.times(),
             suggestions=self._replies.suggestions(),
         )
+
+    def _are_few(self, people: int) -> bool:
+        """In a field's group, none must look like a few: else a narrow filter would test one person."""
+        return people < FEWEST_PEOPLE and bool(people or self._query.field)
 
     def _periods(self, usual: int, most: int) -> tuple[Periods, list[int]]:
         """The periods that the messages span, and the first bucket of the undated and then of each period."""
@@ -114,11 +130,11 @@ class Aggregation:
         hidden = self._sent.hidden(firsts, people, range(len(firsts)))
 
         def shown(figures: Numbers, group: int) -> int | None:
-            return None if group in hidden else int(figures[group])
+            return None if group in hidden or self._are_few(people[group]) else int(figures[group])
 
         return Timeline(
             step=found.step,
-            undated=shown(messages, 0),
+            undated=shown(messages, 0) if self._any_undated else 0,
             periods=[
                 Period(**vars(span), messages=shown(messages, group), people=shown(people, group))
                 for group, span in enumerate(_spans(found), 1)
@@ -151,6 +167,8 @@ class Aggregation:
         elif by == "episode":
             newest_first = {episode.name: rank for rank, episode in enumerate(all_episodes(self._session))}
             groups.sort(key=lambda group: -newest_first.get(group.name, 0))
+        elif self._query.by_field == AGE:
+            groups.sort(key=lambda group: self._buckets[group.name])
         return Breakdown(
             question=self._question.key,
             by=by,
@@ -158,7 +176,7 @@ class Aggregation:
             overall=overall.groups.get(0),
             groups=groups,
             step=found.step if found else None,
-            hidden=shown.hidden,
+            hidden=0 if self._query.field and not overall.groups else shown.hidden,
             left_off=shown.left_off,
         )
 
@@ -173,8 +191,8 @@ class Aggregation:
         lately, earlier = MessageSample(), MessageSample()
         for batch in self._blocks.batches((datetime.fromtimestamp(earliest, UTC), last)):
             facts = Facts(batch, "incoming")
-            lately.add(facts, self._filter.in_window(facts, DIMENSIONS) & (facts["at"] >= start))
-            alike = self._filter.at_any_time(facts, DIMENSIONS.keys() - {"episode"})
+            lately.add(facts, self._filter.in_window(facts, FILTERS) & (facts["at"] >= start))
+            alike = self._filter.at_any_time(facts, set(FILTERS) - {"episode"})
             earlier.add(facts, alike & (facts["at"] < start) & (facts["at"] >= earliest))
         now, before = lately.word_use(self._session), earlier.word_use(self._session)
         if min(now.people, before.people) < FEWEST_PEOPLE:
@@ -233,7 +251,3 @@ def _spans(periods: Periods) -> list[Span]:
         Span(start=start, first_day=start.date(), last_day=(end - timedelta(seconds=1)).date())
         for start, end in pairwise(periods.edges)
     ]
-
-
-def _unless_few(figure: int, people: int) -> int | None:
-    return None if 0 < people < FEWEST_PEOPLE else int(figure)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
+from services.contacts.fields import FieldDefinition, counted_fields
 from services.insights.figures import Statistics, StatisticsQuery
-from services.insights.selection import DIMENSIONS
+from services.insights.selection import DIMENSIONS, FIELDS
 from services.questions.catalogue import Question, all_questions
 
 Table = tuple[list[str], Sequence[Sequence[object]]]
@@ -19,6 +20,8 @@ _counter = ThreadPoolExecutor(1, "counting")
 class FilterChoices(NamedTuple):
     questions: dict[str, Question]
     dimensions: dict[str, Sequence[str]]
+    fields: dict[str, FieldDefinition]
+    groups: dict[str, Sequence[str]]  # of each field, those that enough people are in
 
 
 def statistics(session: Session, query: StatisticsQuery) -> Statistics:
@@ -28,9 +31,14 @@ def statistics(session: Session, query: StatisticsQuery) -> Statistics:
 
 
 def choices(session: Session) -> FilterChoices:
+    from services.insights.field_columns import FieldColumn
+
+    fields = {field.key: field for field in counted_fields(session)}
     return FilterChoices(
         questions={question.key: question for question in all_questions(session)},
         dimensions={name: dimension.choices(session) for name, dimension in DIMENSIONS.items()},
+        fields=fields,
+        groups={key: FieldColumn(session, field).common_groups() for key, field in fields.items()},
     )
 
 
@@ -47,7 +55,15 @@ def _shares(figures: Statistics) -> Table:
         for share in group.shares
     ]
     shares = [f"share_of_{found.count}", "low", "high", "uncorrected"]
-    return [found.by, found.question, *shares, "people", "messages", "basis", "audited"], rows
+    return [
+        found.by.removeprefix(f"{FIELDS}:"),
+        found.question,
+        *shares,
+        "people",
+        "messages",
+        "basis",
+        "audited",
+    ], rows
 
 
 def _words(figures: Statistics) -> Table:

@@ -1,22 +1,20 @@
 """Reading blocks as NumPy columns, and finding the rows that a selection takes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Text, cast, func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from services.contacts.fields import find_field
 from services.insights.blocks import UNDATED, Packed, answers_column
-from services.insights.selection import DIMENSIONS, Dimension, Selection
+from services.insights.field_columns import FieldColumn, Numbers, gathered, numbers_in
+from services.insights.selection import DIMENSIONS, FIELDS, Dimension, Selection
 from services.language.ml.features import runs
 from services.questions.catalogue import VARIETY
-
-Numbers = NDArray[Any]
 
 
 class Facts:
@@ -74,8 +72,18 @@ class Filter:
             for name, wanted in self._chosen.items()
             if DIMENSIONS[name].owner_id is not None
         }
+        self._fields = []
+        for key, groups in selection.chosen_groups().items():
+            column = FieldColumn(session, find_field(session, key, counted=True))
+            self._fields.append((column, np.array([False, *(group in groups for group in column.groups)])))
 
-    def at_any_time(self, facts: Facts, dimensions: Iterable[str]) -> Numbers:
+    def in_fields(self, facts: Facts, rows: Numbers) -> Numbers:
+        """Those of the rows whose writers are in the chosen groups."""
+        for column, is_wanted in self._fields:
+            rows = rows[is_wanted.take(column.at(facts["contact"].take(rows), facts["at"].take(rows)))]
+        return rows
+
+    def at_any_time(self, facts: Facts, dimensions: Collection[str]) -> Numbers:
         """Whether each row has what was chosen in these dimensions."""
         taken = np.ones(len(facts["at"]), bool)
         for name in self._chosen.keys() & dimensions:
@@ -83,9 +91,12 @@ class Filter:
                 taken &= self._owners[name].holds(facts[DIMENSIONS[name].owner])
             else:
                 taken &= facts.dimension(name, self._chosen[name].__eq__).astype(bool)
+        if self._fields and FIELDS in dimensions:
+            rows, taken = self.in_fields(facts, np.flatnonzero(taken)), np.zeros_like(taken)
+            taken[rows] = True
         return taken
 
-    def in_window(self, facts: Facts, dimensions: Iterable[str]) -> Numbers:
+    def in_window(self, facts: Facts, dimensions: Collection[str]) -> Numbers:
         taken = self.at_any_time(facts, dimensions)
         if self._start or self._end:
             taken &= facts["at"] >= (int(self._start.timestamp()) if self._start else UNDATED + 1)
@@ -115,5 +126,5 @@ class Join:
 
 
 def _owners_with(session: Session, dimension: Dimension, value: str) -> Numbers:
-    ids = select(func.aggregate_strings(cast(dimension.owner_id, Text), " ")).where(dimension.holds(value))
-    return np.fromstring(session.scalar(ids) or "", np.uint32, sep=" ")
+    assert dimension.owner_id is not None
+    return numbers_in(session.scalar(select(gathered(dimension.owner_id)).where(dimension.holds(value))))

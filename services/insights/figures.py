@@ -4,15 +4,16 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from services.core.periods import Step
-from services.insights.selection import DIMENSIONS, Name, Selection
+from services.insights.selection import DIMENSIONS, FIELDS, Name, Selection
 from services.questions.catalogue import SENTIMENT
 
 FEWEST_AUDITED = 30
 MOST_GROUPS = 60
 
+_GROUPINGS = f"{', '.join(DIMENSIONS)}, period, or a field, as in {FIELDS}:gender"
 _HIDDEN = "Null when it concerns fewer than five people, or would let such a figure be worked out."
 
 
@@ -27,9 +28,20 @@ class Basis(StrEnum):
 
 class StatisticsQuery(Selection):
     question: Name = Field(SENTIMENT, description="sentiment, variety, or a custom question's key.")
-    by: Literal[*DIMENSIONS, "period"] = "variety"  # type: ignore[valid-type]
+    by: Name = Field("variety", description=f"{_GROUPINGS}.")
     count: Literal["people", "messages"] = Field("people", description="What a share is a share of.")
     step: Step | None = Field(None, description="A longer step is used if this one would give too many.")
+
+    @field_validator("by")
+    @classmethod
+    def _is_a_grouping(cls, by: str) -> str:
+        if by not in (*DIMENSIONS, "period") and not by.startswith(f"{FIELDS}:"):
+            raise ValueError(f"by: Choose {_GROUPINGS}")
+        return by
+
+    @property
+    def by_field(self) -> str | None:
+        return self.by.partition(":")[2] if ":" in self.by else None
 
 
 class Span(BaseModel):

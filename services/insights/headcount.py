@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from services.insights.facts import Numbers
+from services.insights.field_columns import Numbers
 from services.language.text.anonymity import FEWEST_PEOPLE
 
 _CELL_BITS = 9

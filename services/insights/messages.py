@@ -9,7 +9,7 @@ from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
 from models.learning import Answer
-from services.insights.selection import MessageSelection, log, selected
+from services.insights.selection import MessageSelection, disclosed, disclosed_fields, log, selected
 from services.packs.live import LiveModels
 
 _ROWS_AT_ONCE = 2000
@@ -41,6 +41,7 @@ class LoggedMessage(BaseModel):
     variety_source: str | None
     sentiment_source: str | None
     answers: dict[str, str] = Field(description="To the team's own questions, by key.")
+    fields: dict[str, str] = Field({}, description="The contact's bands and groups, unless few share them.")
 
 
 class MessagePage(BaseModel):
@@ -58,6 +59,10 @@ def messages(session: Session, query: MessageQuery, models: LiveModels | None = 
     for number, question, answer in session.execute(answers):
         if answer:
             items[number].answers[question] = answer
+    keys = disclosed_fields(session)
+    beside = select(log.id, *(disclosed(session, key) for key in keys)).where(log.id.in_(items))
+    for number, *groups in session.execute(beside) if keys else ():
+        items[number].fields = {key: group for key, group in zip(keys, groups, strict=True) if group}
     return MessagePage(
         items=list(items.values()), next_cursor=min(items) if len(found) > query.limit else None
     )

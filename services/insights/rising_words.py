@@ -13,7 +13,8 @@ from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
 from models.log import IS_MASKED, Message
-from services.insights.facts import Facts, Numbers
+from services.insights.facts import Facts
+from services.insights.field_columns import Numbers
 from services.insights.figures import RisingWord
 from services.language.text.anonymity import FEWEST_PEOPLE
 

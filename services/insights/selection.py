@@ -14,6 +14,7 @@ from sqlalchemy import (
     Row,
     Select,
     SQLColumnExpression,
+    case,
     cast,
     exists,
     extract,
@@ -21,9 +22,11 @@ from sqlalchemy import (
     func,
     select,
 )
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
+from models.base import now
 from models.desk import Tag
+from models.fields import ContactField, FieldValue
 from models.insights import Episode
 from models.learning import Answer
 from models.log import UNCOUNTED_KINDS, WRITTEN_KINDS, Conversation, Direction, Message
@@ -32,6 +35,9 @@ from models.saved_replies import SuggestionUse, Use
 from models.views import message_log
 from services import search
 from services.channels import CHANNEL_NAMES
+from services.contacts import ages
+from services.contacts.field_catalogue import MOST_FIELDS
+from services.contacts.fields import AGE, find_field
 from services.core.preferences import Profile
 from services.inbox.tags import tag_key
 from services.insights.episodes import all_episodes
@@ -44,6 +50,15 @@ Instant = Annotated[
     AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), le=datetime(2100, 1, 2, tzinfo=UTC))
 ]
 Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(storable)]
+
+
+def _paired(text: str) -> str:
+    if not all(text.partition(":")):
+        raise ValueError("Name a field and one of its groups, as in gender:female")
+    return text
+
+
+FieldGroup = Annotated[str, Field(max_length=200), AfterValidator(storable), AfterValidator(_paired)]
 Seconds = Annotated[int, Field(ge=0, le=2**31)]
 
 log = message_log.c
@@ -105,6 +120,11 @@ class Selection(BaseModel):
     variety: Annotated[Name | None, _VARIETY] = None
     channel: Annotated[Name | None, _CHANNEL] = None
     tag: Annotated[Name | None, _TAG] = None
+    field: list[FieldGroup] = Field(
+        [],
+        max_length=2 * MOST_FIELDS,
+        description="Such as gender:female or age:18-24. Repeat it. Two groups of one field mean either.",
+    )
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -115,6 +135,13 @@ class Selection(BaseModel):
     def chosen(self) -> dict[str, str]:
         """The value that is wanted in each dimension that has one."""
         return {name: wanted for name in DIMENSIONS if (wanted := getattr(self, name))}
+
+    def chosen_groups(self) -> dict[str, list[str]]:
+        """The bands or choices that are wanted in each field that has any."""
+        groups: dict[str, list[str]] = {}
+        for key, _, group in (pair.partition(":") for pair in self.field):
+            groups.setdefault(key, []).append(group)
+        return groups
 
     def window(self, zone: ZoneInfo) -> tuple[datetime | None, datetime | None]:
         """From the first moment up to, and not including, the second."""
@@ -132,6 +159,9 @@ DIMENSIONS = {
 }
 REPLY_DIMENSIONS = [name for name, dimension in DIMENSIONS.items() if dimension.owner != "id"]
 """Those that a reply shares with the message that it answers."""
+FIELDS = "field"
+FILTERS, REPLY_FILTERS = [*DIMENSIONS, FIELDS], [*REPLY_DIMENSIONS, FIELDS]
+"""The names of everything in a selection but its dates."""
 
 
 class MessageSelection(Selection):
@@ -166,6 +196,8 @@ def selected(
     """Select from the wanted rows of message_log. Order it by id, limit it, and ask `keeps` of each row."""
     query = select(*columns).select_from(message_log).where(log.withdrawn == false())
     query = query.where(*(DIMENSIONS[name].equals(wanted) for name, wanted in selection.chosen().items()))
+    for key, groups in selection.chosen_groups().items():
+        query = query.where(disclosed(session, find_field(session, key, counted=True).key).in_(groups))
     if selection.direction:
         query = query.where(log.direction == selection.direction)
     if selection.counted:
@@ -189,6 +221,30 @@ def answer_to(question: str) -> ColumnElement[Any]:
         .where(Answer.message_id == log.id, Answer.question == question)
         .scalar_subquery()
     )
+
+
+def disclosed(session: Session, field: str) -> ColumnElement[str | None]:
+    """The writer's group, as far as it may stand beside a message. An age is as it was at the time."""
+    group: SQLColumnExpression[str | None] = FieldValue.disclosed
+    if field == AGE:
+        at = func.coalesce(unix_time(session, log.created_at), int(now().timestamp()))
+        group = case(*((ages.in_band(band, at), band) for band in ages.BANDS))
+    conversation = aliased(Conversation)
+    theirs = select(group).join_from(
+        conversation, FieldValue, FieldValue.contact_id == conversation.contact_id
+    )
+    return (
+        theirs.where(conversation.id == log.conversation, FieldValue.field == field)
+        .where(FieldValue.disclosed.is_not(None))
+        .correlate(message_log)
+        .scalar_subquery()
+    )
+
+
+def disclosed_fields(session: Session) -> list[str]:
+    """Those in which any value may be shown."""
+    any_shown = exists().where(FieldValue.field == ContactField.key, FieldValue.disclosed.is_not(None))
+    return list(session.scalars(select(ContactField.key).where(any_shown).order_by(ContactField.position)))
 
 
 def unix_time(session: Session, moment: Any) -> ColumnElement[int]:

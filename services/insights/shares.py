@@ -21,7 +21,8 @@ from sqlalchemy.orm import Session
 
 from models.learning import Task, TaskReason
 from services.insights.blocks import BY_MODEL, BY_PERSON, answers_column
-from services.insights.facts import Facts, IdSet, Numbers
+from services.insights.facts import Facts, IdSet
+from services.insights.field_columns import Numbers
 from services.insights.figures import FEWEST_AUDITED, MOST_GROUPS, Basis, Group, Share
 from services.insights.headcount import Headcount, groups_of
 from services.questions.catalogue import Question

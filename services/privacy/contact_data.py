@@ -19,6 +19,7 @@ from services.channels import Intent
 from services.contacts import consent
 from services.contacts.addresses import addresses_of, canonical_address, twins_of
 from services.contacts.aliases import FORMERLY, imported_selves, kept_apart
+from services.contacts.field_values import values_of
 from services.core.errors import NotFound
 from services.core.preferences import Identity, Profile
 from services.language.errors import Refusal
@@ -124,6 +125,11 @@ def _everything(session: Session, pseudonym: str) -> dict[str, Any]:
         "opted_out_at": contact.opted_out_at,
         "withdrawn": contact.withdrawn,
         "shared_phone": contact.shared_phone,
+        "fields": [
+            {"field": each.field, "value": each.value, "source": each.source, "at": each.given_at}
+            for who in selves_of(session, pseudonym)
+            for each in values_of(session, who.id).values()
+        ],
         "consent": [
             {"at": intent.created_at, "wish": intent.intent, "how": intent.how} for intent in person.intents
         ],

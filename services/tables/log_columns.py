@@ -11,6 +11,8 @@ ALIASES = {
     "provider_id": ("sid", "message sid"),
     "tags": ("labels",),
 }
+FIELD_PREFIX = "contact_"
+"""Heads a field's column in an export, since a question may be called `age` too."""
 
 
 def label_columns(question: str) -> tuple[str, str]:

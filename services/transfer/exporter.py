@@ -13,12 +13,22 @@ from models.learning import Answer
 from models.log import IS_MASKED
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
-from services.core.errors import Unavailable
+from services.contacts.fields import find_field
+from services.core.errors import NotFound, Unavailable
 from services.core.processes import child_process, join_parent
+from services.insights import disclosure
 from services.insights.episodes import episode_named
-from services.insights.selection import MessageSelection, answer_to, log, selected
+from services.insights.selection import (
+    MessageSelection,
+    answer_to,
+    disclosed,
+    disclosed_fields,
+    log,
+    selected,
+)
 from services.questions.catalogue import custom_questions
 from services.tables import WRITERS
+from services.tables.log_columns import FIELD_PREFIX
 
 MAX_RUNNING = 2
 NICENESS = 10
@@ -34,19 +44,24 @@ class Export(MessageSelection):
 
 
 def note_export(session: Session, export: Export, actor: Actor | None) -> None:
-    """Refuses an episode that does not exist, since a slip of the keys would give an empty file."""
+    """Refuses an episode or a group that does not exist, as a slip of the keys would give an empty file."""
     if export.episode:
         episode_named(session, export.episode)
+    for key, groups in export.chosen_groups().items():
+        field = find_field(session, key, counted=True)
+        if not set(groups) <= set(field.groups):
+            raise NotFound(f"{field.name} has no such group. The dashboard's filter shows how each is spelt.")
     filters = export.model_dump(mode="json", exclude_defaults=True, exclude={"word", "spelling", "read_as"})
     audit(session, actor, "exported the log", ", ".join(f"{name} {value}" for name, value in filters.items()))
 
 
 def log_table(database: Database, selection: MessageSelection) -> tuple[list[str], Iterator[Sequence[Any]]]:
-    """The columns of message_log, then each custom question's answer and who gave it. Oldest first."""
+    """The columns of message_log, each custom question's answer and its source, and fields. Oldest first."""
     from services.analysis.masking import finish_masking  # the models are slow to import
 
     columns: list[Any] = list(log)
     last_masked = finish_masking(database)
+    disclosure.refresh(database)
     with database.reading() as session:
         for question in custom_questions(session):
             source = case((Answer.corrected.is_not(None), "person"), (Answer.predicted.is_not(None), "model"))
@@ -55,6 +70,9 @@ def log_table(database: Database, selection: MessageSelection) -> tuple[list[str
                 answer_to(question.key).label(question.key),
                 of_message.scalar_subquery().label(f"{question.key}_source"),
             ]
+        columns += [
+            disclosed(session, key).label(f"{FIELD_PREFIX}{key}") for key in disclosed_fields(session)
+        ]
         query = selected(session, selection, *columns).where(log.id <= last_masked)
         query = query.order_by(log.id).limit(_ROWS_AT_ONCE)
 

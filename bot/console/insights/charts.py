@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from bot.console.pages import render
 from services.core.periods import Step
 from services.insights.figures import FEWEST_AUDITED, Band, Span
-from services.insights.selection import REPLY_DIMENSIONS
+from services.insights.selection import FILTERS, REPLY_FILTERS
 from services.tables import write_csv
 
 _UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
@@ -31,7 +31,7 @@ _MOST_GRID_LINES = 4
 def page(request: web.Request, template: str, /, **context: Any) -> web.Response:
     helpers = (link, day, duration, band_name, span_name, grid_lines, percent)
     named = {helper.__name__: helper for helper in helpers}
-    constants = {"fewest_audited": FEWEST_AUDITED, "reply_dimensions": REPLY_DIMENSIONS}
+    constants = {"fewest_audited": FEWEST_AUDITED, "filters": FILTERS, "reply_filters": REPLY_FILTERS}
     response = render(request, f"insights/{template}.html", **named, **constants, **context)
     response.enable_compression()
     return response
@@ -51,8 +51,8 @@ def attachment(name: str) -> dict[str, str]:
 def link(path: str, query: BaseModel, *only: str, **changes: object) -> str:
     """The path with the query's choices, or `only` these of them, and some changed."""
     chosen = query.model_dump(mode="json", exclude_defaults=True, include=set(only) or None) | changes
-    given = {name: value for name, value in chosen.items() if value is not None}
-    return f"{path}?{urlencode(given)}" if given else path
+    given = {name: value for name, value in chosen.items() if value not in (None, [])}
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 
 def day(when: date) -> str:

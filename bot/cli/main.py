@@ -17,7 +17,7 @@ PANELS = {
     "Run a line": "demo init serve doctor encoder backup sending user token contact replies",
     "Study it": "import export sql episode analyst-login",
     "Teach it": "question train rollback reanalyse variety collect",
-    "Work on files, with no line": "analyse screen complete restore suggest classify consensus",
+    "Work on files, with no line": "analyse screen complete restore suggest classify themes consensus",
     "Research": "variants borrowing embeddings evaluate save-pipeline build-pack",
 }
 

@@ -1,0 +1,1 @@
+"""Finding the themes in messages, and coding them."""

@@ -100,10 +100,12 @@ def themes():
         part = train_several(known, [row["labels"] for row in examples], lexicon, for_known)
         given = Classifier(part, lexicon).predict_several(asked, for_asked)
         scores = [
-            f1_score([theme in row["labels"] for row in rows], [theme in labels for labels in given])
+            f1_score([theme in row["labels"] for row in rows], [theme in labels for labels, _ in given])
             for theme in part.data["labels"]
         ]
-        print(f"Themes, {name}: mean F1 {100 * np.mean(scores):.1f}", flush=True)
+        print(f"Themes, {name}: mean F1 {100 * np.mean(scores):.1f}", end="; ")
+        right = [set(labels) == set(row["labels"]) for (labels, _), row in zip(given, rows, strict=True)]
+        print(f"confidence/right {np.mean([sure for _, sure in given]):.0%}/{np.mean(right):.0%}", flush=True)
 
 
 def curve():

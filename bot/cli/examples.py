@@ -103,7 +103,7 @@ def classify(
     def answers(texts: Iterator[str]) -> Iterator[tuple[Any, ...]]:
         while batch := list(islice(texts, _ROWS_AT_ONCE)):
             if several:
-                given = model.predict_several(batch, encoded(batch))
+                given = (labels for labels, _ in model.predict_several(batch, encoded(batch)))
                 yield from zip(batch, given if format == Format.JSONL else map("; ".join, given), strict=True)
             else:
                 found = model.predict(batch, encoded(batch))

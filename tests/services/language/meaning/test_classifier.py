@@ -182,7 +182,8 @@ def test_a_text_may_have_several_labels_or_none(lexicon):
     texts = [" ".join([*rng.sample(FILLER, 3), *(rng.choice(TOPICS[t]) for t in some)]) for some in labels]
     classifier = Classifier(train_several(texts, labels, lexicon), lexicon)
     asked = ["doctor loan", "my homework", "there again", " "]
-    assert classifier.predict_several(asked) == [["health", "money"], ["school"], [], []]
+    given = [labels for labels, _ in classifier.predict_several(asked)]
+    assert given == [["health", "money"], ["school"], [], []]
     assert classifier.predict_several([]) == []
     with pytest.raises(Refusal, match="some with a label"):
         train_several(texts, [[]] * 200, lexicon)

@@ -72,7 +72,7 @@ def train_several(
 
 
 def design_of(texts: Sequence[str], lexicon: Lexicon) -> tuple[Terms, Design]:
-    """The texts' commonest terms, and their features: a column for each of those terms, then the dense ones."""
+    """The texts' commonest terms, and their features: a column for each of those, then the dense ones."""
     from scipy import sparse
 
     batches = [(some, lexicon.bags(some)) for some in in_batches(texts)]

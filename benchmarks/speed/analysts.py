@@ -11,25 +11,30 @@ import subprocess
 import time
 from contextlib import suppress
 from datetime import timedelta
-from itertools import cycle, takewhile
+from itertools import accumulate, cycle, repeat, takewhile
 from pathlib import Path
 from statistics import median, quantiles
 
 from aiohttp import ClientSession
-from sqlalchemy import case, insert, literal
+from sqlalchemy import case, insert, literal, select
 
 from benchmarks.lines import Lines, deliver, megabytes, webhooks
 from benchmarks.options import parsed
-from benchmarks.speed.big_line import fill
+from benchmarks.speed.big_line import add, fill
 from bot.access import SESSION_COOKIE
 from models.accounts import CredentialKind, Role
 from models.base import now
-from models.learning import Task
-from models.log import Message
+from models.fields import FieldSource
+from models.learning import BETWEEN_CODES, Answer, Task
+from models.log import Contact, Message
 from services.accounts import credentials, users
-from services.insights import blocks
+from services.contacts.field_catalogue import set_choices
+from services.contacts.field_values import NewValue, set_values
+from services.contacts.fields import AGE, GENDER, PLACE
+from services.insights import blocks, disclosure
 from services.insights.episodes import add_episode
 from services.operations.startup import open_database
+from services.questions.catalogue import add_question
 from services.questions.samples import HELD_OUT, usable
 from services.tables import WRITERS
 from tests.processes import OLETALK
@@ -38,7 +43,10 @@ PARTS = ("dashboard", "csv", "jsonl", "xlsx", "import", "webhooks")
 PAGES = (
     "/insights", "/insights?by=episode&question=topic", "/insights?by=tag", "/insights?by=period",
     "/insights?episode=Week+3", "/insights/messages?episode=Week+3&answer=negative",
-    "/insights/messages?word=zzz",
+    "/insights/messages?word=zzz", "/insights?by=field:place",
+    "/insights?by=field:age&field=gender:female&field=place:County+1", "/insights?question=codes",
+    "/insights?question=codes&by=field:place", "/insights?code=codes:code+3&by=field:gender",
+    "/insights/messages?field=age:55%2B&field=place:County+40&code=codes:code+3",
 )  # fmt: skip
 REPEATS = 7
 WEBHOOKS_PER_SECOND = 100
@@ -78,6 +86,27 @@ def add_episodes_and_audit(session, count):
     session.execute(insert(Task).from_select(["message_id", "label", "question", "reason", "state"], sample))
     user = users.add_user(session, "analyst", Role.ANALYST, None)
     return credentials.issue(session, user.id, CredentialKind.SESSION)
+
+
+def add_fields_and_codes(database):
+    """Everyone has an age, a gender and one of 47 places, and every message has up to 3 of 200 codes."""
+    chance = random.Random(0)
+    places, codes = [f"County {n}" for n in range(47)], [f"code {n}" for n in range(200)]
+    odds = list(accumulate(1 / rank for rank in range(1, 201)))
+    with database.writing() as session:
+        set_choices(session, PLACE, dict.fromkeys(places, ()), None)
+        add_question(session, "codes", "What is it about?", codes, None, several=True)
+        contacts = session.scalars(select(Contact.id)).all()
+        for key, values in {AGE: map(str, range(14, 65)), GENDER: ("female", "male"), PLACE: places}.items():
+            given = zip(contacts, chance.choices(list(values), k=len(contacts)), strict=True)
+            set_values(session, (NewValue(who, key, value) for who, value in given), FieldSource.IMPORT)
+        incoming = session.scalars(select(Message.id).where(Message.direction == "in")).all()
+        drawn = (chance.choices(codes, cum_weights=odds, k=chance.choice((1, 1, 2, 3))) for _ in incoming)
+        labels = (BETWEEN_CODES.join(sorted(set(some))) for some in drawn)
+        add(session, Answer, "message_id question predicted", zip(incoming, repeat("codes"), labels))
+    began, used = time.perf_counter(), time.process_time()
+    disclosure.refresh(database)
+    print(f"judging fields: {time.perf_counter() - began:.1f} s ({time.process_time() - used:.1f} s of CPU)")
 
 
 async def dashboard(server, cookie, texts):
@@ -148,6 +177,7 @@ async def measure(options):
                 arguments = ("import", f"{home}/log.{format}", "--no-analyse")
                 print(f"import of that {format}: {command(lines.new_database(format), *arguments)}")
         if "dashboard" in parts:
+            add_fields_and_codes(database)
             began, used = time.perf_counter(), time.process_time()
             blocks.refresh(database)
             print(f"packing: {time.perf_counter() - began:.1f} s ({time.process_time() - used:.1f} s of CPU)")

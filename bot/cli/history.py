@@ -119,6 +119,9 @@ def export(
     field: Annotated[
         list[str] | None, typer.Option(help="Only people in this group, such as gender:female. Repeatable.")
     ] = None,
+    code: Annotated[
+        str | None, typer.Option(help="Only messages with this answer, such as topic:fees.")
+    ] = None,
     direction: Annotated[Literal["in", "out"] | None, typer.Option(help="Only one direction.")] = None,
 ) -> None:
     """Write the log to a file. Its text is masked, though masking can miss a name."""
@@ -131,7 +134,14 @@ def export(
     if file == "-" and kind == "xlsx" and sys.stdout.isatty():
         raise Refusal("A workbook cannot be shown here. Name a file, such as log.xlsx.")
     with refusing_invalid():
-        where = {"episode": episode, "variety": variety, "channel": channel, "tag": tag, "field": field or []}
+        where = {
+            "episode": episode,
+            "variety": variety,
+            "channel": channel,
+            "tag": tag,
+            "field": field or [],
+            "code": code,
+        }
         wanted = Export.model_validate(
             {"format": kind, "since": since, "until": until, "direction": direction, **where}
         )

@@ -11,6 +11,7 @@ from services.contacts.fields import AGE, find_field
 from services.core.periods import Periods, Step, periods_covering
 from services.core.preferences import Profile
 from services.insights.blocks import NO_WAIT, UNDATED, Blocks
+from services.insights.code_shares import share_counter
 from services.insights.episodes import all_episodes
 from services.insights.facts import Facts, Filter, Join
 from services.insights.field_columns import FieldColumn, Numbers
@@ -29,7 +30,6 @@ from services.insights.figures import (
 from services.insights.headcount import Headcount
 from services.insights.rising_words import MessageSample, rising_words
 from services.insights.selection import DIMENSIONS, FIELDS, FILTERS, REPLY_FILTERS
-from services.insights.shares import ShareCounter
 from services.language.text.anonymity import FEWEST_PEOPLE
 from services.questions.catalogue import VARIETY, find_question
 
@@ -60,7 +60,7 @@ class Aggregation:
         # A message that is in several groups counts once overall, so it is put in bucket 0 as well.
         self._groups_overlap = most_on_one > 1
         most_rows = self._blocks.most_rows
-        self._shares = ShareCounter(session, self._question, most_rows * (1 + most_on_one))
+        self._shares = share_counter(session, self._question, most_rows * (1 + most_on_one))
         self._sent, self._replies = Headcount(most_rows), ReplyCounter()
         self._first, self._last, self._any_undated = _NEVER, UNDATED, False
         for batch in self._blocks.batches():

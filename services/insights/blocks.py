@@ -7,6 +7,7 @@ trigger marks it stale. The last block, which is still filling, is packed whenev
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 import orjson
@@ -15,7 +16,7 @@ from sqlalchemy.orm import Session
 
 from models.database import Database
 from models.insights import BLOCK_SIZE, Block, Episode, StaleMark
-from models.learning import Answer
+from models.learning import BETWEEN_CODES, Answer, CustomQuestion
 from models.log import MaskingTurn, Message, Origin, Pending
 from models.outbox import Reply
 from models.saved_replies import SuggestionUse
@@ -161,6 +162,14 @@ def answers_column(question: str) -> str:
     return f"answer {question}"
 
 
+def code_columns(question: str) -> tuple[str, str]:
+    """Where a message may have several codes: how many each has, and all of them end to end.
+
+    Its answers column then holds only the source. Whole labels could be as many as the messages.
+    """
+    return f"count {question}", f"codes {question}"
+
+
 def _overlapping(windows: Sequence[Any], earliest: datetime | None, latest: datetime | None) -> list[int]:
     if not earliest or not latest:
         return []
@@ -225,7 +234,17 @@ def _custom_answers(session: Session, ids: tuple[int, int], counted: Sequence[in
     by_question: dict[str, dict[int, str]] = {}
     for question, number, given in zip(*_columns(session, query).values(), strict=True):
         by_question.setdefault(question, {})[number] = given
-    return {answers_column(key): list(map(given.get, counted)) for key, given in by_question.items()}
+    several = set(session.scalars(select(CustomQuestion.key).where(CustomQuestion.several)))
+    columns: Columns = {}
+    for key, of_each in by_question.items():
+        answers = list(map(of_each.get, counted))
+        if key in several:
+            codes = [answer[1:].split(BETWEEN_CODES) if answer else [] for answer in answers]
+            counts, all_codes = code_columns(key)
+            columns[counts], columns[all_codes] = list(map(len, codes)), list(chain.from_iterable(codes))
+            answers = [answer and answer[0] for answer in answers]
+        columns[answers_column(key)] = answers
+    return columns
 
 
 def _replies(session: Session, ids: tuple[int, int]) -> Columns:

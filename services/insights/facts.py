@@ -1,6 +1,6 @@
 """Reading blocks as NumPy columns, and finding the rows that a selection takes."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from zoneinfo import ZoneInfo
@@ -10,11 +10,19 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from services.contacts.fields import find_field
-from services.insights.blocks import UNDATED, Packed, answers_column
+from services.insights.blocks import BY_MODEL, BY_PERSON, UNDATED, Packed, answers_column, code_columns
 from services.insights.field_columns import FieldColumn, Numbers, gathered, numbers_in
-from services.insights.selection import DIMENSIONS, FIELDS, Dimension, Selection
+from services.insights.selection import CODE, DIMENSIONS, FIELDS, Dimension, Selection, answers_of
 from services.language.ml.features import runs
-from services.questions.catalogue import VARIETY
+from services.questions.catalogue import VARIETY, Question, find_question
+
+_SOURCES = {BY_MODEL: 1, BY_PERSON: 2}
+
+
+def answer_numbers(question: Question) -> dict[str, int]:
+    """From 1. A code that has just been renamed or merged may still be stored under its old name."""
+    numbers = {answer: number for number, answer in enumerate(answers_of(question), 1)}
+    return {old: numbers[now] for old, now in question.former_codes.items() if now in numbers} | numbers
 
 
 class Facts:
@@ -31,7 +39,7 @@ class Facts:
 
     def coded(self, column: str, code: Callable[[str], int]) -> Numbers:
         """Each row's value as `code` numbers it, or 0 where it has none."""
-        parts = []
+        parts = [np.zeros(0, np.uint16)]
         for names, alike in groupby(self._parts(column), key=itemgetter(1)):
             codes = np.array([0 if name is None else code(name) for name in names], np.uint16)
             parts.append(codes.take(np.concatenate([values for values, _ in alike])))
@@ -41,6 +49,32 @@ class Facts:
         if name == VARIETY:
             return self.coded(answers_column(name), lambda answer: code(answer[1:]))
         return self.coded(name, code)
+
+    def codes(self, question: Question, numbers: Mapping[str, int]) -> tuple[Numbers, Numbers, Numbers]:
+        """Each row's source (none, model, person) and count of codes, and the codes' numbers end to end."""
+        sources = self.coded(answers := answers_column(question.key), lambda given: _SOURCES.get(given[0], 0))
+        if not question.several:
+            return (
+                sources,
+                np.ones_like(sources),
+                self.coded(answers, lambda given: numbers.get(given[1:], 0)),
+            )
+        counts, codes = code_columns(question.key)
+        having = Facts([block for block in self._blocks if f"{self._table} {codes}" in block[0]], self._table)
+        return sources, self.coded(counts, int), having.coded(codes, lambda code: numbers.get(code, 0))
+
+    def is_asked(self, question: Question) -> Numbers:
+        if not question.episodes:
+            return np.ones(len(self["at"]), bool)
+        return self.coded("episode", question.episodes.__contains__) > 0
+
+    def have(self, question: Question, code: str) -> Numbers:
+        numbers = answer_numbers(question)
+        wanted = {name: 1 for name, number in numbers.items() if number == numbers.get(code)}
+        sources, counts, codes = self.codes(question, wanted)
+        having = np.zeros(len(counts), bool)
+        having[counts.cumsum(dtype=np.int64).searchsorted(np.flatnonzero(codes), "right")] = True
+        return having & (sources > 0) & self.is_asked(question)
 
     def _parts(self, column: str) -> list[tuple[Numbers, list[str | None]]]:
         parts: list[tuple[Numbers, list[str | None]]] = []
@@ -72,6 +106,8 @@ class Filter:
             for name, wanted in self._chosen.items()
             if DIMENSIONS[name].owner_id is not None
         }
+        key, _, self._code = (selection.code or "").partition(":")
+        self._question = find_question(session, key) if key else None
         self._fields = []
         for key, groups in selection.chosen_groups().items():
             column = FieldColumn(session, find_field(session, key, counted=True))
@@ -91,6 +127,8 @@ class Filter:
                 taken &= self._owners[name].holds(facts[DIMENSIONS[name].owner])
             else:
                 taken &= facts.dimension(name, self._chosen[name].__eq__).astype(bool)
+        if self._question and CODE in dimensions:
+            taken &= facts.have(self._question, self._code)
         if self._fields and FIELDS in dimensions:
             rows, taken = self.in_fields(facts, np.flatnonzero(taken)), np.zeros_like(taken)
             taken[rows] = True

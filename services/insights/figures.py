@@ -8,13 +8,19 @@ from pydantic import BaseModel, Field, field_validator
 
 from services.core.periods import Step
 from services.insights.selection import DIMENSIONS, FIELDS, Name, Selection
-from services.questions.catalogue import SENTIMENT
+from services.questions.catalogue import SENTIMENT, Question
 
 FEWEST_AUDITED = 30
 MOST_GROUPS = 60
+_MOST_CORRECTED_TOGETHER = 20  # the time that it takes grows with the square of the answers
 
 _GROUPINGS = f"{', '.join(DIMENSIONS)}, period, or a field, as in {FIELDS}:gender"
 _HIDDEN = "Null when it concerns fewer than five people, or would let such a figure be worked out."
+
+
+def is_counted_by_code(question: Question) -> bool:
+    """Whether each answer's share is worked out by itself, so that they need not add up to one."""
+    return question.several or len(question.options) > _MOST_CORRECTED_TOGETHER
 
 
 class Basis(StrEnum):
@@ -127,5 +133,5 @@ class Statistics(BaseModel):
     timeline: Timeline
     breakdown: Breakdown
     rising: RisingWords | None
-    reply_times: ReplyTimes | None = Field(description="Not narrowed by variety or episode. " + _HIDDEN)
+    reply_times: ReplyTimes | None = Field(description="Not narrowed by variety, episode or code. " + _HIDDEN)
     suggestions: dict[str, int] | None = Field(description="Replies by what became of their suggestions.")

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from services.insights.field_columns import Numbers
+from services.language.ml.features import runs
 from services.language.text.anonymity import FEWEST_PEOPLE
 
-_CELL_BITS = 9
-_CONTACT_SHIFT = 32
+_CELL_BITS = 10
+_CONTACT_SHIFT = 33
 _BUCKETS = 1 << (_CONTACT_SHIFT - _CELL_BITS)
 _KEYS_AT_ONCE = 2**15  # what is worked out from them then fits the processor's cache
 
@@ -28,16 +29,20 @@ class Headcount:
     """Each row has a contact, a bucket and a cell, in one integer, since NumPy sorts those very fast.
 
     A group is a stretch of buckets: `firsts` lists where each begins, from 0. Once the rows are sorted, each
-    person's rows in a group make one run.
+    person's rows in a group make one run. With `odd_cells_repeat`, a key with an odd cell is no row of its
+    own, but one more cell of a row.
     """
 
-    def __init__(self, most_rows: int) -> None:
+    def __init__(self, most_rows: int, *, odd_cells_repeat: bool = False) -> None:
+        self._odd_cells_repeat = odd_cells_repeat
         self._keys = np.empty(most_rows, np.int64)
         self._size = 0
 
     def add(self, contacts: Numbers, buckets: Numbers, cells: Numbers | int = 0) -> None:
-        self._keys[self._size : self._size + len(contacts)] = _key(contacts, buckets) | cells
-        self._size += len(contacts)
+        start, self._size = self._size, self._size + len(contacts)
+        if self._size > len(self._keys):
+            self._keys.resize(self._size * 3 // 2, refcheck=False)
+        self._keys[start : self._size] = _key(contacts, buckets) | cells
 
     @cached_property
     def _sorted(self) -> Numbers:
@@ -54,12 +59,13 @@ class Headcount:
             edges = np.ones(len(keys) + 1, bool)
             edges[1:-1] = ((keys[1:] ^ keys[:-1]) >= 1 << _CONTACT_SHIFT) | (groups[1:] != groups[:-1])
             starts = np.flatnonzero(edges)
-            lengths, owners = np.diff(starts), groups.take(starts[:-1])
+            spans, owners = np.diff(starts), groups.take(starts[:-1])
+            lengths = spans - np.add.reduceat(keys & 1, starts[:-1]) if self._odd_cells_repeat else spans
             people += np.bincount(owners, minlength=size)
             rows += np.bincount(owners, lengths, size)
             if cells:
-                weights = np.repeat(1 / lengths, lengths) if per_person else None
-                votes += np.bincount(groups * cells + (keys & ((1 << _CELL_BITS) - 1)), weights, size * cells)
+                weights = np.repeat(1 / lengths, spans) if per_person else 1.0
+                np.add.at(votes, groups * cells + (keys & ((1 << _CELL_BITS) - 1)), weights)
                 squares += np.bincount(owners, lengths**2, size)
         # One person's hundred messages tell less than a hundred people's: Kish's effective size.
         scale = 1 if per_person else (rows / squares.clip(1))[:, None]
@@ -93,6 +99,8 @@ class Headcount:
         bounds = np.array([*firsts, _BUCKETS])
         starts, ends = (self._sorted.searchsorted(_key(contacts, bounds[groups + n])) for n in (0, 1))
         lengths: Numbers = ends - starts
+        if self._odd_cells_repeat and len(lengths):
+            lengths -= np.add.reduceat(self._sorted[runs(starts, lengths)] & 1, lengths.cumsum() - lengths)
         return lengths
 
     def _whole_people(self) -> Iterator[Numbers]:

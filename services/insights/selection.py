@@ -28,7 +28,7 @@ from models.base import now
 from models.desk import Tag
 from models.fields import ContactField, FieldValue
 from models.insights import Episode
-from models.learning import Answer
+from models.learning import NONE_OF_THESE, Answer
 from models.log import UNCOUNTED_KINDS, WRITTEN_KINDS, Conversation, Direction, Message
 from models.outbox import Reply
 from models.saved_replies import SuggestionUse, Use
@@ -43,7 +43,8 @@ from services.inbox.tags import tag_key
 from services.insights.episodes import all_episodes
 from services.language.text.characters import folded, storable
 from services.packs.live import LiveModels
-from services.questions.catalogue import SENTIMENT, VARIETY, find_question
+from services.questions.answers import has_code
+from services.questions.catalogue import SENTIMENT, VARIETY, Question, find_question
 
 Day = Annotated[date, Field(ge=date(1970, 1, 2), le=date(2100, 1, 1))]
 Instant = Annotated[
@@ -54,11 +55,11 @@ Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(storab
 
 def _paired(text: str) -> str:
     if not all(text.partition(":")):
-        raise ValueError("Name a field and one of its groups, as in gender:female")
+        raise ValueError("Put a colon between a name and its value, as in gender:female")
     return text
 
 
-FieldGroup = Annotated[str, Field(max_length=200), AfterValidator(storable), AfterValidator(_paired)]
+Pair = Annotated[str, Field(max_length=200), AfterValidator(storable), AfterValidator(_paired)]
 Seconds = Annotated[int, Field(ge=0, le=2**31)]
 
 log = message_log.c
@@ -120,11 +121,12 @@ class Selection(BaseModel):
     variety: Annotated[Name | None, _VARIETY] = None
     channel: Annotated[Name | None, _CHANNEL] = None
     tag: Annotated[Name | None, _TAG] = None
-    field: list[FieldGroup] = Field(
+    field: list[Pair] = Field(
         [],
         max_length=2 * MOST_FIELDS,
         description="Such as gender:female or age:18-24. Repeat it. Two groups of one field mean either.",
     )
+    code: Pair | None = Field(None, description="Only messages with this answer, such as topic:fees.")
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -159,8 +161,8 @@ DIMENSIONS = {
 }
 REPLY_DIMENSIONS = [name for name, dimension in DIMENSIONS.items() if dimension.owner != "id"]
 """Those that a reply shares with the message that it answers."""
-FIELDS = "field"
-FILTERS, REPLY_FILTERS = [*DIMENSIONS, FIELDS], [*REPLY_DIMENSIONS, FIELDS]
+FIELDS, CODE = "field", "code"
+FILTERS, REPLY_FILTERS = [*DIMENSIONS, FIELDS, CODE], [*REPLY_DIMENSIONS, FIELDS]
 """The names of everything in a selection but its dates."""
 
 
@@ -203,14 +205,30 @@ def selected(
     if selection.counted:
         query = query.where(log.direction == Direction.IN, log.kind.not_in(UNCOUNTED_KINDS))
     if selection.answer or selection.answered:
-        answers = (
-            [selection.answer] if selection.answer else find_question(session, selection.question).options
-        )
-        query = query.where(answer_to(selection.question).in_(answers), HAS_TEXT)
+        query = query.where(*_answered(find_question(session, selection.question), selection.answer))
+    if selection.code:
+        key, _, code = selection.code.partition(":")
+        query = query.where(*_answered(find_question(session, key), code))
     if selection.last_id is not None:
         query = query.where(log.id <= selection.last_id)
     query = query.where(*_with_words(session, selection, models or LiveModels()))
     return query.where(*_in_time(session, selection), *_of_replies(session, selection))
+
+
+def answers_of(question: Question) -> tuple[str, ...]:
+    """Everything that has a share."""
+    return (*question.options, NONE_OF_THESE) if question.several else question.options
+
+
+def _answered(question: Question, answer: str | None) -> list[ColumnElement[bool]]:
+    if question.several:
+        given = exists().where(Answer.message_id == log.id, Answer.question == question.key)
+        has_it: ColumnElement[bool] = given.where(
+            has_code(Answer.answer, question, answer) if answer else Answer.answer.is_not(None)
+        )
+    else:
+        has_it = answer_to(question.key).in_([answer] if answer else question.options)
+    return [has_it, HAS_TEXT, *([log.episode.in_(question.episodes)] if question.episodes else [])]
 
 
 def answer_to(question: str) -> ColumnElement[Any]:
@@ -295,6 +313,14 @@ def _in_time(session: Session, selection: MessageSelection) -> list[ColumnElemen
         if not (episode := session.execute(named).first()):
             return [false()]
         windows.append((episode.starts_at, episode.ends_at))
+    answered = [selection.question] if selection.answer or selection.answered else []
+    for key in [*answered, *([selection.code.partition(":")[0]] if selection.code else [])]:
+        if names := find_question(session, key).episodes:
+            span = select(func.min(Episode.starts_at), func.max(Episode.ends_at)).where(
+                Episode.name.in_(names)
+            )
+            start, end = session.execute(span).one()
+            windows.append((start, end))
 
     def within(column: Any) -> list[ColumnElement[bool]]:
         return [column >= start for start, _ in windows if start] + [

@@ -11,6 +11,7 @@ The intervals come from doing it again on draws from the Dirichlet posteriors of
 """
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -19,12 +20,14 @@ import numpy as np
 from sqlalchemy import Row
 from sqlalchemy.orm import Session
 
-from models.learning import Task, TaskReason
+from models.learning import BETWEEN_CODES, Task, TaskReason
 from services.insights.blocks import BY_MODEL, BY_PERSON, answers_column
-from services.insights.facts import Facts, IdSet
+from services.insights.code_errors import Estimates
+from services.insights.facts import Facts, IdSet, answer_numbers
 from services.insights.field_columns import Numbers
 from services.insights.figures import FEWEST_AUDITED, MOST_GROUPS, Basis, Group, Share
 from services.insights.headcount import Headcount, groups_of
+from services.insights.selection import answers_of
 from services.questions.catalogue import Question
 from services.questions.samples import audit_sample
 
@@ -47,47 +50,71 @@ class ShownGroups(NamedTuple):
     left_off: int
 
 
-class Estimates(NamedTuple):
-    """Each is groups by answers."""
+class AuditedRows(NamedTuple):
+    """The messages of the audit sample that are in the groups that are shown."""
 
-    share: Numbers
-    low: Numbers
-    high: Numbers
+    groups: Numbers
+    numbers: Numbers  # in the sample
+    weights: Numbers
 
 
-class ShareCounter:
+class ShareCounter(ABC):
     """One question's answers to the selected messages, and its audit sample."""
 
     def __init__(self, session: Session, question: Question, most_rows: int) -> None:
-        self._options, self._column = question.options, answers_column(question.key)
-        answers = [source + option for source in (BY_MODEL, BY_PERSON) for option in self._options]
-        self._cells = {answer: cell for cell, answer in enumerate(answers, 1)}
-        self._headcount = Headcount(most_rows)
-        # For each message in the sample, its cell in the confusion matrix: the model's answer by people's.
-        numbers, size = {option: number for number, option in enumerate(self._options)}, len(self._options)
-        self._confusion_cells = {
-            message: numbers[model] * size + numbers[people]
-            for message, people, model in _sample(session, question.key)
-            if people in numbers and model in numbers
-        }
-        self._sampled = IdSet(np.fromiter(self._confusion_cells, int))
-        self._line_confusion = np.zeros(size**2, int)
-        self._audited: list[Numbers] = []  # the contact, bucket and confusion cell of those that are selected
+        self._question, self._answers, self._numbers = (
+            question,
+            answers_of(question),
+            answer_numbers(question),
+        )
+        self._headcount = self._new_headcount(most_rows)
+        rows = _sample(session, question.key)
+        labels = {message: (self._numbered(people), self._numbered(model)) for message, people, model in rows}
+        numbered = {message: both for message, both in labels.items() if all(both)}
+        self._sample = list(numbered.values())
+        self._in_sample = {message: number for number, message in enumerate(numbered)}
+        self._sampled = IdSet(np.fromiter(numbered, int))
+        self._of_the_line: list[Numbers] = []  # their numbers in the sample
+        self._audited: list[Numbers] = []  # the contact, bucket and number of those that are selected
+
+    def _numbered(self, label: str) -> list[int]:
+        codes = label.split(BETWEEN_CODES) if self._question.several else [label]
+        return [self._numbers[code] - 1 for code in codes if code in self._numbers]
+
+    @abstractmethod
+    def _new_headcount(self, most_rows: int) -> Headcount: ...
+
+    @property
+    @abstractmethod
+    def _cell_count(self) -> int: ...
+
+    @abstractmethod
+    def _count(self, facts: Facts, rows: Numbers, buckets: Numbers) -> Numbers:
+        """Add the rows to the headcount. Return which of them have an answer."""
+
+    @abstractmethod
+    def _by_source(self, votes: Numbers) -> tuple[Numbers, Numbers]:
+        """The votes as groups by source (model, people) by answers, and what each source's are out of."""
+
+    @abstractmethod
+    def _estimates(
+        self, given: Numbers, sizes: Numbers, audited: AuditedRows, use_own: Numbers, line: Numbers | None
+    ) -> Estimates:
+        """`line` is the part of the sample that a group may borrow."""
 
     def add(self, facts: Facts, rows: Numbers, buckets: Numbers, like_the_line: Numbers) -> None:
         """A message that is in two buckets is among the rows twice."""
-        cells = facts.coded(self._column, lambda answer: self._cells.get(answer, 0)).take(rows)
-        if not cells.all():
-            rows, buckets, cells = (column[cells > 0] for column in (rows, buckets, cells))
-        contacts, sampled = facts["contact"].take(rows), self._sampled.holds(facts["id"])
-        self._headcount.add(contacts, buckets, cells - 1)
-        np.add.at(self._line_confusion, self._confusion_cells_of(facts["id"][sampled & like_the_line]), 1)
-        audited = np.flatnonzero(sampled.take(rows))
-        confusion_cells = self._confusion_cells_of(facts["id"][rows[audited]])
-        self._audited.append(np.stack([contacts[audited], buckets[audited], confusion_cells]))
+        sampled = self._sampled.holds(facts["id"])
+        if self._question.episodes:
+            asked = facts.is_asked(self._question)
+            sampled, buckets, rows = sampled & asked, buckets[asked.take(rows)], rows[asked.take(rows)]
+        audited = np.flatnonzero(self._count(facts, rows, buckets) & sampled.take(rows))
+        self._of_the_line.append(self._numbers_in_sample(facts["id"][sampled & like_the_line]))
+        numbers = self._numbers_in_sample(facts["id"][rows[audited]])
+        self._audited.append(np.stack([facts["contact"][rows[audited]], buckets[audited], numbers]))
 
-    def _confusion_cells_of(self, ids: Numbers) -> Numbers:
-        return np.fromiter(map(self._confusion_cells.__getitem__, ids.tolist()), int)
+    def _numbers_in_sample(self, ids: Numbers) -> Numbers:
+        return np.fromiter(map(self._in_sample.__getitem__, ids.tolist()), int)
 
     def by_group(
         self,
@@ -99,8 +126,7 @@ class ShareCounter:
         others: Collection[int] = (),
     ) -> ShownGroups:
         """Of the groups that have names. `others` hold the messages that are in none of them."""
-        size = len(self._options)
-        counts = self._headcount.count(firsts, 2 * size, per_person)
+        counts = self._headcount.count(firsts, self._cell_count, per_person)
         present = sorted((group for group in names if counts.people[group]), key=lambda n: -counts.people[n])
         hidden = self._headcount.hidden(firsts, counts.people, present, [*others, *present[MOST_GROUPS:]])
         large_enough = [group for group in present if group not in hidden]
@@ -111,14 +137,16 @@ class ShareCounter:
         if not shown:
             return found
 
-        votes = counts.votes[shown].reshape(-1, 2, size)
-        confusions, audited = self._confusions(firsts, per_person)
-        borrows = may_borrow and self._line_confusion.sum() >= FEWEST_AUDITED
-        line_confusion = self._line_confusion.reshape(size, size) if borrows else None
-        estimates = corrected(votes, confusions[shown], audited[shown] >= FEWEST_AUDITED, line_confusion)
+        given, sizes = self._by_source(counts.votes[shown])
+        audited = self._audited_in(shown, firsts, per_person)
+        own = np.bincount(audited.groups, minlength=len(shown))
+        whole = np.concatenate(self._of_the_line)
+        line = whole if may_borrow and len(whole) >= FEWEST_AUDITED else None
+        estimates = self._estimates(given, sizes, audited, own >= FEWEST_AUDITED, line)
+        uncorrected = given.sum(1) / sizes.sum(1, keepdims=True)
         for row, group in enumerate(shown):
-            basis, sample = _basis(votes[row, 0].any(), int(audited[group]), line_confusion)
-            figures = np.stack([*(each[row] for each in estimates), votes[row].sum(0) / votes[row].sum()])
+            basis, sample = _basis(sizes[row, 0], int(own[row]), line)
+            figures = np.stack([*(each[row] for each in estimates), uncorrected[row]], dtype=float)
             found.groups[group] = Group(
                 name=names[group],
                 people=int(counts.people[group]),
@@ -129,30 +157,71 @@ class ShareCounter:
             )
         return found
 
-    def _confusions(self, firsts: list[int], per_person: bool) -> tuple[Numbers, Numbers]:
-        """Each group's confusion matrix, and its part of the sample. A message weighs as its vote does."""
-        contacts, buckets, cells = np.concatenate(self._audited, axis=1)
-        owners, weights, size = groups_of(buckets, firsts), np.ones(len(buckets)), len(self._options)
+    def _audited_in(self, shown: list[int], firsts: list[int], per_person: bool) -> AuditedRows:
+        """A message weighs as its vote does."""
+        contacts, buckets, numbers = np.concatenate(self._audited, axis=1)
+        owners, weights = groups_of(buckets, firsts), np.ones(len(buckets))
         if per_person:
             weights /= self._headcount.run_lengths(contacts, owners, firsts)
             weights *= np.bincount(owners, weights)[owners] / np.bincount(owners, weights**2)[owners]
-        matrices = np.bincount(owners * size**2 + cells, weights, minlength=len(firsts) * size**2)
-        return matrices.reshape(-1, size, size), np.bincount(owners, minlength=len(firsts))
+        rows = np.full(len(firsts), -1)
+        rows[shown] = np.arange(len(shown))
+        return AuditedRows(*(column[rows[owners] >= 0] for column in (rows[owners], numbers, weights)))
 
     def _shares(self, figures: Numbers, measured: bool) -> list[Share]:
         shares = []
-        for option, (share, *interval, raw) in zip(self._options, figures.T.round(4).tolist(), strict=True):
+        for option, (share, *interval, raw) in zip(self._answers, figures.T.round(4).tolist(), strict=True):
             low, high = interval if measured else (None, None)
             shares.append(Share(answer=option, share=share, low=low, high=high, uncorrected=raw))
         return shares
 
 
-def _basis(any_by_model: object, audited: int, line_confusion: Numbers | None) -> tuple[Basis, int]:
+class ChoiceCounter(ShareCounter):
+    """For a question with one answer out of a few. A cell is an answer and its source."""
+
+    def _new_headcount(self, most_rows: int) -> Headcount:
+        return Headcount(most_rows)
+
+    @property
+    def _cell_count(self) -> int:
+        return 2 * len(self._answers)
+
+    def _count(self, facts: Facts, rows: Numbers, buckets: Numbers) -> Numbers:
+        offsets = {BY_MODEL: 0, BY_PERSON: len(self._answers)}
+        known = {source + name: n + by for source, by in offsets.items() for name, n in self._numbers.items()}
+        cells = facts.coded(answers_column(self._question.key), lambda answer: known.get(answer, 0)).take(
+            rows
+        )
+        if not (answered := cells > 0).all():
+            rows, buckets, cells = rows[answered], buckets[answered], cells[answered]
+        self._headcount.add(facts["contact"].take(rows), buckets, cells - 1)
+        return answered
+
+    def _by_source(self, votes: Numbers) -> tuple[Numbers, Numbers]:
+        given = votes.reshape(len(votes), 2, -1)
+        return given, given.sum(-1)
+
+    def _estimates(
+        self, given: Numbers, sizes: Numbers, audited: AuditedRows, use_own: Numbers, line: Numbers | None
+    ) -> Estimates:
+        """A confusion matrix is the model's answer by people's."""
+        size = len(self._answers)
+        cells = np.array([model * size + people for [people], [model] in self._sample], int)
+        own = np.bincount(
+            audited.groups * size**2 + cells[audited.numbers], audited.weights, len(given) * size**2
+        )
+        of_the_line = (
+            None if line is None else np.bincount(cells[line], minlength=size**2).reshape(size, size)
+        )
+        return corrected(given, own.reshape(-1, size, size), use_own, of_the_line)
+
+
+def _basis(any_by_model: object, audited: int, line: Numbers | None) -> tuple[Basis, int]:
     if not any_by_model:
         return Basis.LABELLED, 0
     if audited >= FEWEST_AUDITED:
         return Basis.AUDITED, audited
-    return (Basis.UNMEASURED, 0) if line_confusion is None else (Basis.BORROWED, int(line_confusion.sum()))
+    return (Basis.UNMEASURED, 0) if line is None else (Basis.BORROWED, len(line))
 
 
 def _sample(session: Session, question: str) -> Sequence[Row[int, str, str]]:

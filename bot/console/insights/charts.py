@@ -13,8 +13,9 @@ from pydantic import BaseModel
 
 from bot.console.pages import render
 from services.core.periods import Step
-from services.insights.figures import FEWEST_AUDITED, Band, Span
+from services.insights.figures import FEWEST_AUDITED, Band, Group, Span, is_counted_by_code
 from services.insights.selection import FILTERS, REPLY_FILTERS
+from services.questions.catalogue import Question
 from services.tables import write_csv
 
 _UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
@@ -26,10 +27,21 @@ _SPAN_NAMES = {
     Step.YEAR: ("%Y", "%Y"),
 }
 _MOST_GRID_LINES = 4
+_MOST_SHARES = 600  # more are slow to draw, and too many to read
 
 
 def page(request: web.Request, template: str, /, **context: Any) -> web.Response:
-    helpers = (link, day, duration, band_name, span_name, grid_lines, percent)
+    helpers = (
+        link,
+        day,
+        duration,
+        band_name,
+        span_name,
+        grid_lines,
+        percent,
+        answers_to_show,
+        is_counted_by_code,
+    )
     named = {helper.__name__: helper for helper in helpers}
     constants = {"fewest_audited": FEWEST_AUDITED, "filters": FILTERS, "reply_filters": REPLY_FILTERS}
     response = render(request, f"insights/{template}.html", **named, **constants, **context)
@@ -80,6 +92,16 @@ def band_name(band: Band) -> str:
 
 def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
+def answers_to_show(question: Question, groups: Sequence[Group]) -> tuple[list[int], int]:
+    """Their places among a group's shares, and how many more were given. Codes go commonest first."""
+    shares = groups[0].shares
+    given = [number for number in range(len(shares)) if any(group.shares[number].share for group in groups)]
+    if not is_counted_by_code(question):
+        return given, 0
+    shown = sorted(given, key=lambda number: -shares[number].share)[: _MOST_SHARES // len(groups)]
+    return shown, len(given) - len(shown)
 
 
 def grid_lines(highest: int) -> range:

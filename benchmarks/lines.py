@@ -39,9 +39,9 @@ class Lines(AsyncExitStack):
     def new_database(self, name="oletalk"):
         return self._postgres.new_database() if self._postgres else f"sqlite:///{self.home}/{name}.db"
 
-    async def serve(self, url):
+    async def serve(self, url, **changes):
         settings = {"home": self.home, "database_url": url, "public_url": PUBLIC_URL}
-        server = await Server(self.fakes.settings() | settings).start()
+        server = await Server(self.fakes.settings() | settings | changes).start()
         self.push_async_callback(server.kill)
         return server
 

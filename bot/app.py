@@ -77,7 +77,10 @@ async def _in_the_background(app: web.Application, analysing: bool) -> AsyncIter
     database = line.database
     work = [while_leader(database, HOUSEKEEPING_LOCK, _housekeeping(line))]
     for provider in app[PROVIDERS]:
-        senders = [BackgroundJob(f"sending on {c.name}", Sender(database, c).run) for c in provider.channels]
+        senders = [
+            BackgroundJob(f"sending on {channel.name}", Sender(database, channel, line.channels).run)
+            for channel in provider.channels
+        ]
         work.append(while_leader(database, provider.name, [*senders, *provider.jobs()]))
     if not database.file:
         work.append(repeat(watchdog(database)))

@@ -51,6 +51,10 @@ class Origin(StrEnum):
     IMPORTED = "imported"
     PERSON = "person"
     AUTOMATIC = "automatic"
+    BROADCAST = "broadcast"
+
+
+BY_THE_LINE = (Origin.AUTOMATIC, Origin.BROADCAST)  # which answer nobody, and teach nothing
 
 
 class Status(StrEnum):

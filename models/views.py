@@ -93,7 +93,10 @@ DEFINITIONS = {
             ),
             "tags": Field("The conversation's tags, as a JSON list.", _TAGS),
             "kind": Field("text, media, location, keyword (such as STOP), command or reaction.", "m.kind"),
-            "origin": Field("live, recovered or imported; for a reply, person or automatic.", "m.origin"),
+            "origin": Field(
+                "live, recovered or imported; for a text that went out, person, automatic or broadcast.",
+                "m.origin",
+            ),
             "conversation": Field("The conversation's number.", "m.conversation_id", Number),
             "variety_source": Field("person or model.", _who_said("m.corrected_variety", "m.variety")),
             "sentiment_source": Field("person or model.", _who_said("m.corrected_sentiment", "m.sentiment")),

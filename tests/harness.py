@@ -33,6 +33,11 @@ async def eventually(check):
         await asyncio.sleep(0.03)
 
 
+async def pass_the_csrf_check(client):
+    page = await (await client.get("/no-such-page", headers={"Accept": "text/html"})).text()
+    client.headers["X-CSRF-Token"] = re.search(r'name="csrf" content="(\w+)"', page)[1]
+
+
 def twilio_form(text, sender=SENDER, **fields):
     to = f"whatsapp:{LINE_NUMBER}" if sender.startswith("whatsapp:") else LINE_NUMBER
     sid = "SM" + uuid.uuid4().hex
@@ -126,6 +131,5 @@ class RunningLine:
     async def console(self, role="admin", name=None):
         """An HTTP client that is signed in, and passes the CSRF check."""
         client = self._client(self._cleanup, {"Cookie": f"{SESSION_COOKIE}={self.session_for(role, name)}"})
-        page = await (await client.get("/no-such-page", headers={"Accept": "text/html"})).text()
-        client.headers["X-CSRF-Token"] = re.search(r'name="csrf" content="(\w+)"', page)[1]
+        await pass_the_csrf_check(client)
         return client

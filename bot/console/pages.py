@@ -41,6 +41,7 @@ SECTIONS = (
     Section("Inbox", "/inbox", (Role.MODERATOR,)),
     Section("Search", "/search", (Role.MODERATOR,)),
     Section("Replies", "/replies", (Role.MODERATOR,)),
+    Section("Broadcasts", "/broadcasts", (Role.MODERATOR,)),
     Section("Insights", "/insights", (Role.ANALYST,)),
     Section("Words", "/words", (Role.ANALYST,)),
     Section("SQL", "/sql", (Role.ANALYST,)),

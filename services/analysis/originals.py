@@ -8,7 +8,7 @@ from sqlalchemy import Row, ScalarSelect, select
 from sqlalchemy.orm import Session, aliased
 
 from models.batch import batch_of, run_batch
-from models.log import Direction, Message, Origin
+from models.log import BY_THE_LINE, Direction, Message, Origin
 from models.private import Original
 from services.contacts.keywords import Keywords
 from services.danger import quotations
@@ -67,7 +67,7 @@ def rescreened(session: Session, rows: Sequence[Row[Any]]) -> list[Rescreened]:
 
     def one(row: Row[Any]) -> Rescreened:
         text = written[row.id].text if row.id in written else row.with_names or row.text
-        if row.origin in (Origin.PERSON, Origin.AUTOMATIC):
+        if row.origin in (Origin.PERSON, *BY_THE_LINE):
             return Rescreened(masked(text))
         own = keywords.without_prefix(quotations.own_words(text, sent[row.conversation_id]).text)
         before, after = neighbours.get(row.id, (None, None))

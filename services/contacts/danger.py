@@ -3,13 +3,22 @@
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from sqlalchemy import Select, SQLColumnExpression, exists, func, select
+from sqlalchemy import Select, SQLColumnExpression, func, select
 from sqlalchemy.orm import Session, aliased
 
 from models.base import now
+from models.batch import batch_of, run_batch
 from models.log import Conversation, Direction, Message, Pending
 
 _message, _thread = aliased(Message), aliased(Conversation)
+_people = batch_of(Conversation.contact_id)
+_UNREAD = (
+    select(Conversation.contact_id)
+    .join_from(_people, Conversation, Conversation.contact_id == _people.c.contact_id)
+    .join(Message, Message.conversation_id == Conversation.id)
+    # The sum keeps the planner off the whole queue's index.
+    .where(Message.direction == Direction.IN.value, Message.pending + 0 == Pending.LIVE.value)
+)
 
 
 def those_in_danger(session: Session, contact_ids: Collection[int]) -> set[int]:
@@ -31,12 +40,6 @@ def last_message_of_danger(contact_id: int | SQLColumnExpression[int]) -> Select
     )
 
 
-def awaits_second_look(session: Session, contact_id: int) -> bool:
-    """Whether the model may yet find danger in something that they wrote."""
-    unread = exists().where(
-        Conversation.contact_id == contact_id,
-        Message.conversation_id == Conversation.id,
-        Message.direction == Direction.IN,
-        Message.pending + 0 == Pending.LIVE,  # the sum keeps the planner off the whole queue's index
-    )
-    return bool(session.scalar(select(unread)))
+def those_awaiting_second_look(session: Session, contact_ids: Collection[int]) -> set[int]:
+    """Those in whose words the model may yet find danger."""
+    return {row.contact_id for row in run_batch(session, _UNREAD, zip(contact_ids))}

@@ -10,7 +10,7 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from models.base import now
-from models.log import Contact, Conversation, Direction, Message, Status
+from models.log import Contact, Conversation, Direction, Message, Origin, Status
 from models.private import Tombstone
 from models.saved_replies import Lesson
 from models.vectors import MessageVector
@@ -61,6 +61,7 @@ def is_confirmed_by_asking_again(session: Session, contact_id: int) -> bool:
         Conversation.contact_id == contact_id,
         Message.conversation_id == Conversation.id,
         Message.direction == Direction.OUT,
+        Message.origin != Origin.BROADCAST,
         Message.created_at >= contact.withdrawal_asked_at,
         Message.status.in_(_ON_ITS_WAY),
     )

@@ -7,13 +7,14 @@ from datetime import date, datetime
 from operator import attrgetter
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from models.accounts import User
+from models.broadcasts import Recipient
 from models.danger import DangerFlag
 from models.desk import Note, Reminder, Tag
-from models.log import Conversation, Direction, Message
+from models.log import Conversation, Direction, Message, Origin
 from models.outbox import Reply
 from models.private import Original
 from services.channels import Channel
@@ -86,6 +87,7 @@ class Thread:
     def resendable(self) -> set[int]:
         """Replies that may not have arrived, unless the same words have been sent since."""
         replies = (said for said in self.messages if said.message.direction == Direction.OUT)
+        replies = (said for said in replies if said.message.origin != Origin.BROADCAST)
         latest = {said.original.text: said.message for said in replies}
         return {message.id for message in latest.values() if message.status in NEEDS_A_PERSON}
 
@@ -130,9 +132,10 @@ def window(
 ) -> tuple[list[ThreadMessage], int | None]:
     """Messages up to `last`, oldest first, and the id of the one before them."""
     query = (
-        select(Message, Original, User.name, Reply.problem, DangerFlag)
+        select(Message, Original, User.name, func.coalesce(Reply.problem, Recipient.problem), DangerFlag)
         .join_from(Message, Original)
         .outerjoin(Reply, Reply.message_id == Message.id)
+        .outerjoin(Recipient, Recipient.message_id == Message.id)
         .outerjoin(User, User.id == Reply.author_id)
         .outerjoin(DangerFlag, DangerFlag.message_id == Message.id)
         .where(Message.conversation_id == conversation_id)

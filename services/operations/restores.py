@@ -8,6 +8,7 @@ from models.log import Message, Origin, Status
 from models.outbox import Reply
 from models.private import Preference
 from services.accounts.audit_log import audit
+from services.broadcasts.control import cancel_after_restore
 from services.core.state import StoredValue
 from services.outbox import pauses
 from services.outbox.statuses import settle
@@ -69,6 +70,8 @@ def hold_after_restore(session: Session, *, consent_reapplied: bool = False) -> 
         "messages are not in it. SMS and WhatsApp messages are recovered from the providers' lists. "
         f"Unsent replies marked as unknown: {len(unsent)}."
     )
+    if cancelled := cancel_after_restore(session):
+        warning += f" Broadcasts cancelled, since they may have been sent: {cancelled}."
     pauses.pause(session, pauses.EVERY_CHANNEL, warning, retry=False)
     audit(session, None, "restored a backup", end)
     return warning

@@ -13,10 +13,11 @@ from models.private import Original
 from services.channels import Channel, Intent, Outcome, Outgoing, Report, SendFailure
 from services.contacts import consent
 from services.contacts.addresses import address_of
-from services.contacts.danger import awaits_second_look
+from services.contacts.danger import those_awaiting_second_look
 from services.outbox import pauses
+from services.outbox.broadcasting import outcomes
 from services.outbox.permission import Obstacle, obstacle, reaches_a_person, window_obstacle
-from services.outbox.statuses import locked_replies, reply_with_provider_id, settle
+from services.outbox.statuses import ABANDONED, locked_replies, reply_with_provider_id, settle
 
 SHELF_LIFE = timedelta(hours=1)  # phones are shared, so a late reply may reach someone else
 LONGEST_BACK_OFF_SECONDS = 120
@@ -33,7 +34,7 @@ def start_sending(session: Session, channel: Channel, message_id: int) -> Outgoi
     conversation = session.get_one(Conversation, reply.conversation_id)
     text = session.get_one(Original, message_id).text
     # Asked before the obstacles, so that an alarm which is raised in between is seen by one of the two.
-    if reply.in_bulk and awaits_second_look(session, conversation.contact_id):
+    if reply.in_bulk and those_awaiting_second_look(session, [conversation.contact_id]):
         reply.due_at, reply.problem = now() + _WAIT_FOR_ANALYSIS, "Their latest message was not yet analysed."
         return None
     if found := obstacle(session, conversation, reply, text):
@@ -83,14 +84,14 @@ def record_failure(session: Session, message_id: int, failure: SendFailure) -> N
 
 
 def record_report(session: Session, report: Report) -> bool:
-    """Return whether the report is about a reply that the line knows."""
+    """Return whether the report is about a text that the line knows."""
     reply = reply_with_provider_id(session, report.provider_id)
     if not reply and report.reply_id:
         reply = session.scalar(locked_replies().where(Reply.message_id == report.reply_id))
         if reply and reply.message.provider_id not in (None, report.provider_id):
             reply = None
     if not reply:
-        return False
+        return outcomes.record_report(session, report)
     _name(session, reply, report.provider_id)
     repeated = reply.message.status == report.status
     settle(session, reply, report.status, report.problem)
@@ -116,12 +117,7 @@ def stragglers(session: Session, channel: str, in_flight: Collection[int]) -> li
 def tidy(session: Session, message_ids: Collection[int]) -> None:
     for reply in session.scalars(locked_replies().where(Reply.message_id.in_(message_ids))).all():
         if reply.message.status == Status.SENDING:
-            settle(
-                session,
-                reply,
-                Status.UNKNOWN,
-                "The line stopped while sending it. It may or may not have arrived.",
-            )
+            settle(session, reply, Status.UNKNOWN, ABANDONED)
         elif reply.message.status == Status.QUEUED and not _expired(session, reply):
             reply.due_at, reply.message.created_at = now(), min(reply.message.created_at, now())
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from enum import Enum
+from typing import Any
 
-from sqlalchemy import Select, SQLColumnExpression, func, select
+from sqlalchemy import Row, Select, SQLColumnExpression, func, select
 from sqlalchemy.orm import Session, aliased
 
 from models.auto_replies import AutomaticReply, Occasion
@@ -42,6 +43,17 @@ class Obstacle(Enum):
     NOW_IN_DANGER = "urgent", "This person had an urgent conversation by the time it was to be sent."
     OUT_OF_DANGER = "no longer urgent", "The conversation was no longer urgent."
     NOT_A_PERSON = "not a person", "Nothing automatic goes to a short code, a sender name or a group."
+    SHARED_PHONE = "on a shared phone", "No broadcast goes to a shared phone."
+    WITHDRAWN = "withdrew their texts", "This person asked not to be studied, so they are not invited."
+    MUTED = "muted", "No broadcast goes to someone whose conversation is muted."
+    NO_CONSENT = "imported, with no consent recorded", "They never wrote here, and no consent is recorded."
+    NO_CHANNEL = "on a channel that is not set up", "The line is not set up to send on their channel."
+    NO_NUMBER = "with no number that can be texted", "They have no address that leads to one person."
+    WINDOW_CLOSED = (
+        "outside WhatsApp's 24-hour window, with no template",
+        "Only a template can reach them, and only on WhatsApp.",
+    )
+    NO_WORDING = "with no wording that they read", "There is no wording in their variety or its standard."
 
     def __init__(self, label: str, explanation: str) -> None:
         self.label, self.explanation = label, explanation
@@ -101,6 +113,22 @@ def obstacles(session: Session, contacts: Sequence[Contact], reply: Reply, text:
     return found
 
 
+def broadcast_obstacle(conversations: Sequence[Row[Any]]) -> Obstacle | None:
+    """For one person. Each row has the contact's marks beside those of one of their conversations."""
+    person = conversations[0]
+    if any(each.urgent for each in conversations):
+        return Obstacle.IN_DANGER
+    if person.opted_out:
+        return Obstacle.OPTED_OUT
+    if person.opt_out_in_doubt:
+        return Obstacle.IN_DOUBT
+    if person.shared_phone:
+        return Obstacle.SHARED_PHONE
+    if person.withdrawn:
+        return Obstacle.WITHDRAWN
+    return Obstacle.MUTED if any(each.muted for each in conversations) else None
+
+
 def channel_obstacle(conversation: Conversation, channels: Mapping[str, Channel]) -> str | None:
     if conversation.line == IMPORTED_LINE:
         return "This is imported history, so there is nowhere to send a reply."
@@ -111,10 +139,14 @@ def channel_obstacle(conversation: Conversation, channels: Mapping[str, Channel]
 
 
 def window_obstacle(conversation: Conversation, rules: Rules) -> str | None:
-    if rules.window and (not conversation.last_heard_at or now() - conversation.last_heard_at > rules.window):
+    if rules.window and window_is_closed(conversation.last_heard_at, rules):
         hours = rules.window // timedelta(hours=1)
         return f"The {hours}-hour window for replies on this channel has closed. It reopens when they write."
     return None
+
+
+def window_is_closed(last_heard_at: datetime | None, rules: Rules) -> bool:
+    return rules.window is not None and (not last_heard_at or now() - last_heard_at > rules.window)
 
 
 def _personal(contact: Contact, reply: Reply, in_danger: bool) -> Obstacle | None:

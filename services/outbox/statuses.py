@@ -7,16 +7,17 @@ from models.log import Conversation, Message, State, Status
 from models.outbox import Reply
 
 NEEDS_A_PERSON = (Status.UNKNOWN, Status.FAILED, Status.EXPIRED)
+ABANDONED = "The line stopped while sending it. It may or may not have arrived."
 
-_IN_DOUBT = {Status.SENDING, Status.UNKNOWN}
-_MAY_FOLLOW = {
+IN_DOUBT = {Status.SENDING, Status.UNKNOWN}
+MAY_FOLLOW = {
     Status.CANCELLED: {Status.QUEUED},
     Status.EXPIRED: {Status.QUEUED},
     Status.UNKNOWN: {Status.QUEUED, Status.SENDING},
-    Status.SENT: _IN_DOUBT,
-    Status.FAILED: {*_IN_DOUBT, Status.QUEUED, Status.SENT},
-    Status.DELIVERED: {*_IN_DOUBT, Status.SENT},
-    Status.READ: {*_IN_DOUBT, Status.SENT, Status.DELIVERED},
+    Status.SENT: IN_DOUBT,
+    Status.FAILED: {*IN_DOUBT, Status.QUEUED, Status.SENT},
+    Status.DELIVERED: {*IN_DOUBT, Status.SENT},
+    Status.READ: {*IN_DOUBT, Status.SENT, Status.DELIVERED},
 }
 
 
@@ -26,7 +27,7 @@ def locked_replies() -> Select[Reply]:
 
 def settle(session: Session, reply: Reply, status: Status, problem: str | None = None) -> None:
     """Take the reply out of the outbox. One that may not have arrived goes back to the moderators."""
-    if reply.message.status not in _MAY_FOLLOW[status]:
+    if reply.message.status not in MAY_FOLLOW[status]:
         return
     reply.message.status, reply.problem, reply.due_at = status, problem, None
     if status in NEEDS_A_PERSON and not reply.automatic:

@@ -8,9 +8,10 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from models.base import now
+from models.broadcasts import Broadcast, ConsentRecord, Recipient, RecordedConsent
 from models.database import Database
 from models.desk import Note
-from models.log import ConsentChange, Contact, Conversation, Message
+from models.log import ConsentChange, Contact, Conversation, Message, Origin
 from models.private import Address
 from services.contacts.tombstones import remember_consent, tombstones_at
 from services.core.erasures import note_traces
@@ -20,7 +21,9 @@ from services.privacy.large_deletions import Hold, hold, needing_approval
 log = logging.getLogger(__name__)
 
 AT_ONCE = 100
-_SILENT = ~exists().where(Conversation.contact_id == Contact.id)
+_SILENT = ~exists().where(Conversation.contact_id == Contact.id) & ~exists().where(
+    RecordedConsent.contact_id == Contact.id
+)
 
 
 async def sweep(database: Database) -> int:
@@ -36,6 +39,8 @@ async def sweep(database: Database) -> int:
         await _until_done(database, step, cutoff)
         for step in (_old_messages, _old_notes, _contacts_who_never_wrote)
     ]
+    for step in (_old_recipients, _old_consents):
+        contacts += await _until_done(database, step, cutoff)
     if messages or notes or contacts:
         log.info("retention.swept", extra={"messages": messages, "notes": notes})
     return messages
@@ -69,7 +74,11 @@ def _old_messages(session: Session, cutoff: datetime) -> int:
     owners = Contact.id.in_(select(Conversation.contact_id).where(touched))
     session.execute(select(Contact.id).where(owners).order_by(Contact.id).with_for_update())
     session.execute(delete(Message).where(Message.id.in_(old)))
-    empty = delete(Conversation).where(touched, ~exists().where(Message.conversation_id == Conversation.id))
+    # Broadcasts do not keep someone who wrote once, or a weekly one would keep their number for ever.
+    keeping = (Message.origin != Origin.BROADCAST) | Conversation.last_heard_at.is_(None)
+    empty = delete(Conversation).where(
+        touched, ~exists().where(Message.conversation_id == Conversation.id, keeping)
+    )
     _delete_contacts(session, session.scalars(empty.returning(Conversation.contact_id)).all())
     return len(old)
 
@@ -85,8 +94,27 @@ def _contacts_who_never_wrote(session: Session, cutoff: datetime) -> int:
     return _delete_contacts(session, session.scalars(old.limit(AT_ONCE)).all())
 
 
+def _old_recipients(session: Session, cutoff: datetime) -> int:
+    """Those who were sent something have gone with their message."""
+    ended = select(Broadcast.id).where(Broadcast.ended_at < cutoff)
+    old = select(Recipient.id).where(Recipient.broadcast_id.in_(ended)).limit(AT_ONCE)
+    return len(session.scalars(delete(Recipient).where(Recipient.id.in_(old)).returning(Recipient.id)).all())
+
+
+def _old_consents(session: Session, cutoff: datetime) -> int:
+    """An imported person goes with it, unless something else keeps them."""
+    old = select(RecordedConsent).join(ConsentRecord).where(ConsentRecord.created_at < cutoff)
+    ids = []
+    for consent in session.scalars(old.limit(AT_ONCE)).all():
+        ids.append(consent.contact_id)
+        session.delete(consent)
+    session.flush()
+    _delete_contacts(session, ids)
+    return len(ids)
+
+
 def _delete_contacts(session: Session, ids: Collection[int]) -> int:
-    """Those of them who have no conversation left. An opt-out or a withdrawal lives on as a tombstone."""
+    """Those with no conversation or consent left. An opt-out or a withdrawal lives on as a tombstone."""
     session.execute(select(Contact.id).where(Contact.id.in_(ids)).order_by(Contact.id).with_for_update())
     silent = session.execute(
         select(Contact, Address.address).join(Address).where(Contact.id.in_(ids), _SILENT)

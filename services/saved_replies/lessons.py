@@ -9,7 +9,7 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session, aliased
 
 from models.batch import batch_of, run_batch
-from models.log import UNCOUNTED_KINDS, Conversation, Direction, Message, Origin
+from models.log import BY_THE_LINE, UNCOUNTED_KINDS, Conversation, Direction, Message
 from models.outbox import Reply
 from models.private import Original
 from models.saved_replies import Lesson, SavedReply, SuggestionUse, Use
@@ -49,7 +49,7 @@ def unanswered(session: Session, conversation_id: int) -> list[Message]:
     """What they said that no person has answered, oldest first. Just after a reply, what that answered."""
     latest = session.scalars(
         select(Message)
-        .where(Message.conversation_id == conversation_id, Message.origin != Origin.AUTOMATIC)
+        .where(Message.conversation_id == conversation_id, Message.origin.not_in(BY_THE_LINE))
         .where(Message.kind.not_in(UNCOUNTED_KINDS))
         .order_by(Message.id.desc())
         .limit(_LOOK_BACK)
@@ -117,7 +117,7 @@ def _asked(session: Session, conversation_id: int, first: int) -> list[Message]:
     following = session.scalars(
         select(Message)
         .where(Message.conversation_id == conversation_id, Message.id >= first)
-        .where(Message.origin != Origin.AUTOMATIC, Message.kind.not_in(UNCOUNTED_KINDS))
+        .where(Message.origin.not_in(BY_THE_LINE), Message.kind.not_in(UNCOUNTED_KINDS))
         .order_by(Message.id)
         .limit(_MOST_MESSAGES)
     )

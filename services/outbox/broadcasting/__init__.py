@@ -1,0 +1,1 @@
+"""A broadcast's texts as they leave. `services.broadcasts` writes, approves and queues them."""

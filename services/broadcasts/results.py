@@ -60,7 +60,7 @@ class BroadcastOverview(NamedTuple):
     preview: Preview | None
     needs_approval: bool
     names: dict[int, str]  # of its authors and approver
-    holds: list[str]  # why texts are not leaving
+    holds: list[str]  # why texts are waiting
     results: BroadcastResults | None
     tests: Sequence[Row[Any]]
 
@@ -101,6 +101,12 @@ def people(session: Session, number: int, group: RecipientGroup, after: int) -> 
     """A page of them."""
     query = _people().where(*_in(session, by_id(session, number), group), Recipient.id > after)
     return session.execute(query.limit(PAGE_SIZE)).all()
+
+
+def places_of(session: Session, contact_id: int) -> list[dict[str, Any]]:
+    """For the download of a person's data."""
+    theirs = select(Broadcast.name, Recipient.status, Recipient.problem).join_from(Recipient, Broadcast)
+    return [row._asdict() for row in session.execute(theirs.where(Recipient.contact_id == contact_id))]
 
 
 def _people() -> Select[*tuple[Any, ...]]:
@@ -190,6 +196,12 @@ def _holds(
         for name in counted.by_channel
         if name not in channels
     ]
+    waiting = select(Recipient.problem).filter_by(broadcast_id=broadcast.id, status=Status.QUEUED, test_of="")
+    for name in counted.by_channel:  # one that was turned away stands last
+        if problem := session.scalar(
+            waiting.filter_by(channel=name).order_by(Recipient.due_at.desc()).limit(1)
+        ):
+            holds.append(f"Some texts will be tried again. {problem}")
     if is_quiet_at(session, now()):
         holds.append(
             f"These are quiet hours. It goes on at {BroadcastSettings.load(session).quiet_until:%H:%M}."

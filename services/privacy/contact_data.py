@@ -16,6 +16,7 @@ from models.private import Address, Original
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.broadcasts.consent_records import records_of
+from services.broadcasts.results import places_of
 from services.channels import Intent
 from services.contacts import consent
 from services.contacts.addresses import addresses_of, canonical_address, twins_of
@@ -134,6 +135,7 @@ def _everything(session: Session, pseudonym: str) -> dict[str, Any]:
         "consent": [
             {"at": intent.created_at, "wish": intent.intent, "how": intent.how} for intent in person.intents
         ],
+        "broadcasts": places_of(session, contact.id),
         "consent_to_broadcasts": records_of(session, contact.id),
         "conversations": [_conversation(session, conversation) for conversation in person.conversations],
     }

@@ -77,12 +77,16 @@ async def test_imported_people_are_texted_only_on_record_and_from_the_number_tha
     assert {sent.form["From"] for sent in line.providers.sent} == {LINE_NUMBER}
     assert f"2 people · from SMS, {LINE_NUMBER} · by Wanjiru" in await words_on(admin, "/broadcasts/consent")
     assert line.rows("SELECT 1 FROM conversations WHERE state = 'waiting'") == []
-    thread = await line.sms("count me in", number(2))
-    assert INVITATION in await words_on(moderator, f"/inbox/{thread}")
+    thread = line.value("SELECT id FROM conversations WHERE contact_id = 3")
+    for page in (f"/inbox/{thread}", "/inbox?state=closed"):
+        assert INVITATION in await words_on(moderator, page)
+    assert await line.sms("count me in", number(2)) == thread
     assert "1 Wrote back" in await words_on(moderator, path)
     pseudonym = line.value("SELECT contact FROM message_log WHERE conversation = :id", id=thread)
     data = await admin.post(f"/admin/contacts/{pseudonym}/export", data={"reason": "They asked."})
-    assert CONSENT["how"] in await data.text()
+    held = await data.json(content_type=None)
+    assert [each["how"] for each in held["consent_to_broadcasts"]] == [CONSENT["how"]]
+    assert [each["status"] for each in held["broadcasts"]] == ["sent"]
 
 
 async def test_broadcasts_keep_nobody_past_the_retention_period(line, moderator):

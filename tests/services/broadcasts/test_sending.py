@@ -1,13 +1,19 @@
 """Who gets a broadcast, judged as each text leaves, and what it leaves untouched."""
 
 import json
+import time
 from datetime import timedelta
+
+import pytest
 
 from models.base import now
 from models.log import Contact, Conversation, Message
+from services.channels import Outgoing, Rules
 from services.contacts.merger import merge
 from services.outbox import pauses, sender
 from services.outbox.broadcasting import outcomes, pace
+from services.saved_replies.lessons import unanswered
+from services.saved_replies.past_replies import lately_sent
 from tests.automatic import DANGER, change
 from tests.broadcasts import INVITATION, add_people, number, press, send, set_rules, until, words_on, write
 from tests.bulk import given, hold_sending
@@ -61,6 +67,22 @@ async def test_each_person_gets_their_own_wording_once_and_the_inbox_stays_as_it
     assert "Reported as delivered: 1." in page
     assert (
         f'href="/inbox/{threads[2]}"' in await (await moderator.get(f"{path}/people?group=wrote-back")).text()
+    )
+
+
+@pytest.mark.sqlite_only
+async def test_a_broadcast_answers_nobody_and_a_small_one_is_masked_like_a_reply(line, moderator):
+    thread = await line.sms("where is the clinic")
+    await line.analyse()
+    await send(line, moderator, **{"wording.eng": "Dear Mary Otieno, call 0712345678."})
+    await line.sms("and when does it open")
+    await line.analyse()
+
+    asked = [message.text for message in await line.database.read(unanswered, thread)]
+    assert asked == ["where is the clinic", "and when does it open"]
+    assert await line.database.read(lately_sent) == []
+    assert (
+        line.value("SELECT text FROM message_log WHERE origin = 'broadcast'") == "Dear <name>, call <phone>."
     )
 
 
@@ -157,9 +179,7 @@ async def test_replies_go_first_and_do_not_wait_for_a_slow_broadcast(line, moder
 
 
 def test_a_broadcast_keeps_under_the_providers_rate_in_sms_parts():
-    from services.channels import Outgoing, Rules
-
-    limit, began = pace.Pace(Rules(10, 1600, billed_by_sms_part=True)), pace.time.monotonic()
+    limit, began = pace.Pace(Rules(10, 1600, billed_by_sms_part=True)), time.monotonic()
     limit.note_started([Outgoing(1, 1, SENDER, "20880", "x" * 400, None, now())], began + 60)
 
     assert limit.batch_size == 1

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from models.database import Database
-from models.log import Conversation, Message, latest_message_id
+from models.log import Conversation, Message, Origin, latest_message_id
 from models.outbox import Reply
 from models.private import Original
 from models.saved_replies import SavedReply
@@ -140,6 +140,7 @@ class Adviser:
             conversation = conversation_by_id(session, conversation_id)
             variety = variety or variety_to_write_in(conversation.evidence or {})
             said = select(Original.text).join(Message).where(Message.conversation_id == conversation_id)
+            said = said.where(Message.origin != Origin.BROADCAST)
             thread = list(session.scalars(said.order_by(Message.id.desc()).limit(_THREAD_MESSAGES)))[::-1]
         written = session.scalar(_LATEST_REPLY), catalogue.RepliesEdition.load(session).token
         team = self._team_words.get(session, written) if answering else None

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from models.base import now
 from models.database import Database
-from models.log import Message, Pending
+from models.log import Message, Origin, Pending
 from services.core.state import JobState
 from services.packs.live import DictionaryEdition, LivePack
 from services.questions.samples import id_range
@@ -52,6 +52,7 @@ def queue_all(database: Database, progress: Callable[[float], None]) -> int:
         progress((start - ids.start) / len(ids))
         among = update(Message).where(Message.id >= start, Message.id < start + _IDS_AT_ONCE)
         analysed = among.where(Message.pending.is_(None), Message.variety.is_not(None))
+        analysed = analysed.where(Message.origin != Origin.BROADCAST)  # its variety is its wording's
         with database.writing() as session:
             queued += session.connection().execute(analysed.values(pending=Pending.BACKLOG)).rowcount
     database.transact(state.save)

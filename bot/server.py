@@ -20,6 +20,8 @@ BACKLOG = 2048
 DRAIN_SECONDS = 15
 IDLE_CONNECTION_SECONDS = 75
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+_SWITCH_SECONDS = 0.001
+"""A page's thread waits this long for the interpreter after each query. Python's 5 ms adds up in a burst."""
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -37,6 +39,7 @@ def run(app: web.Application, listener: socket.socket, on_start: Callable[[], No
     _allow_many_connections()
     _return_freed_memory()
     _collect_garbage_less()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     web.run_app(
         app,
         sock=listener,

@@ -3,6 +3,7 @@
 import gc
 import threading
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sqlalchemy import select
@@ -15,7 +16,7 @@ from services.language.dictionary import DictionaryEntry, resolved
 from services.packs.files import read_file
 
 if TYPE_CHECKING:
-    from services.language.analyser import Analyser
+    from services.language.analyser import Analyser, TextAnalysis
     from services.language.danger.model import DangerModel
     from services.language.diacritics import Restorer
     from services.language.glosses.glossary import Glossary
@@ -88,6 +89,11 @@ class LiveModels:
             "analyser",
             lambda: Analyser(self.pack(session), expected, team_dictionary(session), self._remembered_words),
         )
+
+    def wording_analyses(self, session: Session) -> Callable[[str], "TextAnalysis"]:
+        """For the team's own texts, which are asked about again and again."""
+        analyser = self.analyser(session)
+        return self._cached(session, "wordings", lambda: lru_cache(lambda text: analyser.analyse([text])[0]))
 
     def danger(self, session: Session) -> "DangerModel":
         from services.language.danger.model import PART, DangerModel

@@ -199,7 +199,7 @@ class Adviser:
         """Teams forget to mark replies, so the model reads them too."""
         if reply.cheerful or reply.purpose == Purpose.HELPLINE:
             return reply.cheerful
-        [tone] = self._models.analyser(session).analyse([text])
+        tone = self._models.wording_analyses(session)(text)
         return tone.sentiment == "positive" and tone.sentiment_confidence >= _SURELY_POSITIVE
 
     def _new_ranking(self, session: Session) -> "Ranking":

@@ -13,7 +13,8 @@ from models.saved_replies import Lesson, SavedReply
 from services.core.errors import Unavailable
 from services.language.meaning.geometry import unit
 from services.language.meaning.lexicon import Lexicon
-from services.language.meaning.matcher import Match, Matcher, combined, features
+from services.language.meaning.matcher import MAY_BE_SURE, Match, Matcher, combined, features
+from services.language.meaning.neighbours import Points
 from services.language.ml.features import Floats
 from services.saved_replies.catalogue import MOST_ENCODED, Purpose, questions_of
 from services.vectors.live import LiveEncoder
@@ -41,18 +42,18 @@ class LineMatcher:
         among: ColumnElement[bool],
         encoded: Mapping[str, Floats] | None = None,
     ) -> None:
-        self._matcher = Matcher(_examples(session, among), lexicon, encoded)
+        self.matcher = Matcher(_examples(session, among), lexicon, encoded)
         self._lessons = select(Lesson).join(SavedReply).where(among).order_by(Lesson.id.desc())
         self._version = lexicon.space.version
         self._lock = threading.Lock()
         self._latest_lesson = 0
         self._catch_up(session)
 
-    def matches(self, session: Session, messages: Sequence[Message], limit: int) -> dict[str, Match]:
-        """By text."""
+    def matches(
+        self, session: Session, messages: Points, limit: int, least_similarity: float = 0
+    ) -> list[Match]:
         self._catch_up(session)
-        texts = self._readings(session, messages)
-        return {text: self._matcher.match(text, limit, vector) for text, vector in texts.items()}
+        return self.matcher.matches(messages, limit, least_similarity)
 
     def _catch_up(self, session: Session) -> None:
         with self._lock:
@@ -60,11 +61,8 @@ class LineMatcher:
             lessons = session.scalars(newer.limit(_MOST_LESSONS)).all()
             vectors = self._vectors_of(session, lessons) if lessons else {}
             for lesson in reversed(lessons):
-                self._matcher.learn(lesson.saved_reply_id, lesson.features, vectors.get(lesson.id))
+                self.matcher.learn(lesson.saved_reply_id, lesson.features, vectors.get(lesson.id))
                 self._latest_lesson = lesson.id
-
-    def _readings(self, session: Session, messages: Sequence[Message]) -> Mapping[str, Floats | None]:
-        return dict.fromkeys(_texts(messages))
 
     def _vectors_of(self, session: Session, lessons: Sequence[Lesson]) -> dict[int, Floats]:
         return {}
@@ -84,13 +82,15 @@ class EncodedMatcher(LineMatcher):
             raise Unavailable("The encoder stopped before it had read the saved replies.")
         return cls(session, lexicon, ~_NEUTRAL, encoded)
 
-    def _readings(self, session: Session, messages: Sequence[Message]) -> Mapping[str, Floats | None]:
+    def matches_by_text(self, session: Session, messages: Sequence[Message], limit: int) -> dict[str, Match]:
         stored = stored_vectors(session, [message.id for message in messages], self._version)
         if not messages or len(stored) < len(messages):
             return {}
         alone = np.array([stored[message.id] for message in messages])
         together = unit(np.array([[len(message.text) for message in messages]], np.float32) @ alone)
-        return dict(zip(_texts(messages), [*together, *alone], strict=True))
+        vectors = dict(zip(_texts(messages), [*together, *alone], strict=True))
+        points = self.matcher.points([*vectors], [*vectors.values()])
+        return dict(zip(vectors, self.matches(session, points, limit), strict=True))
 
     def _vectors_of(self, session: Session, lessons: Sequence[Lesson]) -> dict[int, Floats]:
         """A lesson from several messages has none, as its first may be only a greeting."""
@@ -113,12 +113,12 @@ class Ranking:
         self, session: Session, messages: Sequence[Message], limit: int, encoded: EncodedMatcher | None
     ) -> Ranked:
         written = [message for message in messages if message.text]
-        by_encoder = encoded.matches(session, written, limit) if encoded else {}
-        neutral = self._neutral.matches(session, written, limit)
-        matches = [
-            combined(by_pack, by_encoder.get(text), neutral[text])
-            for text, by_pack in self._answers.matches(session, written, limit).items()
-        ]
+        by_encoder = encoded.matches_by_text(session, written, limit) if encoded else {}
+        texts = list(dict.fromkeys(_texts(written)))
+        points = self._answers.matcher.points(texts)
+        by_pack = self._answers.matches(session, points, limit)
+        neutral = self._neutral.matches(session, points, limit, MAY_BE_SURE)
+        matches = list(map(combined, by_pack, map(by_encoder.get, texts), neutral))
         return Ranked(
             _best_first(match for match in matches if match.fits),
             _best_first(match for match in matches if not match.fits),

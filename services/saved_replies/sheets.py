@@ -12,7 +12,7 @@ from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
 from services.language.meaning.encoder import Encoder
 from services.language.meaning.lexicon import Lexicon
-from services.language.meaning.matcher import Matcher, combined
+from services.language.meaning.matcher import MAY_BE_SURE, Matcher, combined
 from services.language.ml.features import Floats
 from services.language.pack import Pack
 from services.language.text.characters import storable
@@ -107,12 +107,11 @@ class SheetAdviser:
                 analysis.sentiment == "negative" or starter_matcher().match(text)
             )
         wordings, matchers = self._choices_for(variety or FOR_ANYONE, distressed)
-        vectors = self._vectors([text])
-        match = combined(
-            matchers.by_pack.match(text, 2 * limit),
-            matchers.by_encoder.match(text, 2 * limit, *vectors) if matchers.by_encoder else None,
-            matchers.neutral.match(text, 2 * limit),
-        )
+        points, encoded = matchers.by_pack.points([text]), self._vectors([text])
+        [by_pack] = matchers.by_pack.matches(points, 2 * limit)
+        [neutral] = matchers.neutral.matches(points, 2 * limit, MAY_BE_SURE)
+        by_encoder = matchers.by_encoder.match(text, 2 * limit, *encoded) if matchers.by_encoder else None
+        match = combined(by_pack, by_encoder, neutral)
         fitting = match.replies if match.fits else []
         ranked = sorted(fitting, key=lambda it: (-it[1], wordings[it[0]][0] != variety))
         return [Offer(wordings[number][1], score) for number, score in ranked[:limit]]

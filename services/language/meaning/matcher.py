@@ -18,11 +18,13 @@ from services.language.meaning.fit import ENCODER_RULE, MOST_COUNTED, PACK_RULE,
 from services.language.meaning.geometry import unit
 from services.language.meaning.lexicon import TEXTS_AT_ONCE, Lexicon
 from services.language.meaning.neighbours import MOST_IN_AN_INDEX, Index, Points, nearest
-from services.language.ml.features import Floats
+from services.language.ml.features import Floats, among
 from services.language.ml.terms import Bags, forms_of
 
 SURE_SCORE = 0.6
 """A message that repeats an example scores about 0.8."""
+MAY_BE_SURE = 0.2
+"""With no example this similar, no reply was seen to score over 0.5. Most messages have none."""
 _PLAIN_FIT = 1.8
 _RIVAL = 0.25
 _NEIGHBOURS = 64
@@ -133,13 +135,25 @@ class Matcher:
         return match.replies if match.fits else []
 
     def match(self, text: str, limit: int = 3, encoded: Floats | None = None) -> Match:
+        [match] = self.matches(self.points([text], [encoded]), limit)
+        return match
+
+    def points(self, texts: Sequence[str], encoded: Sequence[Floats | None] | None = None) -> Points:
+        """Matchers that share a lexicon, and go by the pack alone, can share these too."""
+        return self._points(self._lexicon.bags(texts), encoded or [None] * len(texts))
+
+    def matches(self, messages: Points, limit: int, least_similarity: float = 0) -> list[Match]:
         with self._lock:
             self._index_choices()
             indexes = self._indexes
-        message = self._points(self._lexicon.bags([text]), [encoded])
-        if not indexes or not len(message.bags.terms):
+        each = (messages.only(np.array([n])) for n in range(len(messages)))
+        return [self._match(message, indexes, limit, least_similarity) for message in each]
+
+    def _match(self, message: Points, indexes: Sequence[Index], limit: int, least: float) -> Match:
+        comparable = indexes and len(message.bags.terms)
+        if not comparable or not (examples := nearest(message, indexes, self._lexicon, _NEIGHBOURS, least)):
             return Match([], fit=0)
-        ranked, evidence = self._weighed(message, nearest(message, indexes, self._lexicon, _NEIGHBOURS))
+        ranked, evidence = self._weighed(message, examples)
         lowest = max(_WORTH_A_LOOK * ranked[0][1], 0.001)
         offered = [(reply, round(min(score, 1), 3)) for reply, score in ranked[:limit] if score >= lowest]
         return Match(offered, self._rule.fit(evidence) if offered else 0)
@@ -179,7 +193,7 @@ class Matcher:
 
     def _familiarity(self, message: Points, examples: Points) -> float:
         commonness = np.exp(-_EVERYDAY * self._lexicon.rarity(message.bags.terms))
-        unmet = np.isin(message.bags.terms, examples.bags.terms, invert=True)
+        unmet = ~among(message.bags.terms, np.sort(examples.bags.terms))
         return float(1 - commonness[unmet].sum() / (commonness.sum() + _BENEFIT_OF_THE_DOUBT))
 
     def _topic_of_examples(self) -> Floats | float:

@@ -88,8 +88,13 @@ class Index:
         return _similarity(shared * self.points.spelling, self.points.meaning @ message.meaning[0])
 
 
-def nearest(message: Points, indexes: Sequence[Index], lexicon: Lexicon, count: int) -> Points:
+def nearest(
+    message: Points, indexes: Sequence[Index], lexicon: Lexicon, count: int, least: float = 0
+) -> Points | None:
+    """None if even the nearest is less similar than `least`."""
     similarity = np.concatenate([index.similarity_to(message, lexicon) for index in indexes])
+    if similarity.max() < least:
+        return None
     best = np.sort(np.argpartition(-similarity, min(count, len(similarity) - 1))[:count])
     firsts = np.cumsum([0, *(len(index.points) for index in indexes)])
     shares = np.split(best, np.searchsorted(best, firsts[1:-1]))

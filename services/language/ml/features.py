@@ -197,7 +197,7 @@ def _key(hashes: Hashes) -> NDArray[np.uint32]:
     return (hashes >> np.uint64(32)).astype(np.uint32)
 
 
-def among(hashes: Hashes, ordered: Hashes) -> NDArray[np.bool_]:
+def among(hashes: NDArray[Any], ordered: NDArray[Any]) -> NDArray[np.bool_]:
     found: NDArray[np.bool_] = ordered.take(np.searchsorted(ordered, hashes), mode="clip") == hashes
     return found
 

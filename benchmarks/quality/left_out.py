@@ -23,7 +23,8 @@ def trained(corpora, folder, strangers):
     if not folder.exists():
         messages, extra = variety.training_rows(corpora)
         texts = {row["text"] for row in strangers}
-        messages = [row for row in messages if row["source"] != SOURCE and row["text"] not in texts]
+        texts |= {row["text"] for row in messages if row["source"] == SOURCE}
+        messages = [row for row in messages if row.get("original", row["text"]) not in texts]
         part = variety.train(messages, extra)
         Pack({}, bytes).with_parts({"variety": part}).save(folder)
     return Pack.starter().with_parts({"variety": Pack.from_folder(folder).part("variety")})

@@ -16,6 +16,7 @@ from services.language.ml.optimisation import DesignMatrix, fit_weights, one_hot
 from services.language.pack import Pack, Part
 from services.language.reader import Reader
 from services.language.recipes.corpora import Corpora, Row, sources_of
+from services.language.recipes.sentiment_vectors import WordMeanings
 from services.language.recipes.stacker import FOLDS, WRITTEN, ensemble, fit_stacker, written_rows
 from services.language.sentiment.model import LABELS, PART, Featuriser, Polarity, with_groups
 from services.language.text.tokens import words
@@ -94,6 +95,9 @@ def _fit_base_models(
 
     listed = _listed(word_lists, {word for row in rows for word in words(row["text"])})
 
+    forms = reader.vocabulary.strings(np.unique(word_batch.rows) // len(reader.labels))
+    meanings = WordMeanings(pack, forms, shared.uses, groups)
+
     def fitted(left_out: int) -> Polarity:
         kept = np.flatnonzero(folds != left_out)
         shared_weights, own_weights = (
@@ -113,6 +117,7 @@ def _fit_base_models(
             Linear.rounded(shared_weights, _STEP),
             Linear.rounded(np.hstack([own_weights, counted]), _STEP),
             listed,
+            meanings.polarities(kept, targets.argmax(axis=1), sample_weights),
         )
 
     meta_features = [

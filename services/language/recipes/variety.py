@@ -15,7 +15,7 @@ from services.language.ml.vocabulary import Vocabulary
 from services.language.pack import Pack, Part
 from services.language.recipes.corpora import Corpora, Row, sources_of
 from services.language.recipes.stacker import FOLDS, WRITTEN, fit_stacker, written_rows
-from services.language.recipes.variety_grammar import REWRITTEN, rewritten_rows, texted_rows
+from services.language.recipes.variety_grammar import REWRITTEN, respelt_rows, rewritten_rows, texted_rows
 from services.language.text.memo import Memo
 from services.language.text.tokens import pieces, words
 from services.language.varieties import ENGLISH, STARTER_VARIETIES, UNDETERMINED
@@ -41,6 +41,8 @@ _FEW_MESSAGES = 4000
 _SAMPLE_WEIGHTS = {WRITTEN: 2, REWRITTEN: 0.25}
 _ENGLISH_WEIGHT = 2.5
 """Taking plain English for a creole offends, and the opposite mistake does not."""
+_GUYANESE_LOG_PRIOR = -0.4
+"""It has the most real text that is spelt by sound, so it draws its neighbours' too."""
 _INVENTED_MESSAGES = 3000
 _EVERYDAY_USES = 5
 _TEXTED = ("swa", "sheng")
@@ -69,7 +71,8 @@ def training_rows(corpora: Corpora) -> tuple[list[Row], list[Row]]:
     seen = {row["text"] for row in messages}
     more = {row["text"]: row for row in corpora.rows("typing/train") + corpora.rows("sentiment/train")}
     extra = [row for text, row in more.items() if text not in seen and row["source"] not in _LOOSELY_LABELLED]
-    return messages + rewritten_rows(extra) + texted_rows(messages), extra + corpora.rows("variety/lexicon")
+    made = rewritten_rows(extra) + texted_rows(messages) + respelt_rows(messages)
+    return messages + made, extra + corpora.rows("variety/lexicon")
 
 
 def train(messages: Sequence[Row], extra: Sequence[Row]) -> Part:
@@ -77,6 +80,7 @@ def train(messages: Sequence[Row], extra: Sequence[Row]) -> Part:
     labels = np.array([LABELS.index(sample.label) for sample in samples])
     sample_weights = _sample_weights(samples) * np.where(labels == LABELS.index(ENGLISH), _ENGLISH_WEIGHT, 1)
     stacker = fit_stacker(held_out, labels, sample_weights, width=64, epochs=18)
+    stacker.output_bias[LABELS.index("gyn")] += _GUYANESE_LOG_PRIOR
     rows = [*messages, *extra]
     common = _common_words([row for row in rows if row["source"] != REWRITTEN])
     arrays = {**linear.saved("linear"), **unigrams.saved(), **stacker.saved()}

@@ -7,7 +7,7 @@ topic. The rules are model-written, and no speaker has checked them.
 import random
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -25,6 +25,8 @@ _LENGTHS = range(3, 11)
 _TEXTED_LENGTHS = range(2, 9)
 _EVERYDAY_ENGLISH = 150
 _MIN_VERB_USES = 4
+_MIN_ENGLISH_USES = 2
+_RESPELLINGS = 3
 _RESPELT = 0.6
 _SHARES_BY_SOUND = (0, 0.4, 1, 1)
 _LEAST_RESPELT = 3
@@ -100,6 +102,24 @@ def texted_rows(rows: Sequence[Row]) -> list[Row]:
     return found
 
 
+def respelt_rows(rows: Sequence[Row]) -> list[Row]:
+    """Real creole messages spelt as they sound, so that such spelling does not pass for one creole's own."""
+    rng = random.Random(0)
+    english = Counter(word for row in rows if row["variety"] == ENGLISH for word in words(row["text"]))
+    known = {word for word, uses in english.items() if uses >= _MIN_ENGLISH_USES}
+    grammars = {variety: Grammar(**file) for variety, file in written("grammar.toml").items()}
+    found = []
+    for row in rows:
+        if (grammar := grammars.get(row["variety"])) and grammar.vowels:
+            for _ in range(_RESPELLINGS):
+                said = words(row["text"])
+                if (spelt := _sounded(said, grammar, rng, known)) != said:
+                    found.append(
+                        {**row, "text": " ".join(spelt), "source": REWRITTEN, "original": row["text"]}
+                    )
+    return found
+
+
 def _verbs(sentences: Sequence[list[str]]) -> str:
     uses = Counter(
         word for found in sentences for before, word in pairwise(found) if before in _BEFORE_A_VERB
@@ -129,20 +149,27 @@ def _applied(rules: Rules, text: str, rng: random.Random) -> tuple[str, int]:
 def _by_sound(
     sentences: Iterable[str], grammar: Grammar, verbs: str, rng: random.Random
 ) -> Iterator[tuple[str, str]]:
-    """Writers differ in how far they go, so each sentence has a share of its words respelt."""
     rules = _compiled([*grammar.rules, *grammar.further_rules], verbs)
-    pairs = [pair.split("=") for pair in f"{grammar.spellings} {grammar.words_by_sound}".split()]
     for sentence in sentences:
         text, changes = _applied(rules, sentence, rng)
-        share = rng.choice(_SHARES_BY_SOUND)
-        listed = dict(rng.sample(pairs, len(pairs)))
-        vowels = {vowel: rng.choice(ways.split("|")) for vowel, ways in grammar.vowels.items()}
-        spelt = [
-            listed.get(word) or (by_sound(word, vowels) if rng.random() < share else word)
-            for word in text.split()
-        ]
+        spelt = _sounded(text.split(), grammar, rng)
         if changes and len(set(spelt) - set(sentence.split())) >= _LEAST_RESPELT:
             yield sentence, " ".join(spelt)
+
+
+def _sounded(
+    said: Sequence[str], grammar: Grammar, rng: random.Random, english: Container[str] | None = None
+) -> list[str]:
+    """Writers differ in how far they go, so a share of the words is respelt. Given `english`, only those."""
+    pairs = [pair.split("=") for pair in f"{grammar.spellings} {grammar.words_by_sound}".split()]
+    share = rng.choice(_SHARES_BY_SOUND)
+    listed = dict(rng.sample(pairs, len(pairs)))
+    vowels = {vowel: rng.choice(ways.split("|")) for vowel, ways in grammar.vowels.items()}
+    return [
+        listed.get(word)
+        or (by_sound(word, vowels) if rng.random() < share and (english is None or word in english) else word)
+        for word in said
+    ]
 
 
 def _rewritten(

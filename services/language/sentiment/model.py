@@ -1,8 +1,8 @@
 """Whether a message is positive, neutral or negative.
 
 One linear model is shared by all varieties and another is each variety's own; a stacker weighs them with
-the message's strongest words and its negations. A variety that has no labelled messages is read as
-English, through glosses.
+the message's strongest words, its negations and what its words mean. A variety that has no labelled
+messages is read as English, through glosses.
 """
 
 import re
@@ -39,7 +39,7 @@ PART = "sentiment"
 LABELS = ["negative", "neutral", "positive"]
 
 # The columns of a word's scores. Three more, of naive Bayes on the whole word, lie before _LISTED.
-_SHARED, _OWN, _LISTED, _STARTER, _TUNED = slice(3), slice(3, 6), slice(12, 14), slice(14), slice(14, None)
+_SHARED, _OWN, _LISTED = slice(3), slice(3, 6), slice(12, 14)
 _NEGATION_REACH = 3
 _NEGATED = salts_of(["negated"])[0]
 _LONGEST_GLOSS = 6
@@ -56,20 +56,26 @@ class Polarity:
     """A variety's own weights, and beside them its naive Bayes counts."""
     listed: Lookup
     """How strongly a word list has the word as negative, and as positive."""
+    by_meaning: Lookup | None
+    """The same, judged from the word's vector. Older packs have none."""
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
-        return cls(Linear.load(arrays, "shared"), Linear.load(arrays, "own"), Lookup.load(arrays, "listed"))
+        linear = Linear.load(arrays, "shared"), Linear.load(arrays, "own")
+        by_meaning = Lookup.load(arrays, "by_meaning") if "by_meaning_keys" in arrays else None
+        return cls(*linear, Lookup.load(arrays, "listed"), by_meaning)
 
     def saved(self) -> Arrays:
-        return {**self.shared.saved("shared"), **self.own.saved("own"), **self.listed.saved("listed")}
+        parts = {"shared": self.shared, "own": self.own, "listed": self.listed, "by_meaning": self.by_meaning}
+        return {key: array for name, part in parts.items() if part for key, array in part.saved(name).items()}
 
     def of_words(self, spelt: Spelt, salts: Hashes) -> Floats:
         salted = spelt.salted(salts)
         counted = self.own.of_hashes(salted.words)[:, len(LABELS) :]
         _, listed = self.listed.find(salted.words)
+        meant = [self.by_meaning.find(spelt.words)[1]] if self.by_meaning else []
         return np.hstack(
-            [self.shared.of_words(spelt), self.own.of_words(salted), 3 * counted, 3 * listed],
+            [self.shared.of_words(spelt), self.own.of_words(salted), 3 * counted, 3 * listed, *meant],
             dtype=np.float32,
         )
 
@@ -81,7 +87,7 @@ class Polarity:
         denied = np.zeros((len(batch.starts), 5), np.float32)
         owners = np.searchsorted(batch.starts, np.flatnonzero(negated)) - 1
         np.add.at(denied, owners, np.hstack([strength[negated], scores[negated, _LISTED]]))
-        sums = np.hstack([batch.sums(scores[:, _STARTER]), denied, self.shared.of_messages(batch, pairs)])
+        sums = np.hstack([batch.sums(scores), denied, self.shared.of_messages(batch, pairs)])
         extremes = (extreme.reduceat(strength, batch.starts) / 6 for extreme in (np.maximum, np.minimum))
         return np.hstack([sums * length_weights(batch), *extremes, np.log(4 * length_weights(batch))])
 
@@ -203,13 +209,13 @@ class SentimentModel:
         """Each message's probability of each label."""
         batch = self.featuriser.batch(standards, varieties)
         hashes, rows = self.featuriser.hashes(batch), self._scores(batch.rows)
-        roles, scores = rows[:, :2], rows[:, 2:]
+        roles, scores, taught = np.hsplit(rows, [2, rows.shape[1] - len(LABELS) * bool(self._tuning)])
         pairs, negated = context(batch, hashes, roles)
         meta_features = self._polarity.meta_features(batch, scores, pairs, negated)
         groups = self.featuriser.groups[varieties]
         probabilities = self._stacker.predict(with_groups(meta_features, groups, self._groups))
         if self._tuning:
-            tuned = batch.sums(scores[:, _TUNED]) + self._tuning.linear.of_messages(batch, pairs)
+            tuned = batch.sums(taught) + self._tuning.linear.of_messages(batch, pairs)
             applied = self._tuning.applied(probabilities, tuned * length_weights(batch))
             probabilities = np.where(self._tuned[varieties, None], applied, probabilities)
         probabilities[batch.lengths == 1] = np.equal(LABELS, "neutral")

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from services.language.analyser import Analyser
 from services.language.dictionary import DictionaryEntry
 from services.language.examples import probes
+from services.language.ml.features import Spelt
 from services.language.pack import STARTER_FOLDER, DamagedPack, Pack
+from services.language.sentiment.model import Polarity
 from services.language.variety import evidence
 from tests.probing import probe_scores
 
@@ -120,6 +122,13 @@ def test_shortened_swahili_is_not_taken_for_another_language(analyser, text):
 )
 def test_a_test_result_is_not_read_as_a_mood(analyser, text, wrong):
     assert answer(analyser, text).sentiment != wrong
+
+
+def test_words_take_a_mood_from_their_meaning():
+    by_meaning = Polarity.load(Pack.starter().part("sentiment").arrays).by_meaning
+    found, moods = by_meaning.find(Spelt.of(["humiliating", "huzuni", "delightful", "furaha"]).words)
+    assert found.all()
+    assert moods.argmax(axis=1).tolist() == [0, 0, 1, 1]
 
 
 def test_the_starter_pack_answers_most_probes():

@@ -39,6 +39,7 @@ class ChangeKind(StrEnum):
     RENAMED = "renamed"
     MERGED = "merged"
     REMOVED = "removed"
+    RESTORED = "restored"
 
 
 class WordState(StrEnum):
@@ -155,6 +156,18 @@ class Task(Base):
     turn: Mapped[float] = mapped_column(server_default="0")  # the lowest is served first
     label: Mapped[str | None]  # null until it is agreed or ruled
     confidence: Mapped[float | None]
+
+
+class LostCode(Base):
+    """A task whose label held a code until that was merged or removed."""
+
+    __tablename__ = "lost_codes"
+
+    change_id: Mapped[int] = mapped_column(ForeignKey(CodeChange.id, ondelete="CASCADE"), primary_key=True)
+    task_id: Mapped[int] = mapped_column(
+        ForeignKey(Task.id, ondelete="CASCADE"), primary_key=True, index=True
+    )
+    had_successor: Mapped[bool]  # it held the code that this one was merged into, too
 
 
 class Label(Base):

@@ -1,7 +1,9 @@
 """The masked log: messages, labels, statistics and SQL."""
 
+from typing import Annotated
+
 from aiohttp import web
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from bot.access import ACTOR
 from bot.api.operations import operation
@@ -11,14 +13,21 @@ from services.insights import dashboard, messages
 from services.insights.figures import Statistics, StatisticsQuery
 from services.insights.selection import Name
 from services.labelling.corrections import correct
-from services.questions.catalogue import all_questions
+from services.language.text.characters import storable
+from services.questions.catalogue import MAX_OPTION_LENGTH, MAX_OPTIONS, all_questions, joined_codes
 from services.sql import queries
+
+Cell = Annotated[
+    str, Field(min_length=1, max_length=MAX_OPTIONS * (MAX_OPTION_LENGTH + 2)), AfterValidator(storable)
+]
 
 
 class Question(BaseModel, from_attributes=True):
     key: str
     prompt: str
     options: list[str]
+    several: bool = Field(description="Whether a message may have several of the options, or none.")
+    episodes: list[str] = Field(description="The episodes that it is asked of. Empty for every message.")
 
 
 class Questions(BaseModel):
@@ -29,7 +38,10 @@ class Label(BaseModel):
     question: Name = Field(
         examples=["sentiment"], description="sentiment, variety, or a custom question's key."
     )
-    label: Name = Field(examples=["negative"])
+    label: Cell | Annotated[list[Name], Field(max_length=MAX_OPTIONS)] = Field(
+        examples=["negative"],
+        description="Several answers go in a list, or between semicolons. An empty list is “none of these”.",
+    )
 
 
 @operation("GET", "/messages", Role.ANALYST)
@@ -50,7 +62,8 @@ async def list_questions(request: web.Request) -> Questions:
 async def label_message(request: web.Request, body: Label) -> Label:
     """Put a person's answer in the place of the model's. Retraining learns from it."""
     number = int(request.match_info["id"])
-    await request.app[LINE].database.write(correct, number, body.question, body.label, request[ACTOR])
+    label = body.label if isinstance(body.label, str) else joined_codes(body.label)
+    await request.app[LINE].database.write(correct, number, body.question, label, request[ACTOR])
     return body
 
 

@@ -89,13 +89,21 @@ def reanalyse() -> None:
 def add_question(
     name: Annotated[str, typer.Argument(help="For filters, SQL and files, such as contraception.")],
     prompt: Annotated[str, typer.Argument(help="The question, as players will read it.")],
-    answers: Annotated[list[str], typer.Argument(help="Two or more.")],
+    answers: Annotated[list[str], typer.Argument(help="Up to 200.")],
+    several: Annotated[
+        bool, typer.Option("--several", help="A message may have any number of the answers.")
+    ] = False,
+    episode: Annotated[
+        list[str] | None, typer.Option(help="Ask it only of this episode's messages. It can be repeated.")
+    ] = None,
 ) -> None:
     """Add a question about messages."""
     from services.questions import catalogue
 
     with line_database() as database, database.writing() as session:
-        added = catalogue.add_question(session, name, prompt, answers, None)
+        added = catalogue.add_question(
+            session, name, prompt, answers, None, several=several, episodes=episode or ()
+        )
     typer.echo(f"Added {added.key}. Players are asked it from now on.")
 
 

@@ -1,9 +1,9 @@
-"""Having each custom question's model answer every message: new ones first, then history, newest first."""
+"""Having each custom question's model answer its messages: new ones first, then history, newest first."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Row, exists, insert, select, update
+from sqlalchemy import Row, delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
@@ -13,12 +13,14 @@ from models.learning import Answer, CustomQuestion
 from models.log import IS_MASKED, MaskingTurn, Message, latest_message_id
 from services.packs.files import read_part
 from services.packs.live import LiveModels, team_dictionary
-from services.questions.samples import WRITTEN_BY_THE_AUDIENCE
+from services.questions.catalogue import Question, joined_codes, question_from
+from services.questions.samples import WRITTEN_BY_THE_AUDIENCE, in_episodes
 from services.vectors.stored import stored_rows
 
 if TYPE_CHECKING:
     from services.language.meaning.classifier import Classifier
     from services.language.meaning.lexicon import Lexicon
+    from services.language.ml.features import Floats
 
 IDS_AT_ONCE = 500
 _LATE_IDS = 1000
@@ -36,15 +38,20 @@ _STORE = (
 )
 
 
-def start_answering(session: Session, question: CustomQuestion, model: str | None) -> None:
-    question.model = model
-    question.answered_above = question.answered_to = latest_message_id(session)
-
-
 def lexicon_of(session: Session, models: LiveModels) -> "Lexicon":
     from services.language.meaning.lexicon import Lexicon
 
     return Lexicon(models.pack(session), team_dictionary(session), models.analyser(session))
+
+
+def labels_from(
+    classifier: "Classifier", texts: Sequence[str], encoded: "Floats | None"
+) -> list[tuple[str, float]]:
+    """Each text's label as it is stored, under the names that the model learned, and its confidence."""
+    if not classifier.several:
+        return classifier.predict(texts, encoded)
+    found = classifier.predict_several(texts, encoded)
+    return [(joined_codes(codes), confidence) for codes, confidence in found]
 
 
 class QuestionAnswerer:
@@ -111,7 +118,7 @@ class QuestionAnswerer:
         if classifier.encoder_version:
             with self._database.reading() as session:
                 encoded = stored_rows(session, [row.id for row in rows], classifier.encoder_version)
-        return classifier.predict([row.text for row in rows], encoded)
+        return labels_from(classifier, [row.text for row in rows], encoded)
 
 
 def _unanswered(session: Session, question: CustomQuestion, above: int, to: int) -> Sequence[Row[int, str]]:
@@ -119,7 +126,8 @@ def _unanswered(session: Session, question: CustomQuestion, above: int, to: int)
         Answer.message_id == Message.id, Answer.question == question.key, Answer.model == _tag(question)
     )
     among = select(Message.id, Message.text).where(Message.id > above, Message.id <= to)
-    return session.execute(among.where(WRITTEN_BY_THE_AUDIENCE, IS_MASKED, ~answered.exists())).all()
+    asked = in_episodes(question_from(question))
+    return session.execute(among.where(WRITTEN_BY_THE_AUDIENCE, IS_MASKED, asked, ~answered.exists())).all()
 
 
 def _any_unmasked(session: Session, above: int, to: int) -> bool:
@@ -139,12 +147,33 @@ def _store(
     above: int,
     to: int,
 ) -> None:
-    question = session.get(CustomQuestion, read.key, with_for_update=True)
-    if not question or (question.model, question.answered_to) != (read.model, read.answered_to):
+    row = session.get(CustomQuestion, read.key, with_for_update={"key_share": True})
+    if not row or _place(row) != _place(read):
         return
-    question.answered_above, question.answered_to = above, to
+    question = question_from(row)
+    if question.episodes:
+        _withdraw_outside_episodes(session, question, above, row.answered_above)
+    row.answered_above, row.answered_to = above, to
     # Some may have been edited or erased while the model was running.
     texts = select(Message.id, Message.text).where(Message.id.in_([row.id for row in answers]))
     unchanged = answers.keys() & set(session.execute(texts))
+    rows = [
+        (one.id, read.key, question.current(label), confidence, _tag(read))
+        for one, (label, confidence) in answers.items()
+        if one in unchanged
+    ]
     for statement in _STORE:
-        run_batch(session, statement, [(row.id, read.key, *answers[row], _tag(read)) for row in unchanged])
+        run_batch(session, statement, rows)
+
+
+def _place(question: CustomQuestion) -> tuple[object, ...]:
+    return question.model, question.episodes, question.answered_above, question.answered_to
+
+
+def _withdraw_outside_episodes(session: Session, question: Question, above: int, to: int) -> None:
+    """The model may have answered these before the episodes were chosen or changed."""
+    outside = select(Message.id).where(Message.id == Answer.message_id, ~in_episodes(question))
+    given = (Answer.question == question.key, Answer.message_id > above, Answer.message_id <= to)
+    stale = (*given, outside.correlate(Answer).exists())
+    session.execute(delete(Answer).where(*stale, Answer.corrected.is_(None)))
+    session.execute(update(Answer).where(*stale).values(predicted=None, confidence=None, model=None))

@@ -18,6 +18,7 @@ from services.channels import IMPORTED_LINE
 from services.inbox.tags import tag_key
 from services.language.errors import Refusal
 from services.language.varieties import UNDETERMINED
+from services.questions.answers import among_codes
 
 PAGE_SIZE = 40
 _PREVIEW_LETTERS = 140
@@ -100,7 +101,7 @@ class Filters(BaseModel):
         if self.answer:
             question, _, option = self.answer.partition(":")
             answered = select(Message.conversation_id).join(Answer, Answer.message_id == Message.id)
-            found.append(answered.where(Answer.question == question, Answer.answer == option))
+            found.append(answered.where(Answer.question == question, among_codes(Answer.answer, option)))
         return found
 
     def after(self, cursor: str) -> Condition:

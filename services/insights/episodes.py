@@ -14,6 +14,7 @@ from services.core.errors import Conflict, NotFound
 from services.core.preferences import Profile
 from services.language.errors import Refusal
 from services.language.text.characters import folded
+from services.questions.catalogue import episodes_changed
 
 MAX_EPISODES = 1000
 MAX_NAME_LENGTH = 60
@@ -49,6 +50,7 @@ def add_episode(
     pattern = keyword and _pattern(keyword)
     session.add(Episode(name=name, starts_at=starts_at, ends_at=ends_at, keyword=keyword, pattern=pattern))
     audit(session, actor, "added an episode", name)
+    episodes_changed(session)
     session.flush()
 
 
@@ -57,6 +59,7 @@ def remove_episode(session: Session, number: int, actor: Actor | None) -> None:
         raise NotFound("That episode has already been removed.")
     session.delete(episode)
     audit(session, actor, "removed an episode", episode.name)
+    episodes_changed(session)
 
 
 def episode_named(session: Session, name: str) -> Episode:

@@ -61,7 +61,7 @@ def correct(session: Session, message_id: int, question: str, label: str, actor:
 def rule(session: Session, task_id: int, label: str | None, actor: Actor) -> None:
     """Settle a task or change its label. With no label, set it aside. The game uses it as a known answer."""
     task = _revised(session, task_id)
-    _record(session, task, label and question_of(session, task).option(label), actor)
+    _record(session, task, label and held_question(session, task.question).option(label), actor)
 
 
 def settle_dispute(session: Session, task_id: int, label: str | None, actor: Actor) -> None:
@@ -119,11 +119,13 @@ def _carry_to_conversation(session: Session, message: Message, question: str, la
 
 
 def store_imported(session: Session, labels: Iterable[tuple[int, str, str]]) -> None:
-    """Keep (message id, question, option) rows, a few hundred at a time. It is safe to repeat.
+    """Keep (message id, question, label) rows, a few hundred at a time. It is safe to repeat.
 
-    `Question.option` turns a file's cell into an option. What people decided on the line itself stands.
+    `Question.read_cell` turns a file's cell into a label. What people decided on the line itself stands.
     """
-    rows = [(*task, label) for task, label in {(number, key): label for number, key, label in labels}.items()]
+    latest = {(number, key): label for number, key, label in labels}
+    questions = {key: held_question(session, key) for key in sorted({key for _, key in latest})}
+    rows = [(*task, now) for task, label in latest.items() if (now := questions[task[1]].current(label))]
     for statement in _KEEP_IMPORTED:
         run_batch(session, statement, rows)
     kept = defaultdict(list)

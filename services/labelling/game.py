@@ -25,10 +25,11 @@ from services.questions.catalogue import (
     VARIETY,
     Question,
     all_questions,
+    held_question,
     question_of,
     variety_codes,
 )
-from services.questions.samples import FIT_FOR_PLAYERS, VARIETY_OF_MESSAGE, usable
+from services.questions.samples import FIT_FOR_PLAYERS, VARIETY_OF_MESSAGE, in_episodes, usable
 
 AUDIT_SHARE = 0.2
 KNOWN_ANSWER_SHARE = 0.1
@@ -76,22 +77,22 @@ def choose(session: Session, actor: Actor) -> NextCard | None:
 
 def _choices(session: Session, player: Player) -> Iterator[NextCard | None]:
     """From the best to the last resort. Each is worked out only if those before it came to nothing."""
-    keys = [question.key for question in reversed(all_questions(session)) if question.asked]
-    first = player.answers // ROUND % len(keys)
-    keys = keys[first:] + keys[:first]
+    asked = [question for question in reversed(all_questions(session)) if question.asked]
+    first = player.answers // ROUND % len(asked)
+    asked = asked[first:] + asked[:first]
     if random.random() < KNOWN_ANSWER_SHARE:
-        yield _known_answer(session, player, keys[0])
+        yield _known_answer(session, player, asked[0].key)
     if random.random() < SPELLING_SHARE:
         yield _spelling(session, player)
     reasons = [TaskReason.DOUBT, TaskReason.AUDIT]
     if random.random() < AUDIT_SHARE:
         reasons.reverse()
-    for key in keys:
+    for question in asked:
         for reason in reasons:
-            waiting = _messages_for(player).where(Task.question == key, Task.reason == reason)
-            yield _first(session, waiting.where(*_WANTING_VOTES))
-            if drawn := sampler.draw(session, key, reason, _readable_by(player)):
-                yield NextCard(None, key, reason, drawn)
+            waiting = _messages_for(player).where(Task.question == question.key, Task.reason == reason)
+            yield _first(session, waiting.where(*_WANTING_VOTES, in_episodes(question)))
+            if drawn := sampler.draw(session, question, reason, _readable_by(player)):
+                yield NextCard(None, question.key, reason, drawn)
     yield _spelling(session, player)
 
 
@@ -179,9 +180,9 @@ def answer(session: Session, actor: Actor, task_id: int, label: str | None) -> N
     player = _joined(session, actor, lock=True)
     if player.serving != task_id or not (card := _card(session, player, task_id)):
         return
-    session.add(
-        Label(task_id=task_id, user_id=actor.id, played=True, label=label and card.question.option(label))
-    )
+    # An answer that was removed while the card was on the screen counts as a skip.
+    label = label and held_question(session, card.question.key).read_cell(label)
+    session.add(Label(task_id=task_id, user_id=actor.id, played=True, label=label))
     player.serving, player.undoable = None, task_id
     player.answers += 1
     session.flush()

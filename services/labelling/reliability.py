@@ -73,8 +73,14 @@ def _skills(session: Session) -> dict[int, float]:
             by_question[question].append((task_id, user_id, label))
     totals, counts = defaultdict[int, float](float), Counter[int]()
     for votes in by_question.values():
-        from services.language.consensus import consensus
+        from services.language.consensus import MAX_LABELS, consensus
 
+        # Several codes to a message can make too many different labels, so the rarest are left out.
+        given = Counter(label for _, _, label in votes) + Counter(known[t] for t, _, _ in votes if t in known)
+        common = dict(given.most_common(MAX_LABELS))
+        votes = [vote for vote in votes if vote[2] in common and known.get(vote[0], vote[2]) in common]
+        if not votes:
+            continue
         skills = consensus(votes, {task: known[task] for task, _, _ in votes if task in known}).skills
         for _, user_id, _ in votes:
             totals[user_id] += skills[user_id]

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from models.accounts import User
 from models.learning import Label, Task, TaskState, Word, WordState
 from models.log import Message
+from services.questions.answers import has_code
 from services.questions.catalogue import Question, question_of
 from services.questions.samples import SETTLED, usable
 
@@ -47,7 +48,7 @@ def settled(
     ended = Task.state.in_((*SETTLED, TaskState.DROPPED))
     query = select(Task, _TEXT).where(ended, Task.question == question.key, _TEXT.is_not(None))
     if label:
-        query = query.where(Task.label == label)
+        query = query.where(has_code(Task.label, question, label))
     if containing:
         query = query.where(_TEXT.icontains(containing, autoescape=True))
     if before:
@@ -63,8 +64,9 @@ def _cases(session: Session, query: Select[*tuple[Any, ...]]) -> list[Case]:
     labels = select(Label, User.name).outerjoin(User).where(Label.task_id.in_(cases))
     for given, name in session.execute(labels):
         case = cases[given.task_id]
-        if given.played and given.label:
-            case.votes[given.label] += 1
-        elif not given.played and name and given.label == case.task.label:
+        label = case.question.current(given.label)
+        if given.played and label:
+            case.votes[label] += 1
+        elif not given.played and name and label == case.task.label and name not in case.decided_by:
             case.decided_by.append(name)
     return list(cases.values())

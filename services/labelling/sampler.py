@@ -1,7 +1,7 @@
 """Which messages to ask people about. Both draws start from random ids, so a large log costs no more."""
 
 import random
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, Select, select
@@ -10,8 +10,16 @@ from sqlalchemy.orm import Session
 from models.learning import Answer, Task, TaskReason
 from models.log import Message
 from services.language.text.characters import folded
-from services.questions.catalogue import SENTIMENT, VARIETY
-from services.questions.samples import FIT_FOR_PLAYERS, HELD_OUT, VARIETY_OF_MESSAGE, id_range, usable
+from services.questions.catalogue import SENTIMENT, VARIETY, Question
+from services.questions.samples import (
+    FIT_FOR_PLAYERS,
+    HELD_OUT,
+    VARIETY_OF_MESSAGE,
+    episode_ids,
+    id_range,
+    in_episodes,
+    usable,
+)
 
 TASKS_AT_ONCE = 10
 POOL = 200
@@ -35,25 +43,26 @@ def most_doubtful(candidates: Iterable[Candidate], count: int = TASKS_AT_ONCE) -
     ]
 
 
-def draw(session: Session, question: str, reason: TaskReason, varieties: Collection[str]) -> list[int]:
+def draw(session: Session, question: Question, reason: TaskReason, varieties: Collection[str]) -> list[int]:
     """Messages in these varieties that deserve a new task."""
-    taken = select(Task.id).where(Task.message_id == Message.id, Task.question == question)
-    query = usable(Message.id, Message.text, _confidence(question)).where(
-        FIT_FOR_PLAYERS, VARIETY_OF_MESSAGE.in_(varieties)
+    taken = select(Task.id).where(Task.message_id == Message.id, Task.question == question.key)
+    query = usable(Message.id, Message.text, _confidence(question.key)).where(
+        FIT_FOR_PLAYERS, VARIETY_OF_MESSAGE.in_(varieties), in_episodes(question)
     )
+    ids = episode_ids(session, question) if question.episodes else None
     if reason == TaskReason.AUDIT:
         # Leaving out corrected messages would leave out the model's mistakes.
         query = query.where(HELD_OUT, ~taken.where(Task.reason != TaskReason.CORRECTION).exists())
-        return [row.id for row in random_rows(session, query, TASKS_AT_ONCE)]
-    pool = random_rows(session, query.where(~HELD_OUT, ~taken.exists()), POOL)
+        return [row.id for row in random_rows(session, query, TASKS_AT_ONCE, ids)]
+    pool = random_rows(session, query.where(~HELD_OUT, ~taken.exists()), POOL, ids)
     return [candidate.id for candidate in most_doubtful(Candidate(*row) for row in pool)]
 
 
 def random_rows(
-    session: Session, query: Select[*tuple[Any, ...]], wanted: int
+    session: Session, query: Select[*tuple[Any, ...]], wanted: int, ids: Sequence[int] | None = None
 ) -> list[Row[*tuple[Any, ...]]]:
     """A uniform sample of the messages that the query selects. It may fall short where they are rare."""
-    ids = id_range(session)
+    ids = id_range(session) if ids is None else ids
     tried = random.sample(ids, min(len(ids), _IDS_AT_ONCE * _MOST_DRAWS))
     rows: list[Row[*tuple[Any, ...]]] = []
     for start in range(0, len(tried), _IDS_AT_ONCE):

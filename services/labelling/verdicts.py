@@ -67,15 +67,18 @@ def settle(session: Session, task_id: int) -> None:
         .order_by(Label.id)
     ).all()
     played = [row for row in labels if row.played]
-    corrected = len(played) < len(labels)
+    question = question_of(session, task)
+    # A correction counts no longer once its codes have been removed.
+    corrected = any(not row.played and (not row.label or question.current(row.label)) for row in labels)
     if task.state == TaskState.DROPPED and corrected:  # an analyst set it aside
         return
-    votes = [Vote(row.label, row.skill) for row in played if row.label]
+    cast = [(label, row) for row in played if (label := question.current(row.label))]
+    votes = [Vote(label, row.skill) for label, row in cast]
     before = task.label
-    if by_experts := [row.label for row in played if row.label and row.role in _EXPERTS]:
+    if by_experts := [label for label, row in cast if row.role in _EXPERTS]:
         task.state, task.label, task.confidence = TaskState.AGREED, by_experts[-1], None
     else:
-        task.state, task.label, task.confidence = verdict(votes, len(question_of(session, task).options))
+        task.state, task.label, task.confidence = verdict(votes, len(question.options) + question.several)
     if task.state == TaskState.OPEN and len(played) - len(votes) >= SKIPS_TO_DROP:
         task.state = TaskState.DROPPED
     task.turn = RESTING if len(votes) >= MOST_VOTES else _STARTED if votes else FRESH

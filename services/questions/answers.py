@@ -44,8 +44,10 @@ def show_labels(session: Session, question: str, labels: Iterable[tuple[int, str
 
 def has_code(label: QueryableAttribute[str | None], question: Question, code: str) -> ColumnElement[bool]:
     """Whether a column of labels, such as `Answer.answer`, holds this code."""
-    if not question.several:
-        return label == code
+    return among_codes(label, code) if question.several else label == code
+
+
+def among_codes(label: QueryableAttribute[str | None], code: str) -> ColumnElement[bool]:
     padded = BETWEEN_CODES + label + BETWEEN_CODES  # LIKE would ignore letter case on SQLite
     return func.replace(padded, f"{BETWEEN_CODES}{code}{BETWEEN_CODES}", "") != padded
 

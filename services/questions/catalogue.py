@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from models.insights import Episode
 from models.learning import BETWEEN_CODES, NONE_OF_THESE, ChangeKind, CodeChange, CustomQuestion, Task
+from models.log import latest_message_id
 from models.views import DEFINITIONS
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
@@ -62,7 +63,9 @@ class Question:
 
     def option(self, label: str) -> str:
         """The label that a person means by this, as `read_cell` reads it."""
-        return self.read_cell(label) or self.label_of([label] if not self.several else [])
+        if found := self.read_cell(label):
+            return found
+        raise self._no_answer(label)
 
     def read_cell(self, cell: str) -> str | None:
         """The label for a cell such as `fees; health`, in any letter case and by present or former names.
@@ -77,7 +80,7 @@ class Question:
         """The label that stands for these codes. With `several`, that of no codes is NONE_OF_THESE."""
         found = {code for name in codes if (code := self._code(name))}
         if self.several:
-            return _joined(found)
+            return joined_codes(found)
         if len(found) != 1:
             raise Refusal(f"{self.key} takes one answer. {self._choices}")
         return found.pop()
@@ -93,7 +96,7 @@ class Question:
             return label
         codes = self.codes_in(label)
         kept = {now for code in codes if (now := self.former_codes.get(code, code))}
-        return None if codes and not kept else _joined(kept) if self.several else kept.pop()
+        return None if codes and not kept else joined_codes(kept) if self.several else kept.pop()
 
     def has(self, name: str) -> bool:
         """Whether a cell may hold this name, as it may a former one."""
@@ -103,8 +106,11 @@ class Question:
         if name in self.options:
             return name
         if not self.has(name):
-            raise Refusal(f"“{name[:MAX_OPTION_LENGTH]}” is not an answer to {self.key}. {self._choices}")
+            raise self._no_answer(name)
         return self._meanings[_plain(name)]
+
+    def _no_answer(self, name: str) -> Refusal:
+        return Refusal(f"“{name[:MAX_OPTION_LENGTH]}” is not an answer to {self.key}. {self._choices}")
 
     @cached_property
     def _meanings(self) -> dict[str, str | None]:
@@ -121,8 +127,8 @@ class Question:
         )
 
 
-def _joined(codes: set[str]) -> str:
-    return BETWEEN_CODES.join(sorted(codes - {NONE_OF_THESE})) or NONE_OF_THESE
+def joined_codes(codes: Iterable[str]) -> str:
+    return BETWEEN_CODES.join(sorted({*codes} - {NONE_OF_THESE})) or NONE_OF_THESE
 
 
 SAME_WORD = Question(SPELLING, "Are these the same word?", ("same word", "different words"))
@@ -167,6 +173,8 @@ def find_question(session: Session, key: str) -> Question:
 
 def held_question(session: Session, key: str) -> Question:
     """For writing labels: its codes cannot change until the transaction ends."""
+    if key == SPELLING:
+        return SAME_WORD
     row = session.get(
         CustomQuestion, key, with_for_update={"read": True, "key_share": True}, populate_existing=True
     )
@@ -215,10 +223,32 @@ def _is_taken(session: Session, key: str) -> bool:
     return not taken.isdisjoint(map(column_key, label_columns(key)))
 
 
-def change_question(session: Session, key: str, prompt: str, new_options: Sequence[str], asked: bool) -> None:
+def change_question(
+    session: Session, key: str, prompt: str, *, asked: bool, several: bool, episodes: Sequence[str]
+) -> None:
+    """A question that allows several answers always will."""
     row = custom_row(session, key)
     row.prompt, row.asked = _checked_prompt(prompt), asked
-    add_codes(session, key, new_options, None)
+    if several and not row.several:
+        row.several, row.options = True, checked_options([], True, row.options)
+        row.model, row.labels_tried = None, 0
+    if set(episodes) != set(row.episodes):
+        _checked_episodes(session, [name for name in episodes if name not in row.episodes])
+        row.episodes = list(dict.fromkeys(episodes))
+        start_answering(session, row, row.model)
+
+
+def start_answering(session: Session, question: CustomQuestion, model: str | None) -> None:
+    """Have this model go through the whole log."""
+    question.model = model
+    question.answered_above = question.answered_to = latest_message_id(session)
+
+
+def episodes_changed(session: Session) -> None:
+    """Messages may have moved into or out of a question's episodes."""
+    for row in session.scalars(select(CustomQuestion).order_by(CustomQuestion.key)).all():
+        if row.episodes:
+            start_answering(session, row, row.model)
 
 
 def add_codes(session: Session, key: str, names: Iterable[str], actor: Actor | None) -> Question:
@@ -233,17 +263,27 @@ def add_codes(session: Session, key: str, names: Iterable[str], actor: Actor | N
     return question_from(row)
 
 
-def claim_name(session: Session, row: CustomQuestion, name: str) -> None:
+def claim_name(session: Session, row: CustomQuestion, name: str, *, returning: bool = False) -> None:
     """From now on the name is a code's own, whichever code had it before."""
     waiting = select(CodeChange.id).where(CodeChange.question == row.key, CodeChange.waiting_to > 0)
     if name in row.former_codes and session.scalar(waiting.limit(1)):
         raise Conflict(f"“{name}” is still being taken off its messages. Try again in a minute.")
+    if name in row.former_codes and not returning:  # the model would give it in its old sense
+        row.model, row.labels_tried = None, 0
     row.former_codes = {old: now for old, now in row.former_codes.items() if old != name}
+
+
+def custom_question(session: Session, key: str) -> Question:
+    return question_from(_found(session.get(CustomQuestion, key), key))
 
 
 def custom_row(session: Session, key: str) -> CustomQuestion:
     """For changing it: whoever is writing labels finishes first."""
-    if row := session.get(CustomQuestion, key, with_for_update=True, populate_existing=True):
+    return _found(session.get(CustomQuestion, key, with_for_update=True, populate_existing=True), key)
+
+
+def _found(row: CustomQuestion | None, key: str) -> CustomQuestion:
+    if row:
         return row
     raise NotFound(f"The team has no question of its own called “{key[:40]}”.")
 

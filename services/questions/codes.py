@@ -104,7 +104,7 @@ def codes_of(session: Session, question: Question, message_ids: Collection[int])
     rows = select(Answer.message_id, Answer.corrected, Answer.predicted, Answer.confidence).where(
         Answer.question == question.key, Answer.message_id.in_(message_ids)
     )
-    found = defaultdict(MessageCodes)
+    found = defaultdict[int, MessageCodes](MessageCodes)
     for number, people, model, confidence in session.execute(rows):
         found[number] = MessageCodes(_codes(question, people), _codes(question, model), confidence)
     return {number: found[number] for number in message_ids}

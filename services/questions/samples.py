@@ -4,12 +4,14 @@ A fixed fifth of the contacts is held out. The audit sample is drawn from their 
 trains on them, so old and new packs meet it on equal terms.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, func, select, true
 from sqlalchemy.orm import QueryableAttribute, Session, aliased
 
 from models.danger import DangerFlag
+from models.insights import Episode
 from models.learning import Answer, Task, TaskReason, TaskState
 from models.log import IS_MASKED, UNCOUNTED_KINDS, Contact, Conversation, Direction, Message
 from models.views import message_log
@@ -97,6 +99,18 @@ def audit_sample(question: str) -> Select[*tuple[Any, ...]]:
     model = model_answer(question)
     columns = (Message.id.label("message_id"), Task.label.label("people"), model.label("model"))
     return for_testing(question, *columns).where(model.is_not(None))
+
+
+def episode_ids(session: Session, question: Question) -> Sequence[int]:
+    """The messages that were sent while the question's episodes ran. `in_episodes` is true of no others."""
+    during = and_(Message.created_at >= Episode.starts_at, Message.created_at < Episode.ends_at)
+    sent = (
+        select(Message.id)
+        .select_from(Episode)
+        .join(Message, during)
+        .where(Episode.name.in_(question.episodes))
+    )
+    return list(set(session.scalars(sent)))
 
 
 def id_range(session: Session) -> range:

@@ -10,14 +10,14 @@ from models.base import now
 from models.database import Database
 from models.learning import CustomQuestion, RunState
 from models.log import Message
-from services.analysis.answers import lexicon_of, start_answering
-from services.language.meaning.classifier import MOST_ENCODED, Classifier, train
+from services.analysis.answers import labels_from, lexicon_of
+from services.language.meaning.classifier import MOST_ENCODED, Classifier, train, train_several
 from services.language.meaning.lexicon import Lexicon
 from services.language.ml.features import Floats
 from services.language.pack import DamagedPack
 from services.packs.files import read_part, store_part
 from services.packs.live import LiveModels
-from services.questions.catalogue import find_question
+from services.questions.catalogue import Question, joined_codes, question_from, start_answering
 from services.questions.samples import FEWEST_AUDITED, labelled
 from services.training import gate
 from services.training.data import LabelledSplit, labelled_split
@@ -54,8 +54,10 @@ def train_questions(database: Database, progress: Progress, *, every_one: bool =
 def _train(database: Database, key: str, lexicon: Lexicon) -> RunReport:
     read_at = now()
     with database.reading() as session:
-        row, tried = session.get_one(CustomQuestion, key), settled_count(session, key)
-        found = labelled_split(session, find_question(session, key))
+        if not (row := session.get(CustomQuestion, key)):
+            return RunReport(state=RunState.TOO_LITTLE, summary=f"{key} was removed.")
+        question, tried = question_from(row), settled_count(session, key)
+        found = labelled_split(session, question)
         live = _model_to_beat(session, row, lexicon)
         for_training, for_audit = _encoded(session, key, found, lexicon)
     model, gain = None, None
@@ -68,21 +70,28 @@ def _train(database: Database, key: str, lexicon: Lexicon) -> RunReport:
             f"and needs {FEWEST_LABELS} with at least two different answers."
         )
     else:
-        part = train([one.text for one in found.training], labels, lexicon, for_training)
+        texts = [one.text for one in found.training]
+        if question.several:
+            part = train_several(texts, [*map(question.codes_in, labels)], lexicon, for_training)
+        else:
+            part = train(texts, labels, lexicon, for_training)
         if len(found.audit) >= FEWEST_AUDITED:
-            comparisons, gain = _evaluated(key, found, for_audit, live, Classifier(part, lexicon))
+            comparisons, gain = _evaluated(question, found, for_audit, live, Classifier(part, lexicon))
         if worse := [comparison for comparison in comparisons if comparison.worse]:
             state, summary = RunState.REFUSED, f"The new model was refused. It is worse at {worse[0]}."
         else:
             state, summary = RunState.PASSED, f"{key} has a model, trained on {len(labels):,} labels."
             model = store_part(database, part)
     with database.writing() as session:
-        if question := session.get(CustomQuestion, key, with_for_update=True):
-            question.labels_tried = tried
-            if model or not live:
-                question.data_read_at, question.gain = read_at if model else None, gain
-                if model != question.model:
-                    start_answering(session, question, model)
+        row = session.get(CustomQuestion, key, with_for_update=True)
+        if not row or (row.several, row.former_codes) != (question.several, question.former_codes):
+            summary = f"{key} was changed while it was being trained, so it will be trained again."
+            return RunReport(state=RunState.TOO_LITTLE, summary=summary)
+        row.labels_tried = tried
+        if model or not live:
+            row.data_read_at, row.gain = read_at if model else None, gain
+            if model != row.model:
+                start_answering(session, row, model)
     return RunReport(state=state, summary=summary, comparisons=comparisons)
 
 
@@ -109,14 +118,23 @@ def _model_to_beat(session: Session, question: CustomQuestion, lexicon: Lexicon)
 
 
 def _evaluated(
-    key: str, found: LabelledSplit, encoded: Floats | None, live: Classifier | None, candidate: Classifier
+    question: Question,
+    found: LabelledSplit,
+    encoded: Floats | None,
+    live: Classifier | None,
+    candidate: Classifier,
 ) -> tuple[list[gate.Comparison], float]:
     """The comparisons with the live model if there is one, and the gain over the commonest answer."""
     texts, truths = [one.text for one in found.audit], [one.label for one in found.audit]
     commonest = [Counter(one.label for one in found.training).most_common(1)[0][0]] * len(texts)
-    before = [label for label, _ in live.predict(texts, encoded)] if live else []
-    after = [label for label, _ in candidate.predict(texts, encoded)]
+    before = [question.current(label) or "" for label, _ in labels_from(live, texts, encoded)] if live else []
+    after = [label for label, _ in labels_from(candidate, texts, encoded)]
+    if live and question.several:
+        # The audit sample may have been coded before a code was added, and then cannot judge its use.
+        known = {code for label in truths for code in question.codes_in(label)}
+        known |= {question.current(code) or "" for code in live.labels}
+        after = [joined_codes(known.intersection(question.codes_in(label))) for label in after]
     pairs = map(gate.PairedPrediction, [one.variety for one in found.audit], truths, before, after)
-    return gate.with_regressions(gate.compared(gate.AUDIT, key, pairs)), gate.share_avoided(
+    return gate.with_regressions(gate.compared(gate.AUDIT, question.key, pairs)), gate.share_avoided(
         truths, commonest, after
     )

@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, true
 from sqlalchemy.orm import Session
 
-from models.learning import Task, VarietyExample
+from models.learning import Label, Task, VarietyExample
 from models.log import Conversation, Message, Origin
 from services.analysis.remasking import PublicFigures
 from services.language.masking.rules import masked
@@ -61,14 +61,21 @@ class LabelledSplit:
 
 def labelled_split(session: Session, question: Question) -> LabelledSplit:
     variety = Task.label if question.key == VARIETY else func.coalesce(VARIETY_OF_MESSAGE, UNDETERMINED)
+    offered = Task.label.in_(question.options) if question.built_in else true()
     queries = (
-        source(question.key, Message.text, Task.label, variety).where(Task.label.in_(question.options))
+        source(question.key, Message.text, Task.label, variety).where(offered).order_by(Task.id.desc())
         for source in (for_training, for_testing)
     )
     training, audit = (
-        [Labelled(*row) for row in session.execute(query.order_by(Task.id.desc()).limit(MOST_LABELS))]
+        [
+            Labelled(text, label, code)
+            for text, stored, code in session.execute(query.limit(MOST_LABELS))
+            if (label := question.current(stored))
+        ]
         for query in queries
     )
+    if not question.built_in:
+        training = _without_copies(session, question, training)
     examples: list[Labelled] = []
     if question.key == VARIETY:
         for text, code in _examples(session):
@@ -77,6 +84,18 @@ def labelled_split(session: Session, question: Question) -> LabelledSplit:
     learned = {folded(one.text) for one in training if len(one.text.split()) > _STOCK_PHRASE_WORDS}
     unseen = ([one for one in tests if folded(one.text) not in learned] for tests in (audit, examples))
     return LabelledSplit(training, *unseen)
+
+
+def _without_copies(session: Session, question: Question, training: list[Labelled]) -> list[Labelled]:
+    """A text counts once, however many sent it. A copy from the blind sample would give its answer away."""
+
+    def key(text: str) -> str:
+        return folded(text).strip(" .!?")
+
+    blind = for_testing(question.key, Message.text).join(Label, Label.task_id == Task.id).where(Label.blind)
+    hidden = set(map(key, session.scalars(blind)))
+    distinct = {(key(one.text), one.label): one for one in training}
+    return [one for (text, _), one in distinct.items() if text not in hidden]
 
 
 def unnamed_varieties(session: Session) -> dict[int, str]:

@@ -1,6 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
+from services.questions.catalogue import add_question
 from tests.players import hear, hear_labelled, slang_messages
 
 pytestmark = pytest.mark.sqlite_only
@@ -32,6 +33,33 @@ async def test_playing_on_a_phone_by_tap_and_key(line, visit):
     await page.keyboard.press("s")
     await expect(message).not_to_have_text(second)
     assert line.column("SELECT label FROM labels ORDER BY id") == ["positive", None]
+
+
+async def test_choosing_several_of_200_answers_on_a_phone(line, visit):
+    await hear(line, slang_messages(4))
+    codes = ["Café fees", *(f"reason {n}" for n in range(199))]
+    line.database.transact(lambda session: add_question(session, "why", "Why?", codes, None, several=True))
+    page = await visit(line, "/label", "analyst", phone=True)
+    await page.get_by_label("English").check()
+    await page.get_by_role("button", name="Start playing").click()
+    await expect(page.get_by_role("button", name="None of these")).to_be_in_viewport(ratio=1)
+    assert await page.evaluate("document.documentElement.scrollWidth") == 360
+
+    message, finder = page.locator(".message"), page.get_by_label("Find an answer")
+    first = await message.inner_text()
+    await finder.press_sequentially("reason 198")
+    await page.get_by_label("reason 198").check()
+    await finder.fill("cafe")
+    await finder.press("Enter")
+    await page.get_by_role("button", name="Done").click()
+    await expect(message).not_to_have_text(first)
+    assert line.column("SELECT answer FROM answer_log ORDER BY 1") == ["Café fees", "reason 198"]
+
+    await page.goto("/learning/labels?question=why&answer=reason+198")
+    await page.get_by_text("Café fees; reason 198").last.click()
+    await page.get_by_role("checkbox", name="Café fees").uncheck()
+    await page.get_by_role("button", name="Save").click()
+    await expect(page.locator("summary", has_text="Reason 198")).to_have_text("Reason 198")
 
 
 async def test_an_analyst_changes_a_label_on_a_phone(line, visit):

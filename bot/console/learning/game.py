@@ -4,6 +4,7 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 
 from bot.access import ACTOR, allow
+from bot.console.learning.questions import AnswerForm
 from bot.console.pages import posted, redirect, render
 from bot.line import LINE
 from models.accounts import Role
@@ -21,9 +22,8 @@ class Varieties(BaseModel):
     varieties: list[str] = []
 
 
-class Tap(BaseModel):
+class Tap(AnswerForm):
     task: RowNumber = Field(ge=1)
-    label: str | None = None
 
 
 @routes.get("/label")
@@ -58,7 +58,7 @@ async def join(request: web.Request) -> web.Response:
 @players
 async def answer(request: web.Request) -> web.Response:
     tap = await posted(request, Tap)
-    await request.app[LINE].database.write(game.answer, request[ACTOR], tap.task, tap.label)
+    await request.app[LINE].database.write(game.answer, request[ACTOR], tap.task, tap.answer)
     return await _next(request)
 
 

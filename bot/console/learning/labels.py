@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from bot.access import ACTOR, allow
-from bot.console.learning.questions import Ruling, learning_page
+from bot.console.learning.questions import AnswerForm, learning_page
 from bot.console.pages import ID, posted, queried, redirect
 from bot.line import LINE
 from models.accounts import Role
@@ -46,7 +46,7 @@ async def labels(request: web.Request) -> web.Response:
 @routes.post(f"{_LABELS}/{ID}")
 @allow(Role.ANALYST)
 async def change(request: web.Request) -> web.Response:
-    label, task_id = (await posted(request, Ruling)).label, int(request.match_info["id"])
+    label, task_id = (await posted(request, AnswerForm)).answer, int(request.match_info["id"])
     await request.app[LINE].database.write(corrections.rule, task_id, label, request[ACTOR])
     return _back(request, "Saved." if label else "Set aside.")
 

@@ -1,18 +1,22 @@
 """The analysts' pages for questions, disputes and players."""
 
+from functools import partial
+
 from aiohttp import web
 from pydantic import BaseModel
+from sqlalchemy.orm import Session
 
 from bot.access import ACTOR, allow
 from bot.console.pages import ID, posted, redirect, render
 from bot.line import LINE
 from models.accounts import Role
+from models.learning import BETWEEN_CODES
+from services.insights.episodes import all_episodes
 from services.labelling import corrections, review
 from services.labelling.progress import question_progress
 from services.labelling.reliability import FEWEST_CHECKED
 from services.labelling.scores import GUESSING, standings
 from services.questions import catalogue
-from services.questions.answers import remove_question
 from services.questions.samples import FEWEST_AUDITED
 from services.training.runs import FEWEST_LABELS
 
@@ -24,10 +28,23 @@ class QuestionForm(BaseModel):
     prompt: str = ""
     options: str = ""
     asked: bool = False
+    several: bool = False
+    episodes: list[str] = []
 
 
-class Ruling(BaseModel):
+class AnswerForm(BaseModel):
+    """The button that was pressed, and the codes that were ticked. A button with no label gives no answer."""
+
     label: str | None = None
+    codes: list[str] = []
+
+    @property
+    def answer(self) -> str | None:
+        return self.label and BETWEEN_CODES.join([self.label, *self.codes])
+
+
+def episode_names(session: Session) -> list[str]:
+    return [episode.name for episode in all_episodes(session)]
 
 
 async def learning_page(request: web.Request, name: str, **context: object) -> web.Response:
@@ -43,6 +60,7 @@ async def overview(request: web.Request) -> web.Response:
         request,
         "questions",
         standings=found,
+        episodes=await request.app[LINE].database.read(episode_names),
         fewest_labels=FEWEST_LABELS,
         fewest_audited=FEWEST_AUDITED,
         fewest_checked=FEWEST_CHECKED,
@@ -53,27 +71,11 @@ async def overview(request: web.Request) -> web.Response:
 @allow(Role.ANALYST)
 async def add_question(request: web.Request) -> web.Response:
     form = await posted(request, QuestionForm)
+    add = partial(catalogue.add_question, several=form.several, episodes=form.episodes)
     await request.app[LINE].database.write(
-        catalogue.add_question, form.name, form.prompt, form.options.splitlines(), request[ACTOR]
+        add, form.name, form.prompt, form.options.splitlines(), request[ACTOR]
     )
     return redirect("/learning", "Added. Players are asked it from now on.")
-
-
-@routes.post("/learning/questions/{key:\\w+}")
-@allow(Role.ANALYST)
-async def change_question(request: web.Request) -> web.Response:
-    form, key = await posted(request, QuestionForm), request.match_info["key"]
-    await request.app[LINE].database.write(
-        catalogue.change_question, key, form.prompt, form.options.splitlines(), form.asked
-    )
-    return redirect("/learning", "Saved.")
-
-
-@routes.post("/learning/questions/{key:\\w+}/remove")
-@allow(Role.ANALYST)
-async def remove(request: web.Request) -> web.Response:
-    await remove_question(request.app[LINE].database, request.match_info["key"], request[ACTOR])
-    return redirect("/learning", "The question is gone, with its labels and answers.")
 
 
 @routes.get("/learning/disputes")
@@ -86,7 +88,7 @@ async def disputes(request: web.Request) -> web.Response:
 @routes.post(f"/learning/disputes/{ID}")
 @allow(Role.ANALYST)
 async def rule(request: web.Request) -> web.Response:
-    label = (await posted(request, Ruling)).label
+    label = (await posted(request, AnswerForm)).answer
     await request.app[LINE].database.write(
         corrections.settle_dispute, int(request.match_info["id"]), label, request[ACTOR]
     )

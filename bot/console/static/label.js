@@ -35,7 +35,12 @@ game.addEventListener("submit", async (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  // A key that is held down must not answer card after card.
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  game.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key.toLowerCase())}"]`)?.click();
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches(".finder")) return;
+  if (event.key === "Enter" && event.target.matches("a, button")) return;
+  const finder = event.key === "/" && game.querySelector(".finder");
+  const control = finder || game.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key.toLowerCase())}"]`);
+  if (!control) return;
+  event.preventDefault();
+  if (finder) finder.focus();
+  else if (!event.repeat) control.click(); // a key that is held down must not answer card after card
 });

@@ -84,7 +84,7 @@ def design_of(texts: Sequence[str], lexicon: Lexicon) -> tuple[Terms, Design]:
     def spelt(bags: Bags) -> Any:
         columns = np.searchsorted(terms, bags.terms).clip(max=len(terms) - 1).astype(np.int32)
         ends = np.append(bags.starts, len(columns)).astype(np.int32)
-        values = _term_values(bags, lexicon) * (terms[columns] == bags.terms)
+        values = term_values(bags, lexicon) * (terms[columns] == bags.terms)
         return sparse.csr_array((values, columns, ends), (len(bags.lengths), len(terms)))
 
     return terms, Design(
@@ -175,7 +175,7 @@ class Classifier:
     def _batch_scores(self, texts: Sequence[str], encoded: Floats | None) -> NDArray[Any]:
         bags = self._lexicon.bags(texts)
         found, places = self._places.find(as_hashes(bags.terms))
-        values = _term_values(bags, self._lexicon) * found
+        values = term_values(bags, self._lexicon) * found
         scores: NDArray[Any] = np.empty((len(texts), len(self._bias)))
         # Text by text, since a row of 200 weights for each of a batch's terms would take 100 MB.
         for row, start, end in zip(scores, bags.starts, bags.starts + bags.lengths, strict=True):
@@ -205,7 +205,7 @@ def _check_size(texts: Sequence[str], labels: int) -> None:
         )
 
 
-def _term_values(bags: Bags, lexicon: Lexicon) -> Floats:
+def term_values(bags: Bags, lexicon: Lexicon) -> Floats:
     """Signs are scaled apart from the letters, or one emoji would be lost among a hundred other terms."""
     is_sign = kinds(bags.terms) == TermKind.SIGN
     groups = 2 * owners(bags.lengths) + is_sign

@@ -105,9 +105,7 @@ async def test_training_replaces_a_model_that_is_damaged(line, analyst):
 @pytest.mark.sqlite_only
 async def test_a_question_can_gain_answers_and_leave_the_game(line, analyst):
     await hear(line, ["the doctor was lovely and explained everything"])
-    await analyst.post(
-        "/learning/questions/visit", data={"prompt": "How?", "options": "great", "asked": "on"}
-    )
+    await analyst.post("/learning/questions/visit/codes", data={"options": "great"})
     ama = await Player.joined(line, "ama")
     assert ama.card.options == ["good", "bad", "so-so", "great"]
     await analyst.post("/learning/questions/visit", data={"prompt": "How?"})

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.linear_model import Ridge
 
 from services.language.dictionary import DictionaryEntry
 from services.language.errors import Refusal
 from services.language.meaning import space
-from services.language.meaning.classifier import MAX_LABELS, Classifier, train, train_several
+from services.language.meaning.classifier import MAX_LABELS, Classifier, design_of, train, train_several
 from services.language.meaning.lexicon import Lexicon
+from services.language.ml.ridge import fit_ridge
 from services.language.pack import Pack
 
 TOPICS = {
@@ -174,6 +176,19 @@ def test_the_encoder_is_heard_where_there_is_a_vector_and_costs_nothing_where_th
 
     encoded[:20] = 0
     assert not Classifier(train(texts, labels, lexicon, encoded), lexicon).encoder_version
+
+
+@pytest.mark.parametrize("most_inverted", [0, 5000])
+def test_either_solver_gives_what_scikit_learn_does(lexicon, monkeypatch, most_inverted):
+    monkeypatch.setattr("services.language.ml.ridge._MOST_INVERTED", most_inverted)
+    rng, (_, design) = np.random.default_rng(0), design_of(messages(60)[0], lexicon)
+    targets, weights = rng.random((60, 40), np.float32).round(), rng.random(60, np.float32) + 0.5
+    rows, seen = np.hstack([design.sparse.toarray(), design.dense]), np.arange(60) % 5 > 0
+
+    fit = fit_ridge(design, targets, weights, np.arange(60) % 5, [0])
+    whole, trial = (Ridge(2).fit(rows[some], targets[some], weights[some]) for some in (slice(None), seen))
+    assert design @ fit.weights + fit.bias == pytest.approx(whole.predict(rows), abs=0.01)
+    assert fit.held_out[~seen] == pytest.approx(trial.predict(rows[~seen]), abs=0.01)
 
 
 def test_a_text_may_have_several_labels_or_none(lexicon):

@@ -10,7 +10,7 @@ NEW_VENV := $(shell test -x $(BIN)/python && test ! -e .venv/.unfinished || echo
 demo: .venv/.product
 	$(BIN)/oletalk demo
 
-# OPTIONS="--postgres --browser --lstm --deploy --encoder" adds the tests that need more than Python.
+# OPTIONS="--postgres --browser --lstm --deploy --encoder --office" adds the tests that need more than Python.
 test: .venv/.test
 	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet $(OPTIONS)
 

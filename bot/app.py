@@ -36,7 +36,7 @@ PROVIDERS = web.AppKey("providers", list[Provider])
 
 def connect_providers(wiring: Wiring) -> list[Provider]:
     """An SDK that is not used is never imported."""
-    return [pkgutil.resolve_name(adapter)(wiring, secret) for adapter, secret in wiring.settings.adapters()]
+    return [pkgutil.resolve_name(on.adapter)(wiring, secret) for on, secret in wiring.settings.adapters()]
 
 
 def create_app(settings: Settings, *, practice: bool = False, analysing: bool = True) -> web.Application:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, StrEnum, auto
-from typing import NotRequired, Protocol, TypedDict
+from typing import NotRequired, Protocol, TypedDict, runtime_checkable
 
 from models.log import Kind, Origin, Status
 
@@ -13,6 +13,9 @@ CHANNEL_NAMES = {
     "whatsapp": "WhatsApp",
     "telegram": "Telegram",
     "africastalking": "SMS (Africa's Talking)",
+    "meta": "WhatsApp (Meta)",
+    "android": "SMS (Android phone)",
+    "kannel": "SMS (Kannel)",
     "practice": "Practice phone",
     "import": "Imported",
 }
@@ -53,6 +56,7 @@ class Inbound:
     reply_token: str | None = None
     intent: Intent | None = None  # when the provider, or a command, says so
     wants_welcome: bool = False
+    from_a_menu: bool = False  # the app's own word, such as "help", and so no plea
     ids_vary: bool = False  # the provider's list may give this message another id than its callback does
     other_addresses: tuple[str, ...] = ()  # that the provider says are the sender's too
 
@@ -121,6 +125,7 @@ class Rules:
     per_second: float
     max_length: int
     billed_by_sms_part: bool = False
+    reports_delivery: bool = True
     contact_gap: float = 0  # seconds between two sends to one contact
     window: timedelta | None = None  # how long after the contact's latest message a reply is allowed
     takes_templates: bool = False  # which the window does not bind
@@ -143,3 +148,11 @@ class Channel(Protocol):
 
     async def fetch(self, reference: str) -> tuple[str, bytes]:
         """The content type and bytes of an attachment. Raises `NotFound` if it is gone."""
+
+
+@runtime_checkable
+class Watched(Protocol):
+    """A channel that can stop without a word, as a phone with a flat battery does."""
+
+    async def outage(self) -> str | None:
+        """What is wrong just now and what to check, in our words. It is asked twice a minute."""

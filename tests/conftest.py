@@ -13,8 +13,14 @@ from aiohttp.test_utils import TestServer
 
 from tests.fakes.providers import FakeProviders
 
-# Each needs more than Python: Chromium, TensorFlow, the servers that deploy/ sets up, and the encoder.
-OPTIONAL_FOLDERS = {"browser": "--browser", "lstm": "--lstm", "deploy": "--deploy", "encoder": "--encoder"}
+# Each needs more than Python: Chromium, TensorFlow, Caddy and Kannel, the encoder, and LibreOffice.
+OPTIONAL_FOLDERS = {
+    "browser": "--browser",
+    "lstm": "--lstm",
+    "deploy": "--deploy",
+    "encoder": "--encoder",
+    "office": "--office",
+}
 
 
 os.environ["OLETALK_ENCODER"] = "off"  # for fixtures that start before `own_settings`
@@ -158,10 +164,11 @@ async def start_line(database_url, skip_migrating, providers):
 
     async with AsyncExitStack() as cleanup:
 
-        async def start(*, practice=False, analysing=False, **changes):
-            port = free_port()
+        async def start(*, practice=False, analysing=False, gateways=(), port=None, **changes):
+            port = port or free_port()
             url = f"http://127.0.0.1:{port}"
-            settings = Settings(**{**providers.settings(), "public_url": url, **changes})
+            addresses = {"public_url": url, "kannel_callback_url": url}
+            settings = Settings(**{**providers.settings(*gateways), **addresses, **changes})
             skip_migrating()
             app = create_app(settings, practice=practice, analysing=analysing)
             server = await cleanup.enter_async_context(TestServer(app, port=port))

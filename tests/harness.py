@@ -15,6 +15,7 @@ from bot.line import LINE
 from models.accounts import CredentialKind, Role
 from services.accounts import credentials, users
 from services.core.preferences import Identity
+from tests.fakes.gateways import android_request, kannel_request, meta_request
 from tests.fakes.providers import TELEGRAM_SECRET, twilio_signature
 
 LINE_NUMBER = "+15005550006"
@@ -77,6 +78,15 @@ class RunningLine:
         with self.database.reading() as session:
             secret = Identity.load(session).hashed("africastalking callbacks")
         return await self.http.post(f"/hooks/africastalking/{secret}/{callback}", data=form)
+
+    async def meta(self, news):
+        return await self.http.post("/hooks/meta", **meta_request(news))
+
+    async def android(self, event):
+        return await self.http.post("/hooks/android", **android_request(event))
+
+    async def kannel(self, text):
+        return await self.http.post("/hooks/kannel", **kannel_request(text))
 
     async def sms(self, text, sender=SENDER, **fields):
         """Text the line, and return the conversation's id."""

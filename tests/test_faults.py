@@ -23,15 +23,25 @@ from services.accounts.users import create_token
 from services.core.preferences import Identity
 from services.outbox import ledger, sender
 from services.outbox.auto_reply_settings import Introduction
+from tests.fakes import gateways
 from tests.fakes.providers import HANG
 from tests.harness import LINE_NUMBER, eventually, telegram_message, twilio_form, twilio_signature
 from tests.processes import Server
 
-CONTACTS = 30
+CONTACTS = 15
 MISBEHAVIOUR = {
     "twilio": [(429, {"code": 20429, "message": ""}), (500, {"code": 20500, "message": ""}), HANG],
     "telegram": [(429, {"ok": False, "description": "", "parameters": {"retry_after": 1}}), (502, {}), HANG],
     "africastalking": [(201, {"SMSMessageData": {"Recipients": [{"statusCode": 501}]}}), (500, {}), HANG],
+    "meta": [gateways.meta_error(400, 130429), gateways.meta_error(500, 131000), HANG],
+    "android": [(503, {}), (500, {}), HANG],
+    "kannel": [(503, "Sendsms disabled"), (500, ""), HANG],
+}
+# These keep no list. They offer a message again until the line takes it.
+INSISTENT = {
+    "meta": lambda words, sender: gateways.meta_request(gateways.meta_text(words, sender[1:])),
+    "android": lambda words, sender: gateways.android_request(gateways.android_text(words, sender)),
+    "kannel": lambda words, sender: gateways.kannel_request(gateways.kannel_text(words, sender)),
 }
 
 
@@ -42,7 +52,7 @@ def no_introductions(database):
 
 
 class World:
-    """Providers that offer each message once and never again, and moderators who keep replying."""
+    """Providers that keep offering messages, and moderators who keep replying."""
 
     def __init__(self, server, providers, http, secret):
         self.server, self.providers, self.http, self.secret = server, providers, http, secret
@@ -50,13 +60,17 @@ class World:
         self.numbers = count(1)
         self.offered = []
         self.accepted_replies = []
+        self.untaken = {provider: [] for provider in INSISTENT}
 
     async def offer(self, provider):
         number = next(self.numbers)
         words, contact = f"question {number}", self.random.randrange(CONTACTS)
         sender = f"+2547000000{contact:02d}"
         self.offered.append(words)
-        if provider == "telegram":
+        if provider in INSISTENT:
+            self.untaken[provider].append(INSISTENT[provider](words, sender))
+            await self.insist(provider)
+        elif provider == "telegram":
             self.providers.updates.append(
                 {"update_id": number, "message": telegram_message(number, words, contact + 1)}
             )
@@ -70,6 +84,14 @@ class World:
             url = f"{self.server.url}/hooks/africastalking/{self.secret}/messages"
             await self.post(url, data=form | {"id": str(uuid.uuid4())})
 
+    async def insist(self, provider):
+        url, untaken = f"{self.server.url}/hooks/{provider}", self.untaken[provider]
+        if await self.post(url, **untaken[-1]) == 200:
+            statuses = await asyncio.gather(*(self.post(url, **request) for request in untaken[:-1]))
+            untaken[:] = [
+                request for request, status in zip(untaken, statuses, strict=False) if status != 200
+            ]
+
     async def post(self, url, **request):
         with suppress(ClientError):
             async with self.http.post(url, **request) as response:
@@ -78,17 +100,20 @@ class World:
     async def keep_texting(self, provider):
         while True:
             await self.offer(provider)
-            await asyncio.sleep(0.03)
+            await asyncio.sleep(0.06)
+
+    async def reply(self, conversation):
+        words = f"answer {next(self.numbers)}"
+        url = f"{self.server.url}/api/v1/conversations/{conversation}/replies"
+        request = {"json": {"text": words}, "headers": {"Idempotency-Key": words}}
+        while (status := await self.post(url, **request)) in (None, 503):  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+        if status == 202:
+            self.accepted_replies.append(words)
 
     async def keep_replying(self):
         while True:
-            words = f"answer {next(self.numbers)}"
-            url = f"{self.server.url}/api/v1/conversations/{self.random.randint(1, 2 * CONTACTS)}/replies"
-            request = {"json": {"text": words}, "headers": {"Idempotency-Key": words}}
-            while (status := await self.post(url, **request)) in (None, 503):  # noqa: ASYNC110
-                await asyncio.sleep(0.1)
-            if status == 202:
-                self.accepted_replies.append(words)
+            await self.reply(self.random.randint(1, 4 * CONTACTS))
             await asyncio.sleep(0.1)
 
     def misbehave(self):
@@ -106,11 +131,14 @@ async def test_no_message_is_lost_or_doubled_and_no_reply_is_sent_twice(
     kills = request.config.getoption("--kills")
     token = database.transact(lambda session: create_token(session, Role.MODERATOR))
     secret = database.transact(Identity.load).hashed("africastalking callbacks")
-    server = await Server(providers.settings() | {"telegram_webhook_secret": None}).start()
+    server = await Server(providers.settings(*INSISTENT) | {"telegram_webhook_secret": None}).start()
     async with ClientSession(headers={"Authorization": f"Bearer {token}"}) as http:
         world = World(server, providers, http, secret)
         for provider in MISBEHAVIOUR:
             await world.offer(provider)
+        await eventually(lambda: len(rows("SELECT id FROM conversations")) == len(MISBEHAVIOUR))
+        await asyncio.gather(*(world.reply(number) for (number,) in rows("SELECT id FROM conversations")))
+        await eventually(lambda: {sent.provider for sent in providers.sent} == MISBEHAVIOUR.keys())
         load = [
             asyncio.create_task(work)
             for work in (*map(world.keep_texting, MISBEHAVIOUR), *(world.keep_replying() for _ in range(3)))
@@ -129,6 +157,9 @@ async def test_no_message_is_lost_or_doubled_and_no_reply_is_sent_twice(
                 answers.clear()
             await server.kill()
             await server.start()
+            for provider in INSISTENT:
+                while world.untaken[provider]:
+                    await world.insist(provider)
 
             analysed = "SELECT text FROM messages WHERE direction = 'in' AND variety IS NOT NULL"
             await eventually(lambda: len(rows(analysed)) >= len(world.offered))

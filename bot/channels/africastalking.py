@@ -1,32 +1,21 @@
 """Africa's Talking SMS. Its SDK blocks and hides HTTP statuses, so this makes the calls itself."""
 
 import asyncio
-import hmac
 import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
-from aiohttp import ClientError, ClientResponseError, ClientSession, web
+from aiohttp import ClientError, ClientResponseError, web
 from multidict import MultiDict, MultiMapping
 
-from bot.channels.provider import (
-    NEVER_LEFT,
-    Wiring,
-    fields_of,
-    is_phone_number,
-    not_connected,
-    required,
-    timeouts,
-)
+from bot.channels.provider import NEVER_LEFT, WebAdapter, Wiring, fields_of, matches, not_connected, required
 from models.log import Origin, Status
 from services.channels import AccountState, Inbound, Outcome, Outgoing, Report, Rules, SendFailure
 from services.core.background_jobs import BackgroundJob
-from services.core.errors import NotFound
-from services.core.preferences import Identity
 from services.intake.reconciliation import LineNumber, keep_reconciled
 from services.intake.storage import store_opt_out
 from services.language.errors import Refusal
@@ -65,28 +54,17 @@ _STATUSES = {"Success": Status.DELIVERED} | dict.fromkeys(
 )
 
 
-class AfricasTalking:
+class AfricasTalking(WebAdapter):
     name = "africastalking"
     channel_names = (name,)
 
     def __init__(self, wiring: Wiring, key: str) -> None:
+        super().__init__(wiring, {"apiKey": key, "Accept": "application/json"})
         self.rules = Rules(wiring.settings.africastalking_sends_per_second, 1600, billed_by_sms_part=True)
-        self._wiring = wiring
         self._username = wiring.settings.africastalking_username or ""
-        self._key = key
         self._api = f"{wiring.settings.africastalking_api_url}/version1"
         self._url = f"{self._api}/messaging"
-        with wiring.database.reading() as session:
-            self._secret = Identity.load(session).hashed("africastalking callbacks")
-
-    @cached_property
-    def _http(self) -> ClientSession:
-        headers = {"apiKey": self._key, "Accept": "application/json"}
-        return ClientSession(headers=headers, timeout=timeouts(), raise_for_status=True)
-
-    @property
-    def channels(self) -> list["AfricasTalking"]:
-        return [self]
+        self._secret = self._identity.hashed("africastalking callbacks")
 
     def routes(self) -> list[web.RouteDef]:
         return [web.post(f"{PATH}/{{secret}}/{{callback:{'|'.join(_CALLBACKS)}}}", self._receive)]
@@ -100,9 +78,7 @@ class AfricasTalking:
 
     async def _receive(self, request: web.Request) -> web.Response:
         # Africa's Talking signs nothing, so the address itself is the credential.
-        if not hmac.compare_digest(
-            request.match_info["secret"].encode(errors="replace"), self._secret.encode()
-        ):
+        if not matches(request.match_info["secret"], self._secret):
             raise web.HTTPForbidden(text="The secret does not match. `oletalk doctor` prints the URLs.")
         form = await fields_of(request)
         match request.match_info["callback"]:
@@ -126,16 +102,13 @@ class AfricasTalking:
                 ):
                     break
 
-    def reaches_a_person(self, address: str) -> bool:
-        return is_phone_number(address)
-
     async def send(self, reply: Outgoing) -> str:
         form = {"username": self._username, "to": reply.to, "from": reply.line, "message": reply.text}
         url, payer = self._url, {"bulkSMSMode": "1"}  # the account
         if reply.reply_token and self._wiring.settings.africastalking_premium:
             url, payer = premium_url(url), {"bulkSMSMode": "0", "linkId": reply.reply_token}
         try:
-            async with self._http.post(url, data=form | payer) as response:
+            async with self._http.post(url, data=form | payer, raise_for_status=True) as response:
                 answer = (await response.json(content_type=None))["SMSMessageData"]
         except NEVER_LEFT:
             raise not_connected() from None
@@ -160,14 +133,13 @@ class AfricasTalking:
     async def account_state(self) -> AccountState:
         """Never `STOPPED`: an account that is billed afterwards can send with no credit."""
         with suppress(ClientResponseError):
-            async with self._http.get(f"{self._api}/user", params={"username": self._username}) as reply:
+            async with self._http.get(
+                f"{self._api}/user", params={"username": self._username}, raise_for_status=True
+            ) as reply:
                 balance = (await reply.json(content_type=None))["UserData"]["balance"]  # as in "KES 17.50"
             if float(re.sub(r"[^0-9.-]", "", balance)) > 0:
                 return AccountState.WORKING
         return AccountState.UNCERTAIN
-
-    async def fetch(self, reference: str) -> tuple[str, bytes]:
-        raise NotFound("Messages on this channel have no attachments.")
 
     async def numbers(self, heard: set[LineNumber]) -> set[LineNumber]:
         return {(self.name, number) for number in self._wiring.settings.africastalking_numbers} or heard
@@ -182,7 +154,7 @@ class AfricasTalking:
 
     async def _page(self, after: int) -> list[dict[str, Any]]:
         async with self._http.get(
-            self._url, params={"username": self._username, "lastReceivedId": after}
+            self._url, params={"username": self._username, "lastReceivedId": after}, raise_for_status=True
         ) as reply:
             return list((await reply.json(content_type=None))["SMSMessageData"]["Messages"])
 
@@ -198,10 +170,6 @@ class AfricasTalking:
             raise Refusal(f"It does not answer at {self._url}. Check the network, and try again.") from None
         base = f"{self._wiring.public_url}{PATH}/{self._secret}"
         return [f"“{title}” callback: {base}/{callback}" for callback, title in _CALLBACKS.items()]
-
-    async def close(self) -> None:
-        if "_http" in vars(self):
-            await self._http.close()
 
 
 def premium_url(url: str) -> str:

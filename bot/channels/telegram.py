@@ -1,7 +1,6 @@
 """Telegram, by webhook or by polling."""
 
 import asyncio
-import hmac
 import logging
 import mimetypes
 import warnings
@@ -15,7 +14,7 @@ from telegram import Bot, error
 from telegram.request import HTTPXRequest
 
 from bot.access import MAX_BODY_BYTES
-from bot.channels.provider import Wiring, attachment_gone, not_connected, timeouts
+from bot.channels.provider import Wiring, attachment_gone, matches, not_connected, timeouts
 from bot.channels.telegram_updates import ADDRESS_PREFIX, Update, translate
 from services.channels import AccountState, Inbound, Outcome, Outgoing, Rules, SendFailure
 from services.core.background_jobs import BackgroundJob
@@ -42,7 +41,7 @@ warnings.filterwarnings("ignore", message=r"Please use 'Bot\.getUpdates'")
 
 class Telegram:
     name = "telegram"
-    rules = Rules(per_second=25, max_length=4096, contact_gap=1)
+    rules = Rules(per_second=25, max_length=4096, reports_delivery=False, contact_gap=1)
 
     def __init__(self, wiring: Wiring, token: str) -> None:
         self._wiring = wiring
@@ -70,8 +69,8 @@ class Telegram:
         return [] if self._secret else [BackgroundJob("polling", self._poll)]
 
     async def _receive(self, request: web.Request) -> web.Response:
-        offered = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "").encode(errors="replace")
-        if not self._secret or not hmac.compare_digest(offered, self._secret.encode()):
+        offered = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "")
+        if not self._secret or not matches(offered, self._secret):
             raise web.HTTPForbidden(text="The secret token does not match.")
         body = await request.clone(client_max_size=MAX_BODY_BYTES).read()
         try:

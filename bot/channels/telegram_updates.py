@@ -127,7 +127,9 @@ def translate(update: Update, bot_id: str, identity: Identity) -> Inbound | None
     inbound.text = "\n".join(filter(None, (event.text or event.caption, formatted)))
     inbound.edited_at = (event.edit_date or event.date) if update.edited_message else None
     if command := _COMMAND.fullmatch(event.text.strip()):
-        inbound.kind, inbound.intent = Kind.COMMAND, _COMMAND_WISHES.get((command[1] or command[2]).lower())
+        word = (command[1] or command[2]).lower()
+        inbound.kind, inbound.intent = Kind.COMMAND, _COMMAND_WISHES.get(word)
+        inbound.from_a_menu = word == "help"
         inbound.wants_welcome = inbound.intent in (Intent.START, None)  # silence is no answer to /help
     elif not event.text and not formatted:
         attachment = _attachment(extras)

@@ -3,7 +3,6 @@
 import asyncio
 import hmac
 import json
-import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property, partial
@@ -20,6 +19,7 @@ from bot.channels.provider import (
     attachment_gone,
     fields_of,
     is_phone_number,
+    is_whatsapp_user_id,
     media_in,
     not_connected,
     required,
@@ -47,7 +47,6 @@ from services.outbox.ledger import record_report
 PATH = "/hooks/twilio"
 RETRY_FRAGMENT = "#rc=3&rp=ct,rt,5xx&rt=4000"  # without it, Twilio never redelivers after a 503
 _WHATSAPP = "whatsapp:"
-_WHATSAPP_USER_ID = re.compile(r"[A-Z]{2}\.[A-Za-z0-9.]{1,140}")  # of someone who may hide their number
 _MOST_MEDIA = 10
 _LIST_SECONDS = 300
 _CHECK_SECONDS = 10
@@ -199,7 +198,7 @@ class _Sender:
         self._prefix = prefix
 
     def reaches_a_person(self, address: str) -> bool:
-        return is_phone_number(address) or bool(self._prefix and _WHATSAPP_USER_ID.fullmatch(address))
+        return is_phone_number(address) or bool(self._prefix and is_whatsapp_user_id(address))
 
     async def send(self, reply: Outgoing) -> str:
         # The reply's id in the callback settles a send whose answer never came.
@@ -263,7 +262,7 @@ def _inbound(form: MultiMapping[str]) -> Inbound:
     if intent := _OPT_OUT_TYPES.get(form.get("OptOutType", "")):  # a Messaging Service, which adds words
         message.intent = _own_keyword(message.text) or intent
     user_id = form.get("ExternalUserId", "").removeprefix(_WHATSAPP)
-    if _WHATSAPP_USER_ID.fullmatch(user_id) and user_id != message.sender:
+    if is_whatsapp_user_id(user_id) and user_id != message.sender:
         message.other_addresses = (user_id,)
     if form.get("Latitude"):
         parts = (form.get(name) for name in ("Label", "Address", "Latitude", "Longitude"))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Finding = tuple[bool, str]
+_MARKS = {True: ("ok", "green"), False: ("FIX", "red"), None: ("DO", "yellow")}
 
 
 @app.command()
@@ -42,9 +43,15 @@ def doctor() -> None:
             findings += _line_findings(session)
         findings.append(encoder_finding())
         findings += asyncio.run(_provider_findings(Wiring(load_settings(), database, Intake(database))))
-    for fine, text in findings:
-        typer.echo(typer.style("ok   " if fine else "FIX  ", fg="green" if fine else "red") + text)
+    for finding in findings:
+        print_finding(*finding)
     raise typer.Exit(0 if all(fine for fine, _ in findings) else 1)
+
+
+def print_finding(fine: bool | None, text: str) -> None:
+    """None is for something that the operator must do now."""
+    mark, colour = _MARKS[fine]
+    typer.echo(typer.style(f"{mark:5}", fg=colour) + text)
 
 
 def _misspelt_settings() -> Iterator[Finding]:
@@ -76,6 +83,7 @@ def _line_findings(session: "Session") -> Iterator[Finding]:
 
 async def _provider_findings(wiring: "Wiring") -> list[Finding]:
     from bot.app import connect_providers
+    from services.channels import Watched
     from services.intake.reconciliation import MessageList, own_numbers
 
     providers = connect_providers(wiring)
@@ -87,11 +95,13 @@ async def _provider_findings(wiring: "Wiring") -> list[Finding]:
             findings += [(True, f"{provider.name}: {step}") for step in await provider.check()]
             if isinstance(provider, MessageList):
                 findings.append(_numbers_finding(provider.name, await own_numbers(wiring.database, provider)))
+            if isinstance(provider, Watched) and (outage := await provider.outage()):
+                raise Refusal(outage)
         except Refusal as refusal:
             findings.append((False, f"{provider.name}: {refusal}"))
         finally:
             await provider.close()
-    if not wiring.settings.public_url and any(provider.name != "telegram" for provider in providers):
+    if not wiring.settings.public_url and any(on.needs_public_url for on, _ in wiring.settings.adapters()):
         findings.append((False, "Set OLETALK_PUBLIC_URL to the https:// address that providers will call."))
     return findings
 

@@ -14,7 +14,7 @@ from services.core.disk import DiskFull, is_disk_full
 from services.language.errors import Refusal
 
 PANELS = {
-    "Run a line": "demo init serve doctor encoder backup sending user token contact replies",
+    "Run a line": "demo init serve doctor test-text encoder backup sending user token contact replies",
     "Study it": "import export sql episode analyst-login",
     "Teach it": "question train rollback reanalyse variety collect",
     "Work on files, with no line": "analyse screen complete restore suggest classify themes consensus",

@@ -102,6 +102,17 @@ def init(
     if is_asking:
         offer_encoder()
     typer.echo("The line is set up. Next: set a provider, run `oletalk doctor`, then `oletalk serve`.")
+    _offer_providers()
+
+
+def _offer_providers() -> None:
+    from bot.settings import load_settings
+
+    settings = load_settings()
+    if not any(settings.adapters()):
+        typer.echo("How will people reach you? Each way has a page of steps:")
+        for offer in settings.unused_adapters():
+            typer.echo(f"  {offer.title}: {offer.guide}")
 
 
 def _set_helpline(database: "Database", text: str | None, *, ask: bool) -> None:

@@ -120,8 +120,9 @@ def _read(session: Session, messages: list[Inbound]) -> list[_Arrival]:
     arrivals = []
     for message, (sender, number) in placed:
         own = quotations.own_words(message.text, sent[number])
-        from_the_menu = message.kind == Kind.COMMAND and message.text.startswith("/help")  # and so no plea
-        found = screen.read(own.text, for_danger=message.origin != Origin.IMPORTED and not from_the_menu)
+        found = screen.read(
+            own.text, for_danger=message.origin != Origin.IMPORTED and not message.from_a_menu
+        )
         intents = _intents(session, message, sender, found) if found.request or message.intent else ()
         if message.kind == Kind.TEXT and own.is_reaction:
             message.kind = Kind.REACTION

@@ -1,4 +1,4 @@
-"""Telling the team of what cannot wait: an urgent thread that nobody has claimed, or a paused channel.
+"""Telling the team of what cannot wait: an unclaimed urgent thread, or a paused or quiet channel.
 
 An alert never holds a message's text, a pseudonym or an address.
 """
@@ -22,12 +22,13 @@ from models.log import Conversation, InboxRank, State
 from services.channels import CHANNEL_NAMES
 from services.core.errors import Unavailable
 from services.core.preferences import Preferences, Profile
+from services.operations.outages import Outages
 from services.outbox import pauses
 
 RETRY_AFTER = timedelta(seconds=30)
 _AT_ONCE = 1000
 _LINKS_SHOWN = 5
-_URGENT, _PAUSED = "urgent ", "paused "
+_URGENT, _PAUSED, _QUIET = "urgent ", "paused ", "quiet "
 
 
 class Target(StrEnum):
@@ -61,6 +62,7 @@ class Bulletin(NamedTuple):
     text: str
     urgent: tuple[int, ...] = ()
     paused: tuple[str, ...] = ()
+    quiet: tuple[str, ...] = ()
 
 
 Deliver = Callable[[Target, str, Bulletin], Awaitable[None]]
@@ -103,6 +105,7 @@ def _changes(session: Session) -> tuple[list[Key], list[Key]]:
         or_(Conversation.held_until.is_(None), Conversation.held_until < now()),
     )
     causes = [f"{_PAUSED}{pause.channel}" for pause in pauses.current(session)]
+    causes += (f"{_QUIET}{channel}" for channel in Outages.load(session).reasons)
     causes += (f"{_URGENT}{number}" for number in session.scalars(unclaimed))
     wanted = set(product(causes, map(str, Alerting.load(session).targets)))
     known = {(cause, target) for cause, target in session.execute(select(Alert.cause, Alert.target))}
@@ -118,7 +121,7 @@ def _note(session: Session, begun: Collection[Key], ended: Collection[Key]) -> N
 def _due(session: Session, target: Target) -> list[str]:
     """The team's wait is added here and never stored, so that a change applies to what already waits."""
     waited = Alert.due_at <= now() - timedelta(minutes=Alerting.load(session).after_minutes)
-    needs_no_wait = Alert.cause.startswith(_PAUSED) | Alert.problem.is_not(None)
+    needs_no_wait = ~Alert.cause.startswith(_URGENT) | Alert.problem.is_not(None)
     due = select(Alert.cause).where(Alert.target == target, Alert.due_at <= now(), waited | needs_no_wait)
     return list(session.scalars(due.order_by(Alert.due_at).limit(_AT_ONCE)))
 
@@ -141,4 +144,9 @@ def _bulletin(session: Session, causes: Collection[str], public_url: str | None)
     for pause in paused:
         where = (CHANNEL_NAMES | {pauses.EVERY_CHANNEL: "every channel"}).get(pause.channel, pause.channel)
         lines += (f"{name}: Sending is paused on {where}. {pause.reason}", f"{site}/admin/channels")
-    return Bulletin("\n".join(lines), tuple(urgent), tuple(pause.channel for pause in paused))
+    reasons = Outages.load(session).reasons
+    quiet = tuple(channel for channel in reasons if f"{_QUIET}{channel}" in causes)
+    for channel in quiet:
+        where = CHANNEL_NAMES.get(channel, channel)
+        lines += (f"{name}: {where} has gone quiet. {reasons[channel]}", f"{site}/admin/channels")
+    return Bulletin("\n".join(lines), tuple(urgent), tuple(pause.channel for pause in paused), quiet)

@@ -66,8 +66,8 @@ def hold_after_restore(session: Session, *, consent_reapplied: bool = False) -> 
         "`oletalk backup reapply` with it."
     )
     warning = (
-        f"The line was restored from a backup {end}. {consent} Later replies, account changes and Telegram "
-        "messages are not in it. SMS and WhatsApp messages are recovered from the providers' lists. "
+        f"The line was restored from a backup {end}. {consent} Later replies and account changes are not "
+        "in it. Later messages are recovered only on Twilio and Africa's Talking, which keep lists of them. "
         f"Unsent replies marked as unknown: {len(unsent)}."
     )
     if cancelled := cancel_after_restore(session):

@@ -1,4 +1,7 @@
-"""Twilio, Telegram and Africa's Talking, played on loopback for the real SDKs to call."""
+"""Twilio, Telegram and Africa's Talking, played on loopback for the real SDKs to call.
+
+Those that carry a team's own number are in `gateways`.
+"""
 
 import asyncio
 import json
@@ -12,6 +15,8 @@ from urllib.parse import parse_qsl
 from aiohttp import ClientSession, encode_basic_auth, web
 from twilio.request_validator import RequestValidator
 from yarl import URL
+
+from tests.fakes.gateways import GATEWAYS, FakeGateways
 
 TWILIO_ACCOUNT = "AC" + "0" * 32
 TWILIO_TOKEN = "twilio-test-token"
@@ -43,6 +48,8 @@ def twilio_signature(url, form):
 
 
 def _answer(status, body):
+    if isinstance(body, str):
+        return web.Response(status=status, text=body)
     return web.json_response(body, status=status)
 
 
@@ -61,7 +68,8 @@ class FakeProviders:
     def __init__(self):
         self.requests = []  # every send that arrived, refused or not
         self.sent = []  # those that were accepted
-        self.answers = {name: deque() for name in ("twilio", "telegram", "africastalking")}
+        self.answers = {name: deque() for name in ("twilio", "telegram", "africastalking", *GATEWAYS)}
+        self.gateways = FakeGateways(self)
         self.twilio_list = []
         self.twilio_webhooks = {}  # of each number on the account
         self.twilio_stopped = set()  # the person's number and the line's
@@ -88,16 +96,17 @@ class FakeProviders:
             web.get(messages + "/{sid}/Media/ME1", self._twilio_medium),
             web.get("/storage/1", self._stored_picture),
             web.post("/bot{token}/{method}", self._telegram),
-            web.get("/file/bot{token}/files/{name}", self._picture),
+            web.get("/file/bot{token}/files/{name}", self.picture),
             web.post("/version1/messaging", self._africastalking_send),
             web.get("/version1/messaging", self._africastalking_list),
             web.get("/version1/user", self._africastalking_user),
+            *self.gateways.routes(),
         ])  # fmt: skip
         app.on_shutdown.append(self._release)
         return app
 
-    def settings(self):
-        return {
+    def settings(self, *gateways):
+        return self.gateways.settings(*gateways) | {
             "twilio_account_sid": TWILIO_ACCOUNT,
             "twilio_auth_token": TWILIO_TOKEN,
             "twilio_api_url": self.url,
@@ -139,6 +148,9 @@ class FakeProviders:
 
     async def _release(self, app):
         self.answer_at_last()
+
+    async def take(self, provider, to, text, form, id, accepted, refusal=None):
+        return await self._send(Sent(provider, to, text, form, id), accepted, refusal)
 
     async def _send(self, sent, accepted, refusal=None):
         self.requests.append(sent)
@@ -189,9 +201,9 @@ class FakeProviders:
     async def _stored_picture(self, request):
         if "Authorization" in request.headers:
             raise web.HTTPBadRequest
-        return await self._picture(request)
+        return await self.picture(request)
 
-    async def _picture(self, request):
+    async def picture(self, request):
         return web.Response(body=PICTURE, content_type="image/png")
 
     async def _telegram(self, request):

@@ -19,6 +19,7 @@ from services.inbox.conversation_list import RowNumber
 from services.intake.reconciliation import watermarks
 from services.operations import alerts
 from services.operations.health import vitals
+from services.operations.outages import Outages
 from services.outbox import pauses
 from services.outbox.auto_reply_settings import AutoReplySettings
 from services.privacy.large_deletions import Hold
@@ -63,7 +64,15 @@ async def channels_page(request: web.Request) -> web.Response:
     line = request.app[LINE]
     paused = {pause.channel: pause for pause in await line.database.read(pauses.current)}
     figures = {"vitals": await line.database.read(vitals), "marks": await line.database.read(watermarks)}
-    return await settings_page(request, "channels", channels=line.channels, paused=paused, **figures)
+    return await settings_page(
+        request,
+        "channels",
+        channels=line.channels,
+        paused=paused,
+        quiet=(await line.database.read(Outages.load)).reasons,
+        offers=line.settings.unused_adapters(),
+        **figures,
+    )
 
 
 @routes.post("/admin/channels/resume")
@@ -89,6 +98,7 @@ async def banners(request: web.Request) -> web.Response:
     state = await request.app[LINE].database.read(
         lambda session: {
             "paused": pauses.current(session),
+            "quiet": Outages.load(session).reasons,
             "problems": alerts.problems(session),
             "held_messages": Hold.load(session).messages,
             "has_target": bool(alerts.Alerting.load(session).targets),

@@ -6,6 +6,7 @@ import random
 from bot.app import PROVIDERS
 from models.base import now
 from services.intake.reconciliation import reconcile
+from tests.fakes.gateways import GATEWAYS, android_text, meta_message, meta_text
 from tests.harness import SENDER, telegram_message
 
 ROUNDS = 60
@@ -88,3 +89,29 @@ async def test_a_spoilt_entry_in_the_list_hides_no_other(start_line, providers):
     await reconcile(line.database, next(p for p in line.app[PROVIDERS] if p.name == "africastalking"))
 
     assert line.value("SELECT count(*) FROM originals WHERE text = 'sound'") == ROUNDS
+
+
+async def test_a_spoilt_part_of_metas_batch_costs_no_other(start_line):
+    line, chance = await start_line(gateways=GATEWAYS), random.Random(0)
+    parts = {
+        "image": {"id": "1", "caption": "a"},
+        "location": {"latitude": 1, "name": "a"},
+        "contacts": [{"name": {"formatted_name": "A"}, "phones": [{"phone": "1"}]}],
+        "interactive": {"type": "list_reply", "list_reply": {"title": "a"}},
+        "edit": {"original_message_id": "wamid.1", "message": {"type": "text", "text": {"body": "a"}}},
+        "system": {"type": "user_changed_number", "wa_id": "254700000002", "user_id": "KE.2"},
+    }
+    news = {"messages": [], "statuses": [], "user_preferences": []}
+    for _ in range(3 * ROUNDS):
+        news["messages"] += [spoilt(meta_message(*chance.choice(list(parts.items()))), chance)]
+        news["messages"] += meta_text("sound")["messages"]
+    for _ in range(ROUNDS // 2):
+        news["statuses"] += [spoilt({"id": "1", "status": "failed", "errors": [{"code": 4}]}, chance)]
+        news["user_preferences"] += [spoilt({"wa_id": "254700000003", "value": "stop"}, chance)]
+
+    assert (await line.meta(news)).ok
+
+    assert line.value("SELECT count(*) FROM originals WHERE text = 'sound'") == 3 * ROUNDS
+    for number in range(ROUNDS):
+        event = spoilt(android_text(f"no. {number}"), chance)
+        assert (await line.android(event)).status in (200, 400), event

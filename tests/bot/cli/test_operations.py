@@ -20,6 +20,15 @@ from services.operations.backups import back_up
 from services.operations.startup import open_database
 from services.practice import history
 from tests.commands import oletalk, printed
+from tests.fakes.gateways import (
+    GATEWAYS,
+    android_request,
+    android_text,
+    kannel_request,
+    kannel_text,
+    meta_request,
+    meta_text,
+)
 from tests.fakes.providers import TELEGRAM_TOKEN
 from tests.files import spoil
 from tests.harness import eventually, twilio_form, twilio_signature
@@ -30,7 +39,7 @@ PASSWORD = "a long enough password"
 
 def use(monkeypatch, settings):
     for name, value in settings.items():
-        monkeypatch.setenv(f"OLETALK_{name.upper()}", value)
+        monkeypatch.setenv(f"OLETALK_{name.upper()}", str(value))
 
 
 def test_init_asks_again_after_a_wrong_answer_and_keeps_its_answers_when_rerun(database):
@@ -61,7 +70,7 @@ def test_init_asks_again_after_a_wrong_answer_and_keeps_its_answers_when_rerun(d
 
 @pytest.mark.sqlite_only
 async def test_doctor_prints_the_urls_to_paste_and_names_what_is_wrong(providers, monkeypatch):
-    use(monkeypatch, providers.settings() | {"public_url": "https://line.example.org/"})
+    use(monkeypatch, providers.settings(*GATEWAYS) | {"public_url": "https://line.example.org/"})
     monkeypatch.setenv("OLETALK_TELEGRAM_TOKEN", "1:wrong-token")
     monkeypatch.setenv("OLETALK_AFRICASTALKING_NUMBERS", "20880")
     await asyncio.to_thread(Path(".env").write_text, "OLETALK_TWILO_NUMBERS=1\n")
@@ -74,6 +83,9 @@ async def test_doctor_prints_the_urls_to_paste_and_names_what_is_wrong(providers
     assert "fetched for 20880" in result.output
     assert "ignored. Did you mean OLETALK_TWILIO_NUMBERS?" in result.output
     assert "FIX  telegram" in result.output
+    assert "ok   meta: “Callback URL”: https://line.example.org/hooks/meta" in result.output
+    assert "FIX  android: The phone has not called the line yet." in result.output
+    assert "ok   kannel" in result.output
     assert "oletalk init" in result.output
     assert "wrong-token" not in result.output
 
@@ -145,7 +157,7 @@ async def test_health_is_open_and_metrics_need_a_token(line):
 @pytest.mark.sqlite_only
 async def test_logs_hold_no_text_address_or_secret_and_sigterm_ends_cleanly(providers, tmp_path):
     token = TELEGRAM_TOKEN + "-refused"
-    settings = providers.settings() | {
+    settings = providers.settings(*GATEWAYS) | {
         "telegram_token": token,
         "telegram_webhook_secret": "",
         "log_level": "debug",
@@ -156,6 +168,12 @@ async def test_logs_hold_no_text_address_or_secret_and_sigterm_ends_cleanly(prov
         async with ClientSession() as http:
             assert (await http.post(url, data=form, headers=twilio_signature(url, form))).status == 200
             await http.post(f"{server.url}/hooks/africastalking/guessed-secret/messages", data=form)
+            for name, request in (
+                ("meta", meta_request(meta_text(form["Body"]), meta_text(form["Body"], None))),
+                ("android", android_request(android_text(form["Body"]))),
+                ("kannel", kannel_request(kannel_text(form["Body"]))),
+            ):
+                assert (await http.post(f"{server.url}/hooks/{name}", **request)).ok
         await eventually(lambda: "job.failed" in (tmp_path / "log").read_text())
         assert await server.stop() == 0
 
@@ -165,7 +183,11 @@ async def test_logs_hold_no_text_address_or_secret_and_sigterm_ends_cleanly(prov
         form["From"][1:],
         token,
         "guessed-secret",
-        settings["twilio_auth_token"],
+        *(
+            value
+            for name, value in settings.items()
+            if value and name.endswith(("token", "secret", "password", "key"))
+        ),
     ):
         assert private not in written
 

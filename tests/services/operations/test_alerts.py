@@ -76,7 +76,7 @@ async def test_a_running_line_alerts_both_targets_without_the_text(start_line, w
     thread = await line.sms(DANGER)
     await eventually(lambda: webhook.taken and line.providers.sent)
     text = f"Oletalk: An urgent conversation is waiting, unclaimed.\n{line.url}/inbox/{thread}"
-    assert webhook.taken == [{"text": text, "urgent": [thread], "paused": []}]
+    assert webhook.taken == [{"text": text, "urgent": [thread], "paused": [], "quiet": []}]
     assert [(sent.to, sent.text) for sent in line.providers.sent] == [(CHAT, text)]
     assert line.outgoing() == []
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import Boolean, ForeignKey, Index, literal_column
 from sqlalchemy.orm import Mapped, mapped_column
 
 from models.accounts import User
@@ -64,3 +64,7 @@ class FieldValue(Base):
     user_id: Mapped[int | None] = mapped_column(ForeignKey(User.id))
     disclosed: Mapped[str | None]  # its band or group, if enough people are alike for analysts to see it
     judged: Mapped[bool]  # whether `disclosed` has been worked out for this value
+
+
+IS_UNJUDGED = literal_column("NOT judged", Boolean)
+"""Spelt as in its index, or SQLite would not use that."""

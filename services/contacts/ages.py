@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from sqlalchemy import ColumnElement, and_, false
 
+from models.base import now
 from models.fields import FieldValue
 
 YEAR = 31_556_952  # seconds
@@ -40,10 +41,17 @@ def minors_born_after(at: datetime) -> int:
     return int(at.timestamp()) - ADULT * YEAR - YEAR // 2
 
 
-def in_band(name: str, unix_time: ColumnElement[int] | int) -> ColumnElement[bool]:
+def minor_mark(born: int | None) -> str | None:
+    if born is None or born <= minors_born_after(now()):
+        return None
+    return f"Under {ADULT}" if age(born, now()) < ADULT else f"May be under {ADULT}"
+
+
+def in_band(name: str, unix_time: ColumnElement[int] | int, since: int | None = None) -> ColumnElement[bool]:
+    """At that time, or at any time from `since` up to it."""
     if name not in _SPANS:
         return false()
     first, next_first = _SPANS[name]
     old_enough = [FieldValue.born <= unix_time - first * YEAR] if first else []
-    young_enough = [FieldValue.born > unix_time - next_first * YEAR] if next_first else []
+    young_enough = [FieldValue.born > (since or unix_time) - next_first * YEAR] if next_first else []
     return and_(*old_enough, *young_enough)

@@ -21,7 +21,7 @@ class FilterChoices(NamedTuple):
     questions: dict[str, Question]
     dimensions: dict[str, Sequence[str]]
     fields: dict[str, FieldDefinition]
-    groups: dict[str, Sequence[str]]  # of each field, those that enough people are in
+    groups: dict[str, list[str]]  # of each field, those that enough people are in
 
 
 def statistics(session: Session, query: StatisticsQuery) -> Statistics:

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
-from sqlalchemy import exists, not_, or_, select, update
+from sqlalchemy import exists, or_, select, update
 from sqlalchemy.orm import Session
 
 from models.base import now
 from models.batch import batch_of, run_batch
 from models.database import Database
-from models.fields import FieldValue
+from models.fields import IS_UNJUDGED, FieldValue
 from services.contacts.fields import FieldsToken
 from services.core.erasures import latest_erasure
 from services.core.state import JobState
@@ -59,7 +59,7 @@ def _is_due(session: Session) -> bool:
     last = Judged.load(session)
     is_old = not last.at or abs(now() - last.at) > _AT_LEAST_EVERY or last.erasure != latest_erasure(session)
     any_value = exists(FieldValue.contact_id)
-    return bool(session.scalar(select(any_value if is_old else any_value.where(not_(FieldValue.judged)))))
+    return bool(session.scalar(select(any_value if is_old else any_value.where(IS_UNJUDGED))))
 
 
 def _record(session: Session, verdicts: Sequence[Sequence[object]]) -> None:

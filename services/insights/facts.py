@@ -1,6 +1,7 @@
 """Reading blocks as NumPy columns, and finding the rows that a selection takes."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from zoneinfo import ZoneInfo
@@ -10,9 +11,18 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from services.contacts.fields import find_field
-from services.insights.blocks import BY_MODEL, BY_PERSON, UNDATED, Packed, answers_column, code_columns
+from services.core.preferences import Profile
+from services.insights.blocks import (
+    BY_MODEL,
+    BY_PERSON,
+    UNDATED,
+    Blocks,
+    Packed,
+    answers_column,
+    code_columns,
+)
 from services.insights.field_columns import FieldColumn, Numbers, gathered, numbers_in
-from services.insights.selection import CODE, DIMENSIONS, FIELDS, Dimension, Selection, answers_of
+from services.insights.selection import CODE, DIMENSIONS, FIELDS, FILTERS, Dimension, Selection, answers_of
 from services.language.ml.features import runs
 from services.questions.catalogue import VARIETY, Question, find_question
 
@@ -39,9 +49,9 @@ class Facts:
 
     def coded(self, column: str, code: Callable[[str], int]) -> Numbers:
         """Each row's value as `code` numbers it, or 0 where it has none."""
-        parts = [np.zeros(0, np.uint16)]
+        parts, number = [np.zeros(0, np.uint16)], cache(lambda name: 0 if name is None else code(name))
         for names, alike in groupby(self._parts(column), key=itemgetter(1)):
-            codes = np.array([0 if name is None else code(name) for name in names], np.uint16)
+            codes = np.fromiter(map(number, names), np.uint16)
             parts.append(codes.take(np.concatenate([values for values, _ in alike])))
         return np.concatenate(parts)
 
@@ -141,6 +151,15 @@ class Filter:
         if self._end:
             taken &= facts["at"] < int(self._end.timestamp())
         return taken
+
+
+def counted_ids(session: Session, selection: Selection) -> Numbers | None:
+    """Those of the messages that a chart counts, newest first. None while the blocks lag."""
+    if not (blocks := Blocks(session)).up_to_date:
+        return None
+    wanted = Filter(session, selection, Profile.load(session).zone)
+    batches = (Facts(batch, "incoming") for batch in blocks.batches())
+    return np.sort(np.concatenate([facts["id"][wanted.in_window(facts, FILTERS)] for facts in batches]))[::-1]
 
 
 class Join:

@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, SQLColumnExpression, Text, cast, func, not_, select
+from sqlalchemy import ColumnElement, SQLColumnExpression, Text, cast, func, select
 from sqlalchemy.orm import Session
 
-from models.fields import FieldKind, FieldValue
+from models.fields import IS_UNJUDGED, FieldKind, FieldValue
 from services.contacts import ages
 from services.contacts.fields import FieldDefinition, FieldsToken
 from services.insights.blocks import UNDATED
@@ -30,17 +30,20 @@ class FieldColumn:
     """A group's number is its place in `groups`, from 1. It is 0 for a contact with no value."""
 
     def __init__(self, session: Session, field: FieldDefinition) -> None:
-        self.groups, self._field, self._now = field.groups, field, int(time.time())
+        self.groups, self._now = field.groups, int(time.time())
         self._is_age = field.kind == FieldKind.AGE
         self._none = np.int64(_NEVER_BORN) if self._is_age else np.uint16(0)
         kept, version = _kept.setdefault(session.get_bind(), {}), (FieldsToken.load(session), self.groups)
         if field.key not in kept or kept[field.key][0] != version:
-            kept[field.key] = version, self._overlaid(session, np.array([self._none]))
-        self._values = self._overlaid(session, kept[field.key][1], not_(FieldValue.judged))
+            kept[field.key] = (
+                version,
+                self._overlaid(session, np.array([self._none]), FieldValue.field == field.key),
+            )
+        unindexed = FieldValue.field + ""  # or SQLite would walk the whole field, and not the few new values
+        self._values = self._overlaid(session, kept[field.key][1], IS_UNJUDGED, unindexed == field.key)
 
-    def _overlaid(self, session: Session, under: Numbers, *only: ColumnElement[bool]) -> Numbers:
+    def _overlaid(self, session: Session, under: Numbers, *which: ColumnElement[bool]) -> Numbers:
         """The last entry is for any later contact."""
-        which = FieldValue.field == self._field.key, *only
         if self._is_age:
             pairs = select(gathered(FieldValue.contact_id), gathered(FieldValue.born)).where(*which)
             contacts, values = map(numbers_in, session.execute(pairs).one())

@@ -1,5 +1,6 @@
 """The messages behind a figure, masked, newest first."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -9,10 +10,13 @@ from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
 from models.learning import Answer
+from services.insights.figures import is_counted_by_code
 from services.insights.selection import MessageSelection, disclosed, disclosed_fields, log, selected
 from services.packs.live import LiveModels
+from services.questions.catalogue import find_question
 
 _ROWS_AT_ONCE = 2000
+_CANDIDATES_AT_ONCE = 400
 
 
 class MessageQuery(MessageSelection):
@@ -72,6 +76,12 @@ def _latest(session: Session, query: MessageQuery, models: LiveModels | None) ->
     """More than a page, if there are more."""
     wanted = selected(session, query, *log, models=models).order_by(log.id.desc())
     found: list[Row[Any]] = []
+    if (candidates := _candidates(session, query)) is not None:
+        for some in candidates:
+            found += filter(query.keeps, session.execute(wanted.where(log.id.in_(some))))
+            if len(found) > query.limit:
+                break
+        return found
     before, size = query.cursor, query.limit + 1
     while len(found) <= query.limit:
         rows = session.execute((wanted.where(log.id < before) if before else wanted).limit(size)).all()
@@ -80,3 +90,20 @@ def _latest(session: Session, query: MessageQuery, models: LiveModels | None) ->
             break
         before, size = rows[-1].id, max(size, _ROWS_AT_ONCE)
     return found
+
+
+def _candidates(session: Session, query: MessageQuery) -> Iterator[list[int]] | None:
+    """Codes and fields have no index to find a rare mix by, but the dashboard's blocks hold them all."""
+    by_code = query.answer and is_counted_by_code(find_question(session, query.question))
+    if not (query.code or (query.counted and (query.field or by_code))):
+        return None
+    from services.insights.facts import counted_ids  # NumPy would slow the server's start
+
+    code = query.code or (query.answer and f"{query.question}:{query.answer}")
+    if (ids := counted_ids(session, query.model_copy(update={"code": code}))) is None:
+        return None
+    older = ids[ids < query.cursor] if query.cursor else ids
+    return (
+        older[start : start + _CANDIDATES_AT_ONCE].tolist()
+        for start in range(0, len(older), _CANDIDATES_AT_ONCE)
+    )

@@ -11,7 +11,7 @@ import numpy as np
 from sqlalchemy import func, not_, select
 from sqlalchemy.orm import Session
 
-from models.fields import FieldValue
+from models.fields import IS_UNJUDGED, FieldValue
 from models.log import Contact
 from services.contacts.fields import counted_fields
 from services.insights.field_columns import FieldColumn, Numbers, gathered, holders, numbers_in
@@ -34,7 +34,7 @@ def common_enough(columns: Sequence[Numbers]) -> Iterator[Numbers]:
 class Verdicts:
     def __init__(self, session: Session) -> None:
         self._fields = counted_fields(session)
-        new = select(FieldValue.field, gathered(FieldValue.contact_id)).where(not_(FieldValue.judged))
+        new = select(FieldValue.field, gathered(FieldValue.contact_id)).where(IS_UNJUDGED)
         unjudged = dict(session.execute(new.group_by(FieldValue.field)).all())
         self._columns = [FieldColumn(session, field) for field in self._fields]
         consenting = numbers_in(session.scalar(select(gathered(Contact.id)).where(not_(Contact.withdrawn))))

@@ -20,13 +20,14 @@ from sqlalchemy import (
     extract,
     false,
     func,
+    or_,
     select,
 )
 from sqlalchemy.orm import Session, aliased
 
 from models.base import now
 from models.desk import Tag
-from models.fields import ContactField, FieldValue
+from models.fields import ContactField, FieldKind, FieldValue
 from models.insights import Episode
 from models.learning import NONE_OF_THESE, Answer
 from models.log import UNCOUNTED_KINDS, WRITTEN_KINDS, Conversation, Direction, Message
@@ -73,6 +74,7 @@ OWNER_IDS: dict[str, ColumnElement[int]] = {
     .correlate(message_log)
     .scalar_subquery(),
 }
+_RARE = 2000  # conversations
 _COMMONEST_TAGS = select(Tag.name).group_by(Tag.name).order_by(func.count().desc(), Tag.name).limit(200)
 
 
@@ -199,10 +201,10 @@ def selected(
     query = select(*columns).select_from(message_log).where(log.withdrawn == false())
     query = query.where(*(DIMENSIONS[name].equals(wanted) for name, wanted in selection.chosen().items()))
     for key, groups in selection.chosen_groups().items():
-        query = query.where(disclosed(session, find_field(session, key, counted=True).key).in_(groups))
+        query = query.where(*_in_groups(session, find_field(session, key, counted=True).key, groups))
     if selection.direction:
         query = query.where(log.direction == selection.direction)
-    if selection.counted:
+    if selection.counted or selection.code:
         query = query.where(log.direction == Direction.IN, log.kind.not_in(UNCOUNTED_KINDS))
     if selection.answer or selection.answered:
         query = query.where(*_answered(find_question(session, selection.question), selection.answer))
@@ -259,10 +261,25 @@ def disclosed(session: Session, field: str) -> ColumnElement[str | None]:
     )
 
 
+def _in_groups(session: Session, field: str, groups: Sequence[str]) -> list[ColumnElement[bool]]:
+    """A common group soon fills a page. A rare one would have every message looked up in vain."""
+    may_be: ColumnElement[bool] = FieldValue.value.in_(groups)
+    if field == AGE:
+        ends = (select(end(Message.created_at)).scalar_subquery() for end in (func.min, func.max))
+        times = [
+            int(moment.timestamp()) for moment in (now(), *session.execute(select(*ends)).one()) if moment
+        ]
+        may_be = or_(*(ages.in_band(band, max(times), since=min(times)) for band in groups))
+    theirs = select(Conversation.id).join(FieldValue, FieldValue.contact_id == Conversation.contact_id)
+    few = session.scalars(theirs.where(FieldValue.field == field, may_be).limit(_RARE)).all()
+    return [disclosed(session, field).in_(groups), *([log.conversation.in_(few)] if len(few) < _RARE else [])]
+
+
 def disclosed_fields(session: Session) -> list[str]:
     """Those in which any value may be shown."""
     any_shown = exists().where(FieldValue.field == ContactField.key, FieldValue.disclosed.is_not(None))
-    return list(session.scalars(select(ContactField.key).where(any_shown).order_by(ContactField.position)))
+    keys = select(ContactField.key).where(ContactField.kind != FieldKind.TEXT, any_shown)
+    return list(session.scalars(keys.order_by(ContactField.position)))
 
 
 def unix_time(session: Session, moment: Any) -> ColumnElement[int]:

@@ -1,13 +1,14 @@
 """The inbox, suggestions and replies."""
 
 from aiohttp import web
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from bot.access import ACTOR
 from bot.api.operations import operation
 from bot.line import LINE
 from models.accounts import Role
 from models.log import Status
+from services.contacts.ages import minor_mark
 from services.inbox import conversation_list
 from services.outbox.queue import queue_reply
 
@@ -25,6 +26,12 @@ class Conversation(BaseModel, from_attributes=True):
     urgent: bool
     opted_out: bool
     state: str
+    born: int | None = Field(exclude=True)
+
+    @computed_field(description="True for as long as they may be.")  # type: ignore[prop-decorator]
+    @property
+    def under_18(self) -> bool:
+        return minor_mark(self.born) is not None
 
 
 class Conversations(BaseModel):

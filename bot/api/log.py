@@ -34,6 +34,16 @@ class Questions(BaseModel):
     items: list[Question]
 
 
+class CountedField(BaseModel):
+    key: str
+    name: str
+    groups: list[str] = Field(description="The bands or choices that five or more people are in.")
+
+
+class CountedFields(BaseModel):
+    items: list[CountedField]
+
+
 class Label(BaseModel):
     question: Name = Field(
         examples=["sentiment"], description="sentiment, variety, or a custom question's key."
@@ -56,6 +66,14 @@ async def list_questions(request: web.Request) -> Questions:
     """What a message can be labelled with."""
     questions = await request.app[LINE].database.read(all_questions)
     return Questions(items=[Question.model_validate(question) for question in questions])
+
+
+@operation("GET", "/fields", Role.ANALYST)
+async def list_fields(request: web.Request) -> CountedFields:
+    """What people can be filtered and counted by."""
+    found = await request.app[LINE].database.read(dashboard.choices)
+    fields = (CountedField(key=key, name=f.name, groups=found.groups[key]) for key, f in found.fields.items())
+    return CountedFields(items=list(fields))
 
 
 @operation("POST", "/messages/{id}/labels", Role.ANALYST, Role.MODERATOR)

@@ -16,6 +16,7 @@ from bot.forms import REQUESTED_WITH
 from bot.line import LINE
 from models.accounts import Role
 from services.channels import CHANNEL_NAMES
+from services.contacts.ages import minor_mark
 from services.language.danger import KINDS
 from services.language.text.characters import storable
 from services.language.varieties import describe
@@ -66,6 +67,7 @@ templates = Environment(
 templates.filters["variety_name"] = lambda code: describe(code).name
 templates.filters["channel_name"] = lambda name: CHANNEL_NAMES.get(name, name)
 templates.filters["danger_name"] = lambda kind: KINDS.get(kind, "May be danger")
+templates.filters["minor_mark"] = minor_mark
 templates.filters["for_a_page"] = for_a_page
 templates.filters["count"] = "{:,}".format
 

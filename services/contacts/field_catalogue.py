@@ -24,6 +24,10 @@ def field_key(name: str) -> str:
     return "_".join(regex.findall(r"[\p{L}\p{M}\p{N}]+", folded(name)))
 
 
+def people_with_each(session: Session) -> dict[str, int]:
+    return dict(session.execute(select(FieldValue.field, func.count()).group_by(FieldValue.field)).all())
+
+
 def add_field(session: Session, name: str, choices: Choices | None, by: Actor | None) -> FieldDefinition:
     """With no choices, it holds any text, and only moderators see it."""
     name, fields = _tidy(name), all_fields(session)
@@ -60,7 +64,7 @@ def set_choices(session: Session, key: str, choices: Choices, by: Actor | None) 
     """
     session.execute(select(ContactField.key).where(ContactField.key == key).with_for_update())
     field, listed = find_field(session, key), _checked(choices)
-    if field.kind in (FieldKind.AGE, FieldKind.TEXT):
+    if not field.has_choices:
         raise Refusal(f"{field.name} has no list of choices.")
     meanings: dict[str, set[str]] = {}
     for name, other_names in listed.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -10,6 +11,7 @@ from models.fields import ContactField, FieldChoice, FieldKind
 from services.contacts import ages
 from services.core.errors import NotFound
 from services.core.state import CacheToken
+from services.language.answers import ChoiceList
 
 AGE, GENDER, PLACE = BUILT_IN = "age", "gender", "place"
 
@@ -27,6 +29,14 @@ class FieldDefinition:
     kind: FieldKind
     choices: Mapping[str, Sequence[str]]
     """Each with its other names. An age and a text have none."""
+
+    @property
+    def has_choices(self) -> bool:
+        return self.kind not in (FieldKind.AGE, FieldKind.TEXT)
+
+    @cached_property
+    def choice_list(self) -> ChoiceList:
+        return ChoiceList(self.choices)
 
     @property
     def groups(self) -> list[str]:

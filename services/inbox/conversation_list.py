@@ -11,10 +11,12 @@ from sqlalchemy.orm import Session, aliased
 from models.accounts import User
 from models.base import Moment, now
 from models.desk import Reminder, Tag
+from models.fields import FieldValue
 from models.learning import Answer
 from models.log import Contact, Conversation, InboxRank, Message
 from models.private import Original
 from services.channels import IMPORTED_LINE
+from services.contacts.fields import AGE
 from services.inbox.tags import tag_key
 from services.language.errors import Refusal
 from services.language.varieties import UNDETERMINED
@@ -127,7 +129,7 @@ _ROWS = (
         Conversation.urgent, Contact.opted_out_at.is_not(None).label("opted_out"), Conversation.state,
         Conversation.since, Conversation.place, Conversation.sentiment, Conversation.muted,
         _holder.name.label("holder"), _assignee.name.label("assignee"), Message.direction, Message.kind,
-        Message.status, Conversation.last_message_id,
+        Message.status, Conversation.last_message_id, FieldValue.born,
         case((Reminder.returned_at.is_(None), Reminder.day)).label("follow_up_on"),
         (Reminder.returned_at >= Conversation.since).label("follow_up_due"),
         func.substr(Original.text, 1, _PREVIEW_LETTERS).label("preview"),
@@ -139,6 +141,7 @@ _ROWS = (
         _holder, and_(_holder.id == Conversation.holder_id, Conversation.held_until > bindparam("now"))
     )
     .outerjoin(Reminder, Reminder.conversation_id == Conversation.id)
+    .outerjoin(FieldValue, and_(FieldValue.contact_id == Contact.id, FieldValue.field == AGE))
     .outerjoin(_assignee, _assignee.id == Conversation.assignee_id)
     .where(Conversation.id.in_(bindparam("ids", expanding=True)))
 )  # fmt: skip

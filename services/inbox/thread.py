@@ -19,10 +19,12 @@ from models.outbox import Reply
 from models.private import Original
 from services.channels import Channel
 from services.contacts.conversations import conversation_by_id, conversations_of
+from services.contacts.fields import AGE
 from services.core.preferences import Profile
 from services.danger.flags import open_flags
 from services.inbox.actions import colleagues, holder_of
 from services.inbox.composer import is_late_for_a_shared_phone
+from services.inbox.contact_fields import PanelField, field_panel
 from services.inbox.reminders import days_allowed
 from services.inbox.seen import Seen
 from services.outbox.queue import why_no_reply
@@ -55,6 +57,7 @@ class Thread:
     has_later: bool
     open_flags: Sequence[int]
     tags: Sequence[str]
+    fields: Sequence[PanelField]
     reminder: Reminder | None
     reminder_days: tuple[date, date]  # the first and last that can be chosen
     holder: User | None
@@ -72,6 +75,10 @@ class Thread:
     @property
     def seen(self) -> Seen:
         return Seen(self.messages[-1].message.id if self.messages else 0, self.conversation.edited_at)
+
+    @property
+    def born(self) -> int | None:
+        return next((row.given.born for row in self.fields if row.given and row.field.key == AGE), None)
 
     @property
     def flags_out_of_view(self) -> list[int]:
@@ -115,6 +122,7 @@ def load(
         has_later=has_later,
         open_flags=open_flags(session, conversation_id) if conversation.urgent else [],
         tags=session.scalars(tags).all(),
+        fields=field_panel(session, conversation.contact_id),
         reminder=session.get(Reminder, conversation_id),
         reminder_days=days_allowed(session),
         holder=holder_of(session, conversation),

@@ -45,6 +45,7 @@ EXPECTED = {
     "/api/v1/messages/9/labels": "moderator analyst",
     "/api/v1/questions": "moderator analyst",
     "/api/v1/statistics": "analyst",
+    "/api/v1/fields": "analyst",
     "/api/v1/sql": "analyst",
 }
 

@@ -20,6 +20,7 @@ PAGES = {
     "/admin/alerts": "Alerts",
     "/admin/automatic": "Automatic replies",
     "/admin/keywords": "Keywords",
+    "/admin/fields": "Fields",
     "/admin/privacy": "Privacy",
     "/admin/audit": "Audit log",
 }

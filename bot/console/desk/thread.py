@@ -14,7 +14,7 @@ from models.accounts import Role, User
 from services.accounts.credentials import Actor
 from services.channels import Intent
 from services.contacts.conversations import conversation_by_id
-from services.inbox import actions, reminders, tags, thread
+from services.inbox import actions, contact_fields, reminders, tags, thread
 from services.inbox.conversation_list import RowNumber
 from services.inbox.seen import PostedSeen, Seen
 from services.inbox.undo import Undo, has_claim, standing, undo
@@ -40,7 +40,7 @@ class Action(BaseModel):
     action: Literal[
         "claim", "take-over", "release", "close", "mute", "reopen", "mark-urgent", "clear-urgent",
         "false-alarm", "mark-shared", "clear-shared", "assign", "tag", "untag", "note",
-        "remind", "forget", "undo",
+        "remind", "forget", "set-field", "undo",
         "stop", "start", "confirm withdrawal", "cancel withdrawal",
     ]  # fmt: skip
     seen: PostedSeen = Seen()
@@ -48,6 +48,7 @@ class Action(BaseModel):
     flags: int | None = None  # how many were open, likewise
     assignee: RowNumber | None = None
     text: str = ""
+    field: str = ""
     day: date | None = None
     undo: Json[Undo] | None = None
 
@@ -114,6 +115,8 @@ def _act(session: Session, number: int, actor: Actor, form: Action) -> None:
             tags.remove_tag(session, number, form.text)
         case "note":
             actions.add_note(session, number, actor, form.text)
+        case "set-field":
+            contact_fields.set_field(session, number, actor, form.field, form.text)
         case "remind":
             reminders.set_reminder(session, number, form.day)
         case "forget":

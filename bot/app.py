@@ -26,6 +26,7 @@ from services.operations.startup import open_database
 from services.outbox.sender import Sender
 from services.packs.live import LiveModels
 from services.saved_replies.adviser import Adviser
+from services.themes.coding.ranker import LiveRanker
 from services.vectors.index import MeaningIndex
 from services.vectors.live import LiveEncoder
 
@@ -54,7 +55,9 @@ def create_app(settings: Settings, *, practice: bool = False, analysing: bool = 
         handler_args={"auto_decompress": False, "max_headers": MAX_HEADERS},
     )
     meanings, adviser = MeaningIndex(database, models, encoder), Adviser(database, models, encoder)
-    app[LINE] = Line(settings, database, intake, channels, models, encoder, meanings, adviser)
+    app[LINE] = Line(
+        settings, database, intake, channels, models, encoder, meanings, adviser, LiveRanker(database)
+    )
     app[PROVIDERS] = providers
     app[health.READINESS] = Readiness(database)
     for provider in providers:
@@ -76,6 +79,7 @@ async def _in_the_background(app: web.Application, analysing: bool) -> AsyncIter
     line = app[LINE]
     database = line.database
     work = [while_leader(database, HOUSEKEEPING_LOCK, _housekeeping(line))]
+    work.append(repeat(BackgroundJob("ranking for coders", line.ranker.run)))
     for provider in app[PROVIDERS]:
         senders = [
             BackgroundJob(f"sending on {channel.name}", Sender(database, channel, line.channels).run)

@@ -10,6 +10,7 @@ from services.channels import Channel
 from services.intake.queue import Intake
 from services.packs.live import LiveModels
 from services.saved_replies.adviser import Adviser
+from services.themes.coding.ranker import LiveRanker
 from services.vectors.index import MeaningIndex
 from services.vectors.live import LiveEncoder
 
@@ -24,6 +25,7 @@ class Line:
     encoder: LiveEncoder
     meanings: MeaningIndex
     adviser: Adviser
+    ranker: LiveRanker
 
 
 LINE = web.AppKey("line", Line)

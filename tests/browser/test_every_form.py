@@ -27,6 +27,7 @@ from models.learning import Task, TaskState, Word, WordState
 from models.log import Message
 from services.accounts import credentials, users
 from services.accounts.credentials import Actor
+from services.broadcasts import drafts, preview
 from services.labelling import game
 from services.outbox import pauses
 from services.practice import history
@@ -251,6 +252,10 @@ def furnish(session, channels):
     add_question(session, "water", "Is it about water?", ["for", "against"], None)
     session.add(Word(word="likle", variety="jam", standard="likkle", state=WordState.PROPOSED))
     session.add(Word(word="pikni", variety="jam", gloss="child", state=WordState.ACCEPTED))
+    draft = {"name": "Week 2", "segment": {}, "content": {"wordings": {"eng": "Join us tonight."}}}
+    author = Actor(admins[0].id, admins[0].name, Role.ADMIN)
+    broadcast = drafts.by_id(session, drafts.add(session, drafts.BroadcastDraft(**draft), author))
+    broadcast.preview = preview.count(session, channels, broadcast).model_dump(mode="json")
     invitation = users.invite(session, "a newcomer", Role.MODERATOR)
     # Both phones are one person's, so that a form for someone's own choices goes stale too.
     return invitation, [credentials.issue(session, admins[0].id, CredentialKind.SESSION) for _ in range(2)]

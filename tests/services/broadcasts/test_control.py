@@ -34,11 +34,11 @@ async def test_a_large_broadcast_needs_someone_else_and_again_after_an_edit(line
     path = await write(moderator, **LATER, **{"wording.eng": "x" * 161})
     assert "3 People 6 SMS parts KES 4.80 Cost" in await words_on(moderator, path)
 
-    for http, verb in ((colleague, "resume"), (moderator, "approve"), (moderator, "start"), (admin, "start")):
-        await press(http, path, verb)
-    assert (await press(moderator, path, "approve")).status == 409
-    assert state(line, path) == "proposed"
     seen = await shown(colleague, path)
+    for http, verb in ((colleague, "resume"), (moderator, "approve"), (moderator, "start"), (admin, "start")):
+        assert (await press(http, path, verb, seen)).status == 303
+    assert (await press(moderator, path, "approve", seen)).status == 409
+    assert state(line, path) == "proposed"
     await press(colleague, path, "approve")
     await eventually(lambda: line.value("SELECT queued_at FROM broadcasts"))
     await write(moderator, f"{path}/edit", **LATER, **{"wording.eng": "x" * 161})
@@ -47,10 +47,10 @@ async def test_a_large_broadcast_needs_someone_else_and_again_after_an_edit(line
     await write(admin, f"{path}/edit")
     await press(moderator, path, "start")
     assert (await press(colleague, path, "approve", seen)).status == 409
-    assert (await press(admin, path, "approve")).status == 409
+    seen = await shown(colleague, path)
+    assert (await press(admin, path, "approve", seen)).status == 409
     assert not line.providers.requests
 
-    seen = await shown(colleague, path)
     await asyncio.gather(*(press(colleague, path, "approve", seen) for _ in range(3)))
     await until(line, path, "finished")
     assert sorted((sent.to, sent.text) for sent in line.providers.sent) == [

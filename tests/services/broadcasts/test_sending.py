@@ -178,6 +178,22 @@ async def test_replies_go_first_and_do_not_wait_for_a_slow_broadcast(line, moder
     line.providers.answer_at_last()
 
 
+@pytest.mark.sqlite_only
+async def test_a_broadcast_never_fills_twilios_own_queue_to_the_us(start_line):
+    line = await start_line()
+    set_rules(line.database)
+    threads = [await line.sms("hello", f"+1202555010{n}") for n in range(4)]
+    analysed(line)
+    moderator = await line.console("moderator")
+    await press(moderator, await write(moderator, **{"wording.eng": "ọ" * 900}), "start")
+    await eventually(lambda: line.providers.sent)
+
+    await line.reply(threads[-1], "own")
+
+    await eventually(lambda: given(line, "own"))
+    assert len(line.providers.sent) == 2
+
+
 def test_a_broadcast_keeps_under_the_providers_rate_in_sms_parts():
     limit, began = pace.Pace(Rules(10, 1600, billed_by_sms_part=True)), time.monotonic()
     limit.note_started([Outgoing(1, 1, SENDER, "20880", "x" * 400, None, now())], began + 60)

@@ -80,6 +80,7 @@ class Outgoing:
     reply_token: str | None
     expires_at: datetime
     template: MessageTemplate | None = None  # goes in place of the text, where `Rules.takes_templates`
+    in_bulk: bool = False  # so it may wait behind others, where the provider has a queue of its own
 
 
 class Outcome(Enum):

@@ -16,12 +16,13 @@ from bot.channels.provider import (
     if_recent,
     matches,
     not_connected,
+    own_link_rules,
     reply_id_in,
     signature,
 )
 from models.base import now
 from models.log import Kind, Status
-from services.channels import AccountState, Inbound, Outcome, Outgoing, Report, Rules, SendFailure
+from services.channels import AccountState, Inbound, Outcome, Outgoing, Report, SendFailure
 from services.core.state import JobState
 from services.language.errors import Refusal
 from services.language.text.characters import storable
@@ -31,6 +32,7 @@ PATH = "/hooks/android"
 PING_SECONDS = 60
 QUIET_AFTER = timedelta(minutes=10)
 _SHORTEST_LIFE_SECONDS = 5  # that the app takes
+_AT_ONCE = 100  # the priority that goes first, past any limit or delay that is set in the app
 _TEXT, _PICTURE, _PING = "sms:received", "mms:received", "system:ping"
 _STATUSES = {"sms:sent": Status.SENT, "sms:delivered": Status.DELIVERED, "sms:failed": Status.FAILED}
 _WRONG_LOGIN = "The app refuses OLETALK_ANDROID_USERNAME or OLETALK_ANDROID_PASSWORD."
@@ -76,7 +78,7 @@ class Android(WebAdapter):
         super().__init__(
             wiring, {"Authorization": encode_basic_auth(settings.android_username or "", password)}
         )
-        self.rules = Rules(settings.android_sends_per_second, 1600, billed_by_sms_part=True)
+        self.rules = own_link_rules(settings.android_sends_per_second)
         self._api = settings.android_api_url
         assert settings.android_signing_key
         self._key = settings.android_signing_key.get_secret_value()
@@ -126,6 +128,7 @@ class Android(WebAdapter):
             "phoneNumbers": [reply.to],
             "ttl": max(_SHORTEST_LIFE_SECONDS, int((reply.expires_at - now()).total_seconds())),
             "withDeliveryReport": True,
+            "priority": 0 if reply.in_bulk else _AT_ONCE,
         }
         if sim := _SIM.fullmatch(reply.line):
             message["simNumber"] = int(sim[1])

@@ -17,12 +17,13 @@ from bot.channels.provider import (
     if_recent,
     matches,
     not_connected,
+    own_link_rules,
     reply_id_in,
     required,
 )
 from models.base import now
 from models.log import Kind, Status
-from services.channels import AccountState, Inbound, Outcome, Outgoing, Report, Rules, SendFailure
+from services.channels import AccountState, Inbound, Outcome, Outgoing, Report, SendFailure
 from services.language.errors import Refusal
 from services.language.text.sms import sms_cost
 from services.outbox.ledger import record_report
@@ -46,7 +47,7 @@ class Kannel(WebAdapter):
 
     def __init__(self, wiring: Wiring, password: str) -> None:
         super().__init__(wiring, {"X-Kannel-Username": USERNAME, "X-Kannel-Password": password})
-        self.rules = Rules(wiring.settings.kannel_sends_per_second, 1600, billed_by_sms_part=True)
+        self.rules = own_link_rules(wiring.settings.kannel_sends_per_second)
         self._password = password
         self._url = f"{wiring.settings.kannel_api_url}/cgi-bin/sendsms"
 

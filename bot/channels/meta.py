@@ -203,6 +203,8 @@ class Meta(WebAdapter):
 
 
 def _template(template: MessageTemplate) -> dict[str, object]:
+    if not template.language:
+        raise SendFailure(Outcome.FAILED, "Meta needs the template's language, such as en or sw.")
     values = [{"type": "text", "text": value} for value in template.variables]
     components = [{"type": "body", "parameters": values}] if values else []
     return {"name": template.name, "language": {"code": template.language}, "components": components}

@@ -22,12 +22,13 @@ from bot.forms import form_of
 from bot.settings import Settings
 from models.base import now
 from models.database import Database
-from services.channels import MAX_MEDIA_BYTES, Channel, Outcome, Outgoing, SendFailure
+from services.channels import MAX_MEDIA_BYTES, Channel, Outcome, Outgoing, Rules, SendFailure
 from services.core.background_jobs import BackgroundJob
 from services.core.errors import NotFound, Unavailable
 from services.core.preferences import Identity
 from services.intake.queue import Intake
 from services.language.errors import Refusal
+from services.language.text.sms import sms_cost
 
 LONGEST_FIELD = 200  # of an id or an address
 CONNECT_SECONDS = 5  # well within the sender's patience, so that a send that never left is known as one
@@ -101,6 +102,16 @@ class WebAdapter:
     def _own_id(self, reply: Outgoing) -> str:
         """For reports to quote. A restored line uses reply numbers again, so the number alone will not do."""
         return f"oletalk-{reply.id}-{self._identity.hashed('reply', reply.id, reply.expires_at)[:12]}"
+
+
+def own_link_rules(parts_per_second: float) -> Rules:
+    """A SIM or a link takes SMS parts one by one, so long replies to many must not pile up before it."""
+    return Rules(
+        parts_per_second,
+        max_length=1600,
+        billed_by_sms_part=True,
+        seconds_in_queue=lambda reply: sms_cost(reply.text).parts / parts_per_second,
+    )
 
 
 def reply_id_in(own_id: str) -> int | None:

@@ -53,6 +53,7 @@ def start_sending(session: Session, channel: Channel, message_id: int) -> Outgoi
         conversation_id=conversation.id,
         to=address_of(session, conversation),
         line=conversation.line,
+        in_bulk=reply.in_bulk,
         text=text,
         reply_token=None if reply.in_bulk or conversation.urgent else _unspent_token(session, reply),
         expires_at=reply.message.created_at + SHELF_LIFE,

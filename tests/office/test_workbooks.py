@@ -1,6 +1,6 @@
 """Every file that the line makes for a spreadsheet, opened and saved again by a real LibreOffice.
 
-To add one, put the command that writes it in `COMMANDS`.
+To add one, put a function that writes it in `WRITERS`.
 """
 
 import json
@@ -15,14 +15,17 @@ from tests.commands import oletalk
 
 pytestmark = pytest.mark.sqlite_only
 
-COMMANDS = {
-    "log.xlsx": "export log.xlsx",
-    "plain.csv": "export plain.csv",
-}
 TEXTS = [
     "=1+1", '=HYPERLINK("x","press")', "+1-1", "-2+3", "@(1+1)", "{=1+1}", "007", "1e5", "3/4", "TRUE",
     "50%", "'quoted", "<b>&amp;</b>", "_x0041_", "two\nlines", "two  spaces", "Ẹ káàárọ̀ 🙂", "ሰላም", "مرحبا",
 ]  # fmt: skip
+
+
+def export(database, name):
+    oletalk("export", name)
+
+
+WRITERS = {"log.xlsx": export, "plain.csv": export}
 
 
 def cells(file):
@@ -50,14 +53,14 @@ def test_libreoffice_finds_the_same_cells_and_takes_no_text_for_a_formula(databa
     ]
     Path("history.jsonl").write_text("\n".join(map(json.dumps, rows)))
     oletalk("import history.jsonl")
-    for command in COMMANDS.values():
-        assert oletalk(command).exit_code == 0
+    for name, write in WRITERS.items():
+        write(database, name)
 
     own_profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    convert = ["soffice", own_profile, "--headless", "--convert-to", "xlsx", "--outdir", "opened", *COMMANDS]
+    convert = ["soffice", own_profile, "--headless", "--convert-to", "xlsx", "--outdir", "opened", *WRITERS]
     subprocess.run(convert, check=True, capture_output=True, timeout=300)
 
-    opened = {name: cells(Path("opened", name).with_suffix(".xlsx")) for name in COMMANDS}
+    opened = {name: cells(Path("opened", name).with_suffix(".xlsx")) for name in WRITERS}
     for name, found in opened.items():
         assert found, name
         assert [value for kind, value in found.values() if kind == "f"] == [], name

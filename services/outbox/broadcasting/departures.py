@@ -223,7 +223,15 @@ def _begin(session: Session, leaving: Mapping[Turn, Route], masking: MaskingTurn
     run_batch(session, _BEGIN, [(row.id, ids[place]) for place, (row, _) in places.items()])
     return [
         Outgoing(
-            ids[place], place, to.address, to.line, wording.text, None, moment + _VALID_FOR, wording.template
+            ids[place],
+            place,
+            to.address,
+            to.line,
+            wording.text,
+            None,
+            moment + _VALID_FOR,
+            wording.template,
+            in_bulk=True,
         )
         for place, (_, (to, wording)) in places.items()
     ]

@@ -5,14 +5,16 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import update
 
 from bot.app import PROVIDERS
 from bot.channels import android
 from bot.line import LINE
 from models.base import now
+from models.outbox import Reply
 from services.channels import MessageTemplate, Outcome, Outgoing, SendFailure
 from services.language.errors import Refusal
-from services.outbox import sender
+from services.outbox import pauses, sender
 from tests.fakes import gateways
 from tests.fakes.gateways import (
     GATEWAYS,
@@ -84,7 +86,7 @@ async def test_a_reply_goes_back_the_way_it_came_and_its_report_is_recorded(line
 
     sent = {each.provider: each for each in line.providers.sent}
     assert {(each.to, each.text) for each in sent.values()} == {(SENDER, "Ẹ káàárọ̀")}
-    assert sent["android"].form["simNumber"] == 2
+    assert (sent["android"].form["simNumber"], sent["android"].form["priority"]) == (2, 100)
     assert 3500 < sent["android"].form["ttl"] <= 3600
     assert [sent["kannel"].form[f"X-Kannel-{name}"] for name in ("From", "Coding", "Validity")] == [
         "20880",
@@ -189,6 +191,10 @@ async def test_meta_is_sent_templates_and_user_ids_in_its_own_shapes(line):
         "language": {"code": "sw"},
         "components": [{"type": "body", "parameters": [{"type": "text", "text": "Ijumaa"}]}],
     }
+    with pytest.raises(SendFailure, match="language"):
+        await (
+            line.app[LINE].channels["meta"].send(replace(outgoing(), template=MessageTemplate("invitation")))
+        )
 
 
 async def test_a_whatsapp_user_is_followed_through_a_hidden_number_and_a_new_id(line):
@@ -238,3 +244,16 @@ async def test_the_phone_tells_texts_apart_by_more_than_its_own_id_and_sends_a_r
 
     assert line.value("SELECT count(*) FROM messages WHERE created_at > '2020'") == 3
     assert [sent.id for sent in line.providers.sent] == ids[1:]  # the last stands for a restored line's reply
+
+
+@pytest.mark.sqlite_only
+async def test_a_reply_to_many_does_not_jump_the_phones_queue(line):
+    await line.android(android_text("hello"))
+    await line.database.write(pauses.pause, "android", "", retry=False)
+    await line.reply(1)
+    await line.database.write(lambda session: session.execute(update(Reply).values(in_bulk=True)))
+    await line.analyse(masking=False)
+
+    await line.database.write(pauses.resume, None)
+
+    assert (await eventually(lambda: line.providers.sent))[0].form["priority"] == 0

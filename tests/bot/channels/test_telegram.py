@@ -128,6 +128,14 @@ async def test_an_unknown_command_gets_the_welcome(line):
     assert line.providers.sent[0].text.startswith("Welcome")
 
 
+@pytest.mark.sqlite_only
+async def test_only_the_menus_own_help_is_no_plea(line):
+    for chat, words in enumerate(("/help", "/HELP@line_bot", "/suicide", "help"), start=1):
+        await line.telegram(message=telegram_message(1, words, chat))
+
+    assert line.column("SELECT urgent FROM conversations ORDER BY id") == [False, False, True, True]
+
+
 async def test_a_live_location_shows_where_they_are_now_and_holds_up_no_reply(line):
     def at(latitude, **fields):
         return telegram_message(1, location={"latitude": latitude, "longitude": 3.4}, **fields)

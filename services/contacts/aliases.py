@@ -9,11 +9,12 @@ from services.contacts.addresses import addresses_of
 from services.core.preferences import Identity
 
 FORMERLY = "formerly:"  # before a pseudonym that a merge retired, which stays among the contact's addresses
+KEPT_APART = "import:"
 
 
 def kept_apart(identity: Identity, address: str) -> str:
     """Where an analyst's import files a sender, so as not to show the analyst whose number it is."""
-    return f"import:{identity.hashed('sender', address)}"
+    return f"{KEPT_APART}{identity.hashed('sender', address)}"
 
 
 def aliases(session: Session, contact: Contact) -> list[str]:

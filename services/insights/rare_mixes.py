@@ -13,6 +13,8 @@ from sqlalchemy.orm import Session
 
 from models.fields import IS_UNJUDGED, FieldValue
 from models.log import Contact
+from models.private import Address
+from services.contacts.aliases import KEPT_APART
 from services.contacts.fields import counted_fields
 from services.insights.field_columns import FieldColumn, Numbers, gathered, holders, numbers_in
 from services.language.text.anonymity import FEWEST_PEOPLE
@@ -23,9 +25,9 @@ Verdict = tuple[int, str, str | None, int | None, str | None]
 """The contact, the field, the value and time of birth that were judged, and what is disclosed."""
 
 
-def common_enough(columns: Sequence[Numbers]) -> Iterator[Numbers]:
+def common_enough(columns: Sequence[Numbers], apart: Numbers) -> Iterator[Numbers]:
     """Each column of group numbers, with 0 for those that must be hidden. Having no value is a group too."""
-    alike = np.zeros(len(columns[0]), np.int64)
+    alike = apart.astype(np.int64)
     for groups in columns:
         _, alike, sizes = np.unique(alike << 16 | groups, return_inverse=True, return_counts=True)
         yield np.where(sizes[alike] >= FEWEST_PEOPLE, groups, 0)
@@ -40,7 +42,10 @@ class Verdicts:
         consenting = numbers_in(session.scalar(select(gathered(Contact.id)).where(not_(Contact.withdrawn))))
         everyone = np.arange((session.scalar(select(func.max(Contact.id))) or 0) + 1)
         counted = np.isin(everyone, consenting)
-        self._due = list(common_enough([column.today(everyone) * counted for column in self._columns]))
+        # Or an analyst could import four made-up people with a rare mix, to see who else has it.
+        theirs = select(gathered(Address.contact_id)).where(Address.address.startswith(KEPT_APART))
+        apart = np.isin(everyone, numbers_in(session.scalar(theirs)))
+        self._due = list(common_enough([column.today(everyone) * counted for column in self._columns], apart))
         self._changed = []
         for field, due in zip(self._fields, self._due, strict=True):
             which = FieldValue.field == field.key, FieldValue.disclosed.is_not(None)

@@ -23,6 +23,7 @@ from services.insights.episodes import add_episode
 from services.intake.storage import store
 from services.outbox.auto_reply_settings import AutoReplySettings
 from services.outbox.queue import queue_reply
+from services.practice.audience import describe_listeners
 from services.practice.phone import text_from
 from services.saved_replies import catalogue
 from services.saved_replies.catalogue import Content
@@ -57,6 +58,7 @@ def fill(session: Session, channels: Mapping[str, Channel]) -> str:
     scripts += _after_the_shows(session, history["shows"], history["listeners"], history["thanks"])
     for number, script in enumerate(sorted(scripts, key=lambda script: -script.hours_ago)):
         _play(session, channels, admin, f"history-{number}", script)
+    describe_listeners(session)
     # Analysed as live messages, these could be flagged and reopened while a newcomer looks on.
     dealt_with = select(Conversation.id).where(Conversation.state != State.WAITING)
     old = update(Message).where(Message.conversation_id.in_(dealt_with), Message.pending.is_not(None))

@@ -38,6 +38,13 @@ JOIN answer_log a ON a.message_id = m.id
 GROUP BY 1, 2, 3
 HAVING count(DISTINCT m.contact) >= {FEWEST_PEOPLE}
 ORDER BY 1, 2, 3""",
+    "People by age and gender": """\
+SELECT age.value AS age, gender.value AS gender, count(*) AS people
+FROM contact_log age
+JOIN contact_log gender ON gender.contact = age.contact AND gender.field = 'gender'
+WHERE age.field = 'age'
+GROUP BY 1, 2
+ORDER BY 1, 2""",
     "The commonest tags": """\
 SELECT tag, count(*) AS conversations
 FROM tag_log

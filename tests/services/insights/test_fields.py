@@ -7,7 +7,9 @@ from sqlalchemy import select
 from models.base import now
 from models.fields import FieldSource
 from models.log import Contact
+from models.private import Address
 from services.contacts import field_catalogue, withdrawal
+from services.contacts.aliases import KEPT_APART
 from services.contacts.field_values import NewValue, clear_value, set_values
 from services.core.errors import NotFound
 from services.insights import disclosure
@@ -80,6 +82,18 @@ def test_a_group_that_shrinks_is_hidden_again(line):
     assert in_contact_log(line)["Lamu"] == 0
     give(line, (18, "place", "Lamu"))
     assert in_contact_log(line)["Lamu"] == 5
+
+
+def test_rows_that_an_analyst_imports_do_not_bring_a_rare_mix_up_to_five(line):
+    made_up = range(100, 105)
+    with line.writing() as session:
+        session.add_all(Contact(id=number, pseudonym=f"p{number}") for number in made_up)
+        session.flush()
+        session.add_all(Address(contact_id=number, address=f"{KEPT_APART}{number}") for number in made_up)
+    hers = {"age": "60", "gender": "female", "place": "Lamu"}
+    give(line, *((number, *each) for number in made_up for each in hers.items()))
+    assert in_contact_log(line)["Lamu"] == 10
+    assert listed(line, field=["place:Lamu", "age:55+"]).items == []
 
 
 def test_the_dashboard_counts_by_field_and_sees_each_change_at_once(line):

@@ -5,7 +5,7 @@ labels cost little more than two. With more, conjugate gradients take a few labe
 scikit-learn's takes 30 to 60 MB more, which puts a line that is training past 700 MB.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ _SQUARED_EXAMPLES_PER_LABEL = 500_000
 _COMMON = 0.03
 """A term in this share of the examples is multiplied faster as a dense column."""
 _ROWS_AT_ONCE, _LABELS_AT_ONCE = 500, 32
+_SKETCH = 192
 _TOLERANCE, _MOST_STEPS = 3e-3, 200
 
 
@@ -106,22 +107,59 @@ def _iterated(design: Design, targets: Floats, sample_weights: Floats) -> Floats
     roots = np.sqrt(sample_weights)[:, None]
 
     def errors_of(scores: Floats) -> Any:
-        return (roots * (scores - _mean(scores, sample_weights))).ravel()
+        return roots * (scores - _mean(scores, sample_weights))
 
-    def coefficients_of(flat: Floats) -> Any:
-        found = roots * flat.reshape(len(design), -1)
+    def coefficients_of(columns: Floats) -> Any:
+        found = roots * columns
         return found - np.outer(sample_weights / sample_weights.sum(), found.sum(axis=0))
 
-    def applied(flat: Floats) -> Any:
-        return errors_of(design @ design.combined(coefficients_of(flat))) + _SHRINKAGE * flat
+    def kernel_times(columns: Floats) -> Any:
+        return np.hstack(
+            [
+                errors_of(design @ design.combined(coefficients_of(columns[:, some])))
+                for some in _slices(columns.shape[1], _LABELS_AT_ONCE)
+            ]
+        )
+
+    sketched = _SKETCH if targets.shape[1] > _LABELS_AT_ONCE // 2 else 0
+    directions, damping = _strongest_directions(kernel_times, len(design), sketched)
 
     def solved(wanted: Floats) -> Any:
-        equations = LinearOperator((len(wanted), len(wanted)), applied, dtype=np.float32)
-        return coefficients_of(cg(equations, wanted, rtol=_TOLERANCE, maxiter=_MOST_STEPS)[0])
+        def operator(times: Callable[[Floats], Floats]) -> Any:
+            shape = (wanted.size, wanted.size)
+            return LinearOperator(shape, lambda flat: times(flat.reshape(wanted.shape)), dtype=np.float32)
+
+        equations = operator(lambda columns: (kernel_times(columns) + _SHRINKAGE * columns).ravel())
+        damped = operator(
+            lambda columns: (columns - directions @ (damping * (directions.T @ columns))).ravel()
+        )
+        flat, _ = cg(equations, wanted.ravel(), rtol=_TOLERANCE, maxiter=_MOST_STEPS, M=damped)
+        return coefficients_of(flat.reshape(wanted.shape))
 
     return np.hstack(
         [solved(errors_of(targets[:, some])) for some in _slices(targets.shape[1], _LABELS_AT_ONCE)]
     )
+
+
+def _strongest_directions(
+    kernel_times: Callable[[Floats], Floats], size: int, count: int
+) -> tuple[Floats, Floats]:
+    """Those of the kernel, and how much to damp each: a Nyström preconditioner, which saves most steps."""
+    if not 0 < count < size:
+        return np.zeros((size, 0), np.float32), np.zeros((0, 1), np.float32)
+    probes = kernel_times(np.random.default_rng(0).standard_normal((size, count), np.float32))
+    probes = probes @ _whitening(probes.T @ probes)[0]
+    images = kernel_times(probes)
+    images = images @ _whitening(probes.T @ images)[0]
+    rotation, strengths = _whitening(images.T @ images)
+    return images @ rotation, (1 - (strengths[:1] + _SHRINKAGE) / (strengths + _SHRINKAGE))[:, None]
+
+
+def _whitening(gram: Floats) -> tuple[Floats, Floats]:
+    """What turns the matrix into the identity, and its eigenvalues, rising. Tiny ones are left out."""
+    values, vectors = np.linalg.eigh(gram)
+    kept = values > 1e-5 * values.max(initial=0)
+    return vectors[:, kept] / np.sqrt(values[kept]), values[kept]
 
 
 def _mean(rows: Floats, sample_weights: Floats) -> Floats:

@@ -181,11 +181,14 @@ def test_the_encoder_is_heard_where_there_is_a_vector_and_costs_nothing_where_th
 @pytest.mark.parametrize("most_inverted", [0, 5000])
 def test_either_solver_gives_what_scikit_learn_does(lexicon, monkeypatch, most_inverted):
     monkeypatch.setattr("services.language.ml.ridge._MOST_INVERTED", most_inverted)
+    monkeypatch.setattr("services.language.ml.ridge._SKETCH", 20)
     rng, (_, design) = np.random.default_rng(0), design_of(messages(60)[0], lexicon)
     targets, weights = rng.random((60, 40), np.float32).round(), rng.random(60, np.float32) + 0.5
     rows, seen = np.hstack([design.sparse.toarray(), design.dense]), np.arange(60) % 5 > 0
 
     fit = fit_ridge(design, targets, weights, np.arange(60) % 5, [0])
+    alike = fit_ridge(design[[0] * 60], targets, weights, np.arange(60) % 5, [0])
+    assert alike.bias == pytest.approx(np.average(targets, 0, weights), abs=0.01)
     whole, trial = (Ridge(2).fit(rows[some], targets[some], weights[some]) for some in (slice(None), seen))
     assert design @ fit.weights + fit.bias == pytest.approx(whole.predict(rows), abs=0.01)
     assert fit.held_out[~seen] == pytest.approx(trial.predict(rows[~seen]), abs=0.01)

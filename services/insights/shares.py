@@ -23,15 +23,17 @@ from sqlalchemy.orm import Session
 from models.learning import BETWEEN_CODES, Task, TaskReason
 from services.insights.blocks import BY_MODEL, BY_PERSON, answers_column
 from services.insights.code_errors import Estimates
+from services.insights.episodes import MAX_EPISODES
 from services.insights.facts import Facts, IdSet, answer_numbers
 from services.insights.field_columns import Numbers
 from services.insights.figures import FEWEST_AUDITED, MOST_GROUPS, Basis, Group, Share
 from services.insights.headcount import Headcount, groups_of
 from services.insights.selection import answers_of
-from services.questions.catalogue import Question
+from services.questions.catalogue import SENTIMENT, VARIETY, Question
 from services.questions.samples import audit_sample
 
 MOST_AUDITED = 2000  # the latest; more would narrow an interval by about a point
+MOST_AUDITED_BY_EPISODE = 12_000  # for the team's own questions, where each episode has a sample
 _LARGE_SAMPLE = 500
 _LARGE_SAMPLE_SECONDS = 60
 _DRAWS = 400
@@ -75,7 +77,11 @@ class ShareCounter(ABC):
         self._in_sample = {message: number for number, message in enumerate(numbered)}
         self._sampled = IdSet(np.fromiter(numbered, int))
         self._of_the_line: list[Numbers] = []  # their numbers in the sample
-        self._audited: list[Numbers] = []  # the contact, bucket and number of those that are selected
+        self._audited: list[
+            Numbers
+        ] = []  # the contact, bucket, episode and number of those that are selected
+        self._episodes: dict[str, int] = {}
+        self._episode_sizes = np.zeros(1 + MAX_EPISODES, int)
 
     def _numbered(self, label: str) -> list[int]:
         codes = label.split(BETWEEN_CODES) if self._question.several else [label]
@@ -111,7 +117,15 @@ class ShareCounter(ABC):
         audited = np.flatnonzero(self._count(facts, rows, buckets) & sampled.take(rows))
         self._of_the_line.append(self._numbers_in_sample(facts["id"][sampled & like_the_line]))
         numbers = self._numbers_in_sample(facts["id"][rows[audited]])
-        self._audited.append(np.stack([facts["contact"][rows[audited]], buckets[audited], numbers]))
+        contacts, episodes = facts["contact"][rows[audited]], np.zeros_like(audited)
+        if self._sample and not self._question.built_in:
+            of_rows = facts.dimension("episode", self._episode_number).take(rows)
+            self._episode_sizes += np.bincount(of_rows, minlength=len(self._episode_sizes))
+            episodes = of_rows[audited]
+        self._audited.append(np.stack([contacts, buckets[audited], episodes, numbers]))
+
+    def _episode_number(self, name: str) -> int:
+        return self._episodes.setdefault(name, min(len(self._episodes) + 1, MAX_EPISODES))
 
     def _numbers_in_sample(self, ids: Numbers) -> Numbers:
         return np.fromiter(map(self._in_sample.__getitem__, ids.tolist()), int)
@@ -158,12 +172,18 @@ class ShareCounter(ABC):
         return found
 
     def _audited_in(self, shown: list[int], firsts: list[int], per_person: bool) -> AuditedRows:
-        """A message weighs as its vote does."""
-        contacts, buckets, numbers = np.concatenate(self._audited, axis=1)
-        owners, weights = groups_of(buckets, firsts), np.ones(len(buckets))
+        """A message weighs as its vote does, and more in a large episode, whose sample is no larger.
+
+        Each group's weights add up to Kish's effective size, in which one person's messages count together.
+        """
+        contacts, buckets, episodes, numbers = np.concatenate(self._audited, axis=1)
+        owners = groups_of(buckets, firsts)
+        weights = self._episode_sizes.clip(1)[episodes] / np.bincount(episodes)[episodes]
         if per_person:
             weights /= self._headcount.run_lengths(contacts, owners, firsts)
-            weights *= np.bincount(owners, weights)[owners] / np.bincount(owners, weights**2)[owners]
+        _, people = np.unique(contacts * len(firsts) + owners, return_inverse=True)
+        squares = np.bincount(owners, weights * np.bincount(people, weights)[people])
+        weights *= np.bincount(owners, weights)[owners] / squares[owners]
         rows = np.full(len(firsts), -1)
         rows[shown] = np.arange(len(shown))
         return AuditedRows(*(column[rows[owners] >= 0] for column in (rows[owners], numbers, weights)))
@@ -236,7 +256,7 @@ def _sample(session: Session, question: str) -> Sequence[Row[int, str, str]]:
         audit_sample(question)
         .where(Task.reason == TaskReason.AUDIT)
         .order_by(Task.id.desc())
-        .limit(MOST_AUDITED)
+        .limit(MOST_AUDITED if question in (VARIETY, SENTIMENT) else MOST_AUDITED_BY_EPISODE)
     )
     if len(rows := session.connection().execute(latest).all()) >= _LARGE_SAMPLE:
         kept[question] = (time.monotonic() + _LARGE_SAMPLE_SECONDS, rows)

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from models.base import now
 from models.log import Contact, Conversation, Direction, Message, Origin, Status
 from models.private import Tombstone
+from models.reports import Quote
 from models.saved_replies import Lesson
 from models.vectors import MessageVector
 from services.contacts.addresses import addresses_of
@@ -37,8 +38,8 @@ def withdraw(session: Session, contact: Contact, *, final: bool) -> None:
         each.withdrawn = True
     remember_consent(session, contact, aliases(session, contact))
     theirs = select(Message.id).join(Conversation).where(Conversation.contact_id.in_(c.id for c in selves))
-    session.execute(delete(Lesson).where(Lesson.message_id.in_(theirs)))
-    session.execute(delete(MessageVector).where(MessageVector.message_id.in_(theirs)))
+    for table in (Lesson, MessageVector, Quote):
+        session.execute(delete(table).where(table.message_id.in_(theirs)))
 
 
 def cancel(session: Session, contact: Contact) -> None:

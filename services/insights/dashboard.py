@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy.orm import Session
 
@@ -12,6 +12,7 @@ from services.insights.selection import DIMENSIONS, FIELDS
 from services.questions.catalogue import Question, all_questions
 
 Table = tuple[list[str], Sequence[Sequence[object]]]
+Figures = TypeVar("Figures")
 
 # One count at a time, so that many analysts take no more memory than one.
 _counter = ThreadPoolExecutor(1, "counting")
@@ -27,7 +28,11 @@ class FilterChoices(NamedTuple):
 def statistics(session: Session, query: StatisticsQuery) -> Statistics:
     from services.insights.aggregation import Aggregation  # NumPy would slow the server's start
 
-    return _counter.submit(lambda: Aggregation(session, query).statistics()).result()
+    return in_its_turn(lambda: Aggregation(session, query).statistics())
+
+
+def in_its_turn(count: Callable[[], Figures]) -> Figures:
+    return _counter.submit(count).result()
 
 
 def choices(session: Session) -> FilterChoices:

@@ -13,6 +13,7 @@ from models.desk import Note, Tag
 from models.learning import Answer, Label, Task
 from models.log import ConsentChange, Contact, Conversation, Message
 from models.private import Address, Original
+from models.reports import Quote
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.broadcasts.consent_records import records_of
@@ -155,6 +156,7 @@ def _conversation(session: Session, conversation: Conversation) -> dict[str, Any
     labels = select(Task.message_id, Task.question, Label.label).join_from(Label, Task).join(Message)
     answers = select(Answer.message_id, Answer.question, Answer.answer).join(Message)
     flags = select(DangerFlag.message_id, DangerFlag.kind, DangerFlag.words, DangerFlag.is_real).join(Message)
+    quotes = select(Quote.message_id, Quote.report_id, Quote.wording, Quote.translation).join(Message)
     notes = select(Note.created_at.label("at"), Note.text).where(Note.conversation_id == conversation.id)
     return {
         "channel": conversation.channel,
@@ -165,6 +167,7 @@ def _conversation(session: Session, conversation: Conversation) -> dict[str, Any
         "notes": rows(notes.order_by(Note.id)),
         "messages": rows(messages.join_from(Message, Original).where(in_it).order_by(Message.id)),
         "danger_flags": rows(flags.where(in_it).order_by(Message.id)),
+        "quotes": rows(quotes.where(in_it).order_by(Quote.id)),
         "labels": rows(labels.where(in_it, Label.label.is_not(None)).order_by(Label.id)),
         "answers": rows(answers.where(in_it).order_by(Answer.message_id, Answer.question)),
     }

@@ -83,7 +83,7 @@ class _GroupModel:
         self._by_pack = _NearestCentre(sample, from_pack, found)
         self._by_encoder = None if encoded is None else _NearestCentre(sample, encoded, found)
         likeness = _NearestCentre(sample, vectors, found).likeness(sample, vectors)
-        typical_first = np.argsort(-likeness.max(axis=1)).tolist()
+        typical_first = map(int, np.argsort(-likeness.max(axis=1)))
         self.sample = [(sample[n], int(likeness[n].argmax())) for n in typical_first]
 
     def place(self, messages: Sequence[Contribution]) -> list[tuple[Contribution, int]]:

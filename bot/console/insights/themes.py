@@ -106,7 +106,7 @@ async def groups_page(request: web.Request) -> web.Response:
         "groups",
         grouping=grouping,
         groups=groups,
-        glosses=await line.database.read(_glosses, line.models, typical),
+        glosses=await line.database.read(glosses_of, line.models, typical),
         questions=[question for question in await line.database.read(custom_questions) if question.several],
     )
     if grouping.state == GroupingState.WAITING:
@@ -114,7 +114,7 @@ async def groups_page(request: web.Request) -> web.Response:
     return response
 
 
-def _glosses(session: Session, models: LiveModels, messages: Iterable[Contribution]) -> dict[int, str]:
+def glosses_of(session: Session, models: LiveModels, messages: Iterable[Contribution]) -> dict[int, str]:
     from services.language.glosses.glossary import in_a_line  # it loads NumPy
 
     return {
@@ -161,7 +161,7 @@ async def messages_page(request: web.Request) -> web.Response:
         number=number,
         group=group,
         messages=messages,
-        glosses=await line.database.read(_glosses, line.models, messages),
+        glosses=await line.database.read(glosses_of, line.models, messages),
         next_start=start + _MESSAGES_ON_A_PAGE if more else None,
     )
 

@@ -1,0 +1,1 @@
+"""A report on some episodes, to hand to people outside the team."""

@@ -11,10 +11,12 @@ from bot.app import PROVIDERS
 from bot.channels import android
 from bot.line import LINE
 from models.base import now
+from models.log import Conversation
 from models.outbox import Reply
 from services.channels import MessageTemplate, Outcome, Outgoing, SendFailure
 from services.language.errors import Refusal
 from services.outbox import pauses, sender
+from tests import broadcasts
 from tests.fakes import gateways
 from tests.fakes.gateways import (
     GATEWAYS,
@@ -257,3 +259,22 @@ async def test_a_reply_to_many_does_not_jump_the_phones_queue(line):
     await line.database.write(pauses.resume, None)
 
     assert (await eventually(lambda: line.providers.sent))[0].form["priority"] == 0
+
+
+@pytest.mark.sqlite_only
+async def test_a_broadcast_goes_on_each_and_as_a_template_once_metas_window_has_closed(line):
+    broadcasts.set_rules(line.database)
+    for person, (name, own) in enumerate(zip(GATEWAYS, (META_NUMBER_ID, "SIM 1", "20880"), strict=True)):
+        broadcasts.add_people(line.database, [person], name, own)
+    long_ago = update(Conversation).values(last_heard_at=now() - timedelta(days=2))
+    await line.database.write(lambda session: session.execute(long_ago))
+    template = {"template_name": "invitation", "template_language": "en", "template_text": "Join us."}
+
+    await broadcasts.send(line, await line.console("moderator"), **template)
+
+    sent = {each.provider: each for each in line.providers.sent}
+    assert sent["meta"].form["template"]["name"] == "invitation"
+    assert sent["android"].form["priority"] == 0
+    for name in GATEWAYS:
+        await gateways.report(line, sent[name], delivered=True)
+    assert line.outgoing() == ["delivered"] * 3

@@ -21,8 +21,7 @@ from services.language.errors import Refusal
 from services.language.text.characters import folded
 from services.language.varieties import STARTER_VARIETIES, UNDETERMINED, describe
 from services.tables.labels import split_labels, tidied
-from services.tables.log_columns import ALIASES, OPTIONAL_FIELDS, label_columns
-from services.tables.rows import column_key
+from services.tables.log_columns import ALIASES, OPTIONAL_FIELDS, column_key, label_columns
 
 VARIETY = "variety"
 SENTIMENT = "sentiment"

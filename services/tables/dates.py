@@ -14,11 +14,15 @@ EXCEL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
 _SECONDS_IN_DAY = 86_400
 
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([/.\- ])(\d{1,2})\2(\d{4}|\d{2})(?![\d:])")
+_ANY_DATE = re.compile(r"^\d{1,4}([/.-])\d\d?\1\d{1,4}(?=,?[ T]\d),?")
 _SHORT_HOUR = re.compile(r" (?=\d:\d\d(:\d\d)?$)")  # with a zero before it, the quick parser will do
 _EXCEL_SERIAL = re.compile(r"\d{5}([.,]\d+)?")
 _UNIX_TIME = re.compile(r"(\d{10})(\d{3}|\d{6}|\.\d+)?")
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)")  # dateutil would read GMT+3 as POSIX does: west
-_DOTTED_TIME = re.compile(r"(?<=\s)(\d{1,2})\.(\d\d)(?:\.(\d\d))?(?=\s*(?:[ap]m)?$)", re.IGNORECASE)
+_DOTTED_TIME = re.compile(r"(?<=\s)(\d{1,2})\.(\d\d)(?:\.(\d\d))?(?=\s*(?:[ap]\.?m\.?)?$)", re.IGNORECASE)
+_HOURS_WORD = re.compile(r"(?<=\d)\s?(?:hrs?|hours|h)\b\.?", re.IGNORECASE)
+_FRENCH_TIME = re.compile(r"(?<=\s\d)\s?h\s?(?=\d\d\b)|(?<=\s\d\d)\s?h\s?(?=\d\d\b)", re.IGNORECASE)
+_PART_OF_A_DAY = re.compile(r"0[.,]\d{3,}")  # a spreadsheet's time, in a cell that has lost its format
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "WAT": 1, "CAT": 2, "SAST": 2, "EAT": 3}
 
 
@@ -45,11 +49,14 @@ def date_order(texts: Iterable[str]) -> DateOrder | None:
     return next(iter(examples), None)
 
 
-def parse_date(text: str, order: DateOrder | None = None, zone: tzinfo = UTC) -> datetime:
-    """The moment in UTC. `zone` is that of dates which name none."""
+def parse_date(text: str, order: DateOrder | None = None, zone: tzinfo = UTC, time: str = "") -> datetime:
+    """The moment in UTC. `zone` and `time` are for a date that has none of its own."""
     text = " ".join(text.split())
     try:
         moment = _moment(text, order)
+        if time and not moment.tzinfo and moment.time() == datetime.min.time():
+            text = f"{moment.date()} {_time_of_day(time)}"
+            moment = _moment(text, order)
         if moment.year not in _YEARS:
             raise ValueError(text)
         return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
@@ -57,6 +64,12 @@ def parse_date(text: str, order: DateOrder | None = None, zone: tzinfo = UTC) ->
         raise Refusal(
             f"{text[:_MAX_LENGTH]!r} is not a whole date. Write it like 2024-01-25 or 2024-01-25 14:30."
         ) from error
+
+
+def _time_of_day(cell: str) -> str:
+    if _PART_OF_A_DAY.fullmatch(cell):
+        return str(timedelta(seconds=round(float(cell.replace(",", ".")) * _SECONDS_IN_DAY)))
+    return " ".join(_ANY_DATE.sub("", cell[:_MAX_LENGTH]).split()).lstrip("T")
 
 
 def _moment(text: str, order: DateOrder | None) -> datetime:
@@ -67,12 +80,19 @@ def _moment(text: str, order: DateOrder | None) -> datetime:
     if unix := _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(int(unix[1]), UTC)
     text = _YEAR_LAST.sub(lambda found: _year_first(found, order), text, count=1)
+    if "h" in text or "H" in text:
+        text = _HOURS_WORD.sub(_whole_hour, _FRENCH_TIME.sub(":", text))
     if "." in text:
         text = _DOTTED_TIME.sub(lambda time: ":".join(filter(None, time.groups())), text)
     try:
         return datetime.fromisoformat(_SHORT_HOUR.sub(" 0", text))
     except ValueError:
         return _spelled(text)
+
+
+def _whole_hour(word: re.Match[str]) -> str:
+    """“19h” is 19:00, and “19:05 hrs” and “1905hrs” need nothing more."""
+    return ":00" if len(word.string[: word.start()].rpartition(" ")[2]) <= 2 else ""
 
 
 def _only_order(found: re.Match[str]) -> DateOrder | None:

@@ -44,6 +44,19 @@ class Layout:
         several = [cells for cells in filled if len(cells) > 1][:1]
         return first + [cells for cells in several if not any(cell.startswith(" ") for cell in cells)]
 
+    @staticmethod
+    def is_table(head: Sequence[str]) -> bool:
+        """Whether lines that name no wanted column are cut into cells all the same."""
+        for separator in _SEPARATORS:
+            first, *below = [_cells(line, separator) for line in head if line.strip()] or [[]]
+            is_header = len(first) > 1 and not any(name.startswith(" ") for name in first[1:])
+            alike = sum(len(cells) == len(first) for cells in below)
+            if is_header and separator == "\t" and 2 * alike > len(below):
+                return True
+            if is_header and alike == len(below) > 1 and all(name[:1].isalpha() for name in first):
+                return True
+        return False
+
     def is_unmistakable(self, head: Sequence[str]) -> bool:
         """Whether this is a table, and not plain lines of which one reads "call, text, or write"."""
         try:

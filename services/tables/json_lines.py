@@ -5,17 +5,17 @@ from functools import lru_cache
 
 import orjson
 
-from services.tables.rows import MAX_COLUMNS, MAX_FIELD_CHARACTERS, FieldRequest, Row
+from services.tables.rows import MAX_COLUMNS, MAX_FIELD_CHARACTERS, FieldRequest, Heading, Row
 
 _SHAPE = 'Each line must be one JSON object, like {"text": "hello"}.'
 
 
 def json_rows(lines: Iterable[str], request: FieldRequest) -> Iterator[Row]:
     @lru_cache(maxsize=16)
-    def sorted_out(keys: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
-        """Each field's key, or none if a required one is absent, and the other keys."""
+    def sorted_out(keys: tuple[str, ...]) -> Heading:
+        """Nothing is read if a required key is absent."""
         found = {field: keys[position] for field, position in request.positions(keys).items()}
-        return {} if request.absent_from(keys) else found, [key for key in keys if key not in found.values()]
+        return Heading(columns=keys, read={} if request.absent_from(keys) else found)
 
     empty = dict.fromkeys(request.names, "")
     for number, line in enumerate(lines, 1):
@@ -31,12 +31,14 @@ def json_rows(lines: Iterable[str], request: FieldRequest) -> Iterator[Row]:
         if len(record) > MAX_COLUMNS:
             request.reject(number, f"it has over {MAX_COLUMNS:,} keys. Keep only those that are needed.")
             continue
-        present, unread = sorted_out(tuple(record))
-        if not present:
-            request.reject(number, request.missing_columns([list(record)]))
+        heading = sorted_out(tuple(record))
+        if not heading.read:
+            request.reject(
+                number, str(request.missing_column([list(record)])).removeprefix(f"{request.source}: ")
+            )
             continue
         fields = empty.copy()
-        for field, key in present.items():
+        for field, key in heading.read.items():
             value = record[key]
             if type(value) is str:
                 fields[field] = value
@@ -47,7 +49,7 @@ def json_rows(lines: Iterable[str], request: FieldRequest) -> Iterator[Row]:
                 fields[field] = orjson.dumps(value).decode()
         else:
             if len(line) <= MAX_FIELD_CHARACTERS or request.fits(number, fields):
-                yield Row(number, fields, unread)
+                yield Row(number, fields, heading)
 
 
 def _is_flat(value: object) -> bool:

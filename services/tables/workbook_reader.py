@@ -7,8 +7,6 @@ of an export, and one far-off cell aborts the process. So it is handed a slice o
 import io
 import posixpath
 import re
-import shutil
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,13 +18,11 @@ from defusedxml.ElementTree import fromstring
 from python_calamine import CalamineWorkbook, CellError
 
 from services.language.errors import Refusal
+from services.tables.archives import MAX_HELD_BYTES, MAX_INFLATION
 from services.tables.rows import HEADER_SEARCH_ROWS, MAX_COLUMNS, FieldRequest, Record, Row
 
 MAX_SHEETS = 100
 MAX_PARTS = 10_000
-MAX_INFLATION = 60
-"""Real workbooks inflate 5 to 30 times."""
-MAX_HELD_BYTES = 10_000_000
 MAX_HELD_TAGS = 150_000
 _SLICE_BYTES = 1_000_000
 _SLICE_CELLS = 2_000_000
@@ -48,16 +44,8 @@ class _TooLarge(Exception):
 
 def workbook_rows(file: IO[bytes], request: FieldRequest) -> Iterator[Row]:
     """The rows of each visible sheet that has the required columns, numbered on from sheet to sheet."""
-    with tempfile.TemporaryFile() as copy:
-        if not file.seekable():
-            shutil.copyfileobj(file, copy)
-            file = copy
-        with _refusing(request.source):
-            workbook = _Workbook(file)
-        yield from _rows(workbook, request)
-
-
-def _rows(workbook: "_Workbook", request: FieldRequest) -> Iterator[Row]:
+    with _refusing(request.source):
+        workbook = _Workbook(file)
     last_number = 0
     unfit: list[list[str]] = []
     for sheet in workbook.visible_sheets:
@@ -76,7 +64,7 @@ def _rows(workbook: "_Workbook", request: FieldRequest) -> Iterator[Row]:
         else:
             unfit += [cells for _, cells in head]
     if not last_number:
-        raise Refusal(f"{request.source}: {request.missing_columns(unfit)}")
+        raise request.missing_column(unfit)
 
 
 def _records(workbook: "_Workbook", sheet: str, source: str) -> Iterator[Record]:

@@ -39,6 +39,24 @@ def test_a_doubtful_date_is_refused(written, cause):
         parse_date(written)
 
 
+@pytest.mark.parametrize("day", ["25/01/2024", "2024-01-25 00:00:00", "45316"])
+def test_a_time_in_a_cell_of_its_own_is_read_or_refused(day):
+    for time in (
+        "19h05",
+        "19:05 hrs",
+        "1905hrs",
+        "19:05:00 EAT",
+        "7.05 p.m.",
+        "0.7951389",
+        "1899-12-30 19:05:00",
+    ):
+        assert parse_date(day, zone=NAIROBI, time=time) == datetime(2024, 1, 25, 16, 5, tzinfo=UTC), time
+    for time in ("7pm", "7 PM", "19h"):
+        assert parse_date(day, zone=NAIROBI, time=time) == datetime(2024, 1, 25, 16, tzinfo=UTC), time
+    with pytest.raises(Refusal, match="evening"):
+        parse_date(day, time="evening")
+
+
 def test_one_date_settles_its_column():
     assert date_order(["01/02/2024", "", "25/02/2024"]) == DateOrder.DAY_FIRST
     assert date_order(["01/02/2024", "2024-02-25"]) is None

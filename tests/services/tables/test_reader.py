@@ -53,6 +53,26 @@ def test_a_file_is_read_as_people_save_it(kind, name):
     assert read(AS_PEOPLE_SAVE_THEM[kind], name) == WANTED
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+def test_even_a_short_file_is_read_in_the_encoding_that_excel_or_notepad_gave_it(encoding):
+    for text in ("é", "it’s €5", "£20", "não há água", "dlo a pa bò isit", "ÉÉ", "sawa"):
+        assert read(f"text\tlabel\r\n{text}\t\r\n".encode(encoding), "file.txt") == [(text, "")]
+
+
+def test_utf_8_is_never_misread_wherever_the_head_of_the_file_ends(monkeypatch):
+    for size in range(8, 24):
+        monkeypatch.setattr("services.tables.reader._HEAD_BYTES", size)
+        assert read("text\nsawa sawa ẹ😀é\n") == [("sawa sawa ẹ😀é", "")]
+
+
+@pytest.mark.parametrize("separator", "\t,;")
+def test_a_table_with_no_text_column_is_never_taken_for_plain_lines(separator):
+    table = "Name,Ujumbe\nAmina,sawa\nJuma,poa\n".replace(",", separator)
+
+    with pytest.raises(Refusal, match="Columns found: 'Name', 'Ujumbe'"):
+        read(table, "file.txt")
+
+
 def test_plain_lines_stay_whole_even_when_one_looks_like_a_header():
     lines = ["call, text, or write", '"half a quote', "a;b", "text"]
 
@@ -124,8 +144,9 @@ def test_labels_that_were_typed_differently_become_one():
 SMALL = workbook([["text"], ["sawa"]])
 ENTITIES = b'<!DOCTYPE w [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;">]>'
 REFUSED = {
-    "not UTF-8 text": "text\ncafé\n".encode("cp1252"),
-    "CSV UTF-8": "text\nsawa\n".encode("utf-16"),
+    "is not text": bytes(range(256)),
+    "XML or JSON of a kind": '{\n "rows": [\n  {"text": "a"}\n ]\n}',
+    "is a web page": "<!DOCTYPE html><p>text</p>",
     "more than one column named": "text,Text\na,b\n",
     "Columns found: 'body', 'label'": "body,label\na,b\n",
     "over 100,000 characters": "text\n" + "a" * 100_001,

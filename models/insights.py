@@ -4,10 +4,11 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Index
+from sqlalchemy import ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from models.base import NEVER_REUSE_IDS, Base, Id, now
+from models.log import Contact, Message
 
 BLOCK_SIZE = 4096
 """How many message ids one block of facts covers."""
@@ -19,6 +20,8 @@ class ImportState(StrEnum):
     STORING = "storing"
     DONE = "done"
     FAILED = "failed"
+    UNDOING = "undoing"
+    UNDONE = "undone"
 
 
 class Episode(Base):
@@ -74,12 +77,41 @@ class Import(Base):
     name: Mapped[str]
     state: Mapped[str]
     updated_at: Mapped[datetime] = mapped_column(default=now, onupdate=now)
+    user_id: Mapped[int | None]  # who uploaded it
     file_key: Mapped[str | None]  # shared by every import of the same file
-    fingerprint: Mapped[dict[str, Any] | None]  # keyed hashes, to know the file again once it is mended
+    fingerprint: Mapped[dict[str, Any] | None]  # keyed hashes of its `texts`, and of its `bytes`
     rows: Mapped[int] = mapped_column(default=0)
     added: Mapped[int] = mapped_column(default=0)
     repeats: Mapped[int] = mapped_column(default=0)
+    corrected: Mapped[int] = mapped_column(server_default="0")  # of the repeats
+    people: Mapped[int] = mapped_column(server_default="0")
+    removed: Mapped[int] = mapped_column(server_default="0")  # by undoing it
     labels: Mapped[int] = mapped_column(default=0)
     bad_rows: Mapped[int] = mapped_column(default=0)
     problems: Mapped[list[Any]] = mapped_column(default=list)  # the first bad rows: number and reason, masked
     notes: Mapped[list[Any]] = mapped_column(default=list)
+
+
+class ImportedMessage(Base):
+    """A message that an import's file held, whether or not the line had it already."""
+
+    __tablename__ = "imported_messages"
+
+    import_id: Mapped[int] = mapped_column(ForeignKey(Import.id, ondelete="CASCADE"), primary_key=True)
+    message_id: Mapped[int] = mapped_column(
+        ForeignKey(Message.id, ondelete="CASCADE"), primary_key=True, index=True
+    )
+    added: Mapped[bool] = mapped_column(server_default=false())
+    replaced: Mapped[dict[str, Any] | None]  # the values that undoing the import puts back
+
+
+class ImportedContact(Base):
+    """A person whom an import's file named."""
+
+    __tablename__ = "imported_contacts"
+
+    import_id: Mapped[int] = mapped_column(ForeignKey(Import.id, ondelete="CASCADE"), primary_key=True)
+    contact_id: Mapped[int] = mapped_column(
+        ForeignKey(Contact.id, ondelete="CASCADE"), primary_key=True, index=True
+    )
+    replaced: Mapped[dict[str, Any] | None]  # by field: the value from an earlier import, if there was one

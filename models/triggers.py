@@ -11,7 +11,7 @@ from models.insights import BLOCK_SIZE
 _REVISED = """
     (old.variety IS NOT NULL
      AND (old.variety {differs} new.variety OR old.sentiment {differs} new.sentiment))
-    OR old.conversation_id <> new.conversation_id
+    OR old.conversation_id <> new.conversation_id OR old.created_at <> new.created_at
     OR old.corrected_variety {differs} new.corrected_variety
     OR old.corrected_sentiment {differs} new.corrected_sentiment
 """
@@ -23,7 +23,7 @@ _OF_THE_CONTACT = """m.id / {size} AS block FROM messages m
 _TRIGGERS = {
     "message_revised": (
         "messages",
-        "UPDATE OF conversation_id, variety, sentiment, corrected_variety, corrected_sentiment",
+        "UPDATE OF conversation_id, created_at, variety, sentiment, corrected_variety, corrected_sentiment",
         "old.id / {size} AS block",
         _REVISED,
     ),

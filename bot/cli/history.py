@@ -1,7 +1,8 @@
 """Moving the log in and out of files."""
 
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -9,7 +10,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from bot.cli.common import ColumnOption, FileArgument, column_names, refusing_invalid, standard_output
+from bot.cli.common import (
+    ColumnOption,
+    FileArgument,
+    Format,
+    FormatOption,
+    column_names,
+    print_cells,
+    refusing_invalid,
+    standard_output,
+)
 from bot.cli.database import line_database
 from bot.cli.progress import ProgressLine, progress
 from services.language.errors import Refusal
@@ -17,8 +27,11 @@ from services.language.errors import Refusal
 if TYPE_CHECKING:
     from models.database import Database
     from models.insights import Import
+    from services.transfer.previews import Preview
 
 app = typer.Typer()
+imports = typer.Typer(help="List imports, or undo one.", no_args_is_help=True)
+app.add_typer(imports, name="imports")
 
 _DAY = ["%Y-%m-%d"]
 _VALUES_IN_USE = "SELECT DISTINCT variety, channel, tags FROM message_log"
@@ -34,61 +47,142 @@ def import_file(
     time_zone: Annotated[
         str | None, typer.Option(help="The zone of dates that name none. Default: the line's.")
     ] = None,
-    check: Annotated[bool, typer.Option("--check", help="Report bad rows, and store nothing.")] = False,
+    staff: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Who writes for the line, in a chat. May be repeated."),
+    ] = None,
+    people: Annotated[bool, typer.Option("--people", help="The rows are people, with no messages.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Show what would be stored, and store nothing.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="At a terminal, store without asking first.")] = False,
     as_new: Annotated[
-        bool, typer.Option("--as-new", help="Add the rows even if the file looks like an earlier one.")
+        bool, typer.Option("--as-new", help="Add the rows even if the line has messages like them.")
     ] = False,
     analyse: Annotated[bool, typer.Option(help="Analyse the messages now, if no server is running.")] = True,
 ) -> None:
-    """Add history and labels from a file. It is safe to repeat, and sends nothing."""
-    from models.database import Database
+    """Add history, labels or people from a file. It sends nothing, is safe to repeat, and can be undone."""
     from services.transfer.importer import Importer
-    from services.transfer.records import ImportOptions, begin, blank_record
+    from services.transfer.records import STANDARD_INPUT, ImportOptions, begin, blank_record
 
     with refusing_invalid():
         given = {"columns": column_names(column), "date_order": date_order, "time_zone": time_zone}
-        options = ImportOptions.model_validate({**given, "as_new": as_new, "check_only": check})
-    name = "Standard input" if file == "-" else Path(file).name
-    # An import can be repeated after a power cut, so its many small commits need not wait for the disk.
-    with (
-        line_database() as opened,
-        closing(Database(opened.url, durable=False)) as database,
-        ProgressLine() as line,
-    ):
-        record = (
-            blank_record(name) if check else database.transact(lambda session: begin(session, name, None))
+        options = ImportOptions.model_validate(
+            {**given, "as_new": as_new, "of_people": people, "staff": staff or []}
         )
+    record = blank_record(STANDARD_INPUT if file == "-" else Path(file).name)
+    asks = not yes and file != "-" and _at_a_terminal()
+    with (
+        _quick_database() as database,
+        ProgressLine() as line,
         Importer(
             database,
             record,
             options,
             lambda _: line.show(_progress_of(record)),
             lambda row: line.tell(str(row)),
-        ).run(file)
+        ) as importer,
+    ):
+        importer.read(file)
+        if check or asks:
+            preview = importer.preview()
+            line.clear()
+            _show(preview)
+            if check or not typer.confirm("Import it?"):
+                return
+        database.transact(lambda session: begin(session, record, None))
+        importer.store()
         line.clear()
-        typer.echo(_outcome(record, check))
+        _say(
+            f"Added: {record.added:,}. Already known: {record.repeats:,}. Labels: {record.labels:,}. "
+            f"Bad rows: {record.bad_rows:,}. Corrected: {record.corrected:,}. People: {record.people:,}.",
+            *record.notes,
+            f"To take it back: oletalk imports undo {record.id}",
+        )
         if record.added and analyse:
             _analyse(database, line)
 
 
-def _progress_of(record: "Import") -> str:
-    if record.state == "reading":
-        return f"Read {record.rows:,} rows"
-    return f"Stored {record.added + record.repeats:,} of {record.rows:,} rows"
+@imports.command("list")
+def list_imports(format: FormatOption = Format.TABLE) -> None:
+    """Every import, the latest first."""
+    from services.transfer.records import recent_imports
+
+    with line_database() as database, database.reading() as session:
+        rows = [
+            (
+                one.id,
+                one.name,
+                one.state,
+                f"{one.updated_at:%Y-%m-%d %H:%M}",
+                one.added,
+                one.people,
+                one.removed,
+            )
+            for one in recent_imports(session, None)
+        ]
+    print_cells(["number", "file", "state", "at (UTC)", "added", "people", "removed"], rows, format)
 
 
-def _outcome(record: "Import", check: bool) -> str:
+@imports.command("undo")
+def undo_import(
+    number: Annotated[int, typer.Argument(help="From `oletalk imports list`.", min=1, max=2**62)],
+    yes: Annotated[bool, typer.Option("--yes", help="At a terminal, undo without asking first.")] = False,
+) -> None:
+    """Take out what an import added, and put back what it changed. Opt-outs stay."""
+    from services.transfer.records import begin_undoing
+    from services.transfer.undo import undo
+
+    if not yes and _at_a_terminal():
+        typer.confirm(
+            f"Delete the messages of import {number}, with any labels given to them since?", abort=True
+        )
+    with _quick_database() as database, ProgressLine() as line:
+        record = database.transact(lambda session: begin_undoing(session, number, None))
+        removed = undo(database, number, lambda count: line.show(f"Removed {count:,} messages"))
+    _say(f"Undid the import of {record.name}. Messages removed: {removed:,} of {record.added:,}.")
+    if removed < record.added:
+        _say(
+            "The others are also in another import, or were deleted before, or cannot be traced to this one."
+        )
+
+
+@contextmanager
+def _quick_database() -> Iterator["Database"]:
+    """This work can be repeated after a power cut, so its many small commits need not wait for the disk."""
+    from models.database import Database
+
+    with line_database() as opened, closing(Database(opened.url, durable=False)) as database:
+        yield database
+
+
+def _at_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def _say(*lines: str) -> None:
     from services.tables.writer import visible
 
-    stored = f"Added: {record.added:,}. Already known: {record.repeats:,}. Labels: {record.labels:,}."
-    counts = f"Good rows: {record.rows:,}." if check else stored
-    notes = map(visible, record.notes)
-    return "\n".join([f"{counts} Bad rows: {record.bad_rows:,}.", *notes])
+    typer.echo("\n".join(map(visible, lines)))
+
+
+def _progress_of(record: "Import") -> str:
+    if record.state == "storing":
+        return f"Stored {record.added + record.repeats or record.people:,} of {record.rows:,} rows"
+    return "Waiting for another import" if record.state == "waiting" else f"Read {record.rows:,} rows"
+
+
+def _show(preview: "Preview") -> None:
+    _say(f"Good rows: {preview.rows:,}. Bad rows: {preview.bad_rows:,}. {preview.forecast}", *preview.notes)
+    if preview.read:
+        _say(f"Columns: {', '.join(f'{field}={name}' for field, name in preview.read.items())}.")
+    print_cells(["time", "person", "direction", "text", "more"], preview.sample, Format.TABLE)
 
 
 def _analyse(database: "Database", line: ProgressLine) -> None:
     from services.insights.blocks import refresh
-    from services.transfer.importer import analyse_backlog, line_is_running, mask_backlog
+    from services.transfer.backlog import analyse_backlog, mask_backlog
+    from services.transfer.pace import line_is_running
 
     if line_is_running(database):
         typer.echo("The running line will analyse them, after its live messages.")

@@ -74,7 +74,7 @@ def rollback(
 def reanalyse() -> None:
     """Have the live pack and dictionary analyse every old message again. People's answers stay."""
     from models.learning import RunState, TrainingJob
-    from services.transfer.importer import analyse_backlog
+    from services.transfer.backlog import analyse_backlog
 
     with line_database() as database:
         report = _run(database, TrainingJob.HISTORY)

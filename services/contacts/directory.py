@@ -88,6 +88,11 @@ def contact_at(session: Session, address: str) -> int:
     return _entries(session, [(address,)]).senders[address].contact_id
 
 
+def contacts_at(session: Session, people: Iterable[Person]) -> dict[str, int]:
+    """Likewise for many, by each of their addresses."""
+    return {address: sender.contact_id for address, sender in _entries(session, people).senders.items()}
+
+
 def join_twins(session: Session) -> None:
     """The first release made a contact of each way to write a number."""
     twinned = or_(*(Address.address.startswith(code) for code in TWINNED_CODES))

@@ -37,8 +37,8 @@ from services.language.text.characters import storable
 from services.outbox.queue import queue_automatic
 
 BATCH_SIZE = 400  # keeps a transaction under about 50 ms
-_UNANALYSED = (Kind.COMMAND, Kind.REACTION)
-_MAY_SAY_MORE = {Intent.MAYBE_STOP, Intent.WITHDRAW, Intent.UNBLOCK}  # so a moderator reads the message too
+UNANALYSED = (Kind.COMMAND, Kind.REACTION)
+MAY_SAY_MORE = {Intent.MAYBE_STOP, Intent.WITHDRAW, Intent.UNBLOCK}  # so a moderator reads the message too
 
 _messages = batch_of(
     Message.conversation_id, Message.provider_id, Message.created_at, Message.dated, Message.kind,
@@ -126,7 +126,7 @@ def _read(session: Session, messages: list[Inbound]) -> list[_Arrival]:
         intents = _intents(session, message, sender, found) if found.request or message.intent else ()
         if message.kind == Kind.TEXT and own.is_reaction:
             message.kind = Kind.REACTION
-        elif message.kind == Kind.TEXT and not _MAY_SAY_MORE.issuperset(intents):
+        elif message.kind == Kind.TEXT and not MAY_SAY_MORE.issuperset(intents):
             message.kind = Kind.KEYWORD
         needs_an_answer = bool(found.danger) or own.to_a_question or message.kind not in UNCOUNTED_KINDS
         at = min(message.sent_at or moment, moment)
@@ -161,7 +161,7 @@ def _insert(session: Session, arrivals: list[_Arrival]) -> dict[str, int]:
     for arrival in arrivals:
         message = arrival.message
         imported = message.origin == Origin.IMPORTED
-        turn = None if message.kind in _UNANALYSED else Pending.BACKLOG if imported else Pending.LIVE
+        turn = None if message.kind in UNANALYSED else Pending.BACKLOG if imported else Pending.LIVE
         dated = not imported or message.sent_at is not None
         rows.append((
             arrival.conversation_id, message.provider_id, arrival.at, dated, message.kind,

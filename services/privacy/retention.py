@@ -11,6 +11,7 @@ from models.base import now
 from models.broadcasts import Broadcast, ConsentRecord, Recipient, RecordedConsent
 from models.database import Database
 from models.desk import Note
+from models.insights import Import, ImportedContact
 from models.log import ConsentChange, Contact, Conversation, Message, Origin
 from models.private import Address
 from services.contacts.tombstones import remember_consent, tombstones_at
@@ -39,7 +40,7 @@ async def sweep(database: Database) -> int:
         await _until_done(database, step, cutoff)
         for step in (_old_messages, _old_notes, _contacts_who_never_wrote)
     ]
-    for step in (_old_recipients, _old_consents):
+    for step in (_old_recipients, _old_consents, _listed_long_ago):
         contacts += await _until_done(database, step, cutoff)
     if messages or notes or contacts:
         log.info("retention.swept", extra={"messages": messages, "notes": notes})
@@ -91,6 +92,15 @@ def _old_notes(session: Session, cutoff: datetime) -> int:
 def _contacts_who_never_wrote(session: Session, cutoff: datetime) -> int:
     """They opted out at the provider."""
     old = select(ConsentChange.contact_id).join(Contact).where(ConsentChange.created_at < cutoff, _SILENT)
+    return _delete_contacts(session, session.scalars(old.limit(AT_ONCE)).all())
+
+
+def _listed_long_ago(session: Session, cutoff: datetime) -> int:
+    """People from an imported list who never wrote."""
+    listed = select(ImportedContact.contact_id).join(Import).where(ImportedContact.contact_id == Contact.id)
+    old = select(Contact.id).where(
+        _SILENT, listed.exists(), ~listed.where(Import.updated_at >= cutoff).exists()
+    )
     return _delete_contacts(session, session.scalars(old.limit(AT_ONCE)).all())
 
 

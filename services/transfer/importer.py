@@ -1,51 +1,68 @@
-"""An import from end to end: the whole file is read and checked, then stored, then analysed."""
+"""An import from end to end: the whole file is read and checked, then matched, then stored."""
 
-import pickle
+import marshal
 import re
 import secrets
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import islice
+from hashlib import file_digest
+from operator import attrgetter
+from pathlib import Path
 from typing import IO, Any
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import select
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from models.base import now
 from models.database import Database
-from models.insights import Import, ImportState
-from models.leader_lock import LeaderLock
-from models.views import DEFINITIONS
+from models.insights import Import, ImportedMessage, ImportState
 from services.contacts.aliases import kept_apart
-from services.core.background_jobs import HOUSEKEEPING_LOCK
+from services.contacts.keywords import Keywords
 from services.core.disk import DiskFull, is_disk_full
 from services.core.preferences import Identity, Profile
 from services.language.errors import Refusal
 from services.language.masking.rules import masked
-from services.questions.catalogue import all_questions
-from services.tables import BadRow, Row, date_order, read_rows
+from services.tables import BadRow, DateOrder, date_order, read_rows
 from services.tables.dates import AmbiguousDate
-from services.tables.log_columns import ALIASES, OPTIONAL_FIELDS, label_columns
-from services.transfer.entries import ImportEntry, Interpreter, date_in
-from services.transfer.fingerprints import Fingerprint
-from services.transfer.records import ImportOptions
-from services.transfer.storage import store_entries
+from services.tables.rows import Heading
+from services.transfer import matching
+from services.transfer.annotations import OVERRULED, UNCERTAIN
+from services.transfer.columns import Columns, is_export, unread_columns
+from services.transfer.entries import UNNAMED, ImportEntry, Interpreter, date_in
+from services.transfer.pace import Pace
+from services.transfer.previews import Preview, SampleRow
+from services.transfer.records import ImportOptions, turn_to_import
+from services.transfer.staging import StagedRow, Staging
+from services.transfer.storage import Batch, foreseen, store_rows
 
 MAX_ROWS = 10_000_000
 MAX_BAD_ROWS = 10_000
 BAD_ROWS_KEPT = 100
-_BATCH_ROWS = 200
-_BATCH_ROWS_BESIDE_A_SERVER = 60
-_BATCH_CHARACTERS = 60_000
+SAMPLE_ROWS = 8
+_ROWS_AT_ONCE = 500
+_CHARACTERS_IN_A_ROW = 300  # a longer text counts as several rows of a batch
 _PROGRESS_SECONDS = 1
 _PSEUDONYM = re.compile(r"(?=.*[a-z])[a-z0-9]{4}-[a-z0-9]{4}-[a-z0-9]{4}")
+_COUNTED = ("added", "corrected", "labels", "people")
+_NOTES = {
+    "undated": "Rows with no date, which stay out of charts of time: {:,}.",
+    "unnamed": "Rows that name no sender, and so each count as a person: {:,}.",
+    "dropped": "Cells that cannot be read, and are left out of their rows: {:,}.",
+    "opted out": "People who have opted out: {:,}.",
+    UNCERTAIN: "Answers marked “model” that differ from the line's: {:,}. They were not applied, since the "
+    "model may have changed. If they are yours, empty their source cells and import the file again.",
+    OVERRULED: "Labels that were not applied, since people are deciding or have decided them here: {:,}.",
+}
 
 
-class Importer:
+class Importer(ExitStack):
+    """Call `read`, then `preview` or `store` or both. The record holds the outcome, even if one raises."""
+
     def __init__(
         self,
         database: Database,
@@ -54,200 +71,262 @@ class Importer:
         on_progress: Callable[[Import], None] = lambda record: None,
         on_bad_row: Callable[[BadRow], None] = lambda row: None,
     ) -> None:
-        self._database = database
-        self._record = record
-        self._options = options
-        self._on_progress = on_progress
-        self._on_bad_row = on_bad_row
+        super().__init__()
+        self.record, self.heading = record, Heading()
+        self._database, self._options = database, options
+        self._on_progress, self._on_bad_row = on_progress, on_bad_row
         self._progress_due = time.monotonic() + _PROGRESS_SECONDS
+        self._counts: Counter[str] = Counter()
+        self._read: set[str] = set()  # the fields that the file has
+        self._messages_done = 0
         with database.reading() as session:
             self._identity, self._profile = Identity.load(session), Profile.load(session)
-            self._questions = all_questions(session)
+            self._columns, self._keywords = Columns.load(session), Keywords.load(session)
+        self._staging = Staging(self._identity)
+        self.callback(self._staging.close)
 
-    def run(self, source: str) -> None:
-        """The record holds the outcome, whether this returns or raises."""
-        self._record.state = ImportState.READING
-        try:
-            with ExitStack() as cleanup:
-                rows, entries = (cleanup.enter_context(tempfile.TemporaryFile()) for _ in range(2))
-                fingerprint = Fingerprint(self._identity)
-                _put_aside(self._read(source), rows)
-                _put_aside(self._checked(rows, fingerprint), entries)
-                if not self._options.check_only:
-                    self._store(_taken_back(entries), fingerprint)
-            self._record.state = ImportState.DONE
-        except Refusal as refusal:
-            self._note(masked(str(refusal)))
-            raise
-        except Exception as error:
-            fault = "The import stopped on a fault. Try again, or run `oletalk import` to see why."
-            self._note(str(DiskFull()) if is_disk_full(error) else fault)
-            raise
-        finally:
-            if self._record.state != ImportState.DONE:
-                self._record.state = ImportState.FAILED
+    def read(self, source: str) -> None:
+        self.record.state = ImportState.READING
+        with self._recorded(), tempfile.TemporaryFile() as aside:
+            dates = map(date_in, _put_aside(self._rows(source), aside))
+            order = self._options.date_order or date_order(dates)
+            for _ in dates:
+                pass
+            self._staging.fill(self._entries(_taken_back(aside), self._interpreter(order)))
+            if not self.record.rows:
+                raise Refusal(f"{self.record.name} has no row that can be imported.")
+        self.record.fingerprint = {
+            "texts": self._staging.texts_digest,
+            "bytes": _contents_digest(source, self._identity),
+        }
+        if unread := unread_columns(self.heading):
+            self._note(f"Columns that were not read: {masked(', '.join(unread))}.")
+        if self.heading.product:
+            self._note(f"Read as {self.heading.product}.")
+        if self.heading.writers and not self._options.staff:
+            guess = "One writer is" if self.heading.staff else "No writer is"
+            self._note(f"{guess} taken to be staff. Or name the staff with --staff NAME.")
+        for reason, number in self.heading.left_out.items():
+            self._note(f"{reason}, which are left out: {number:,}.")
+        self._note_counts()
+
+    def preview(self) -> Preview:
+        """What storing would do."""
+        self._match()
+        rows = self._staged()
+        while batch := _batch(rows, _ROWS_AT_ONCE):
+            with self._database.reading() as session:
+                self._count(batch, foreseen(session, Batch.of(batch, None)))
+            self._show_progress()
+        sample = [SampleRow.of(entry, self._profile.zone) for entry in self._staging.first(SAMPLE_ROWS)]
+        return Preview.of(self.record, self.heading, sample)
+
+    def store(self) -> None:
+        for name in (*_COUNTED, "repeats"):
+            setattr(self.record, name, 0)
+        self.record.state = ImportState.WAITING
+        with self._recorded(), turn_to_import(self._database, self._show_progress):
+            self.record.state = ImportState.STORING
+            self._save()
+            if unfinished := matching.unfinished(self._match(), self.record.user_id):
+                self._carry_on(unfinished)
+            self._save()
+            rows, pace = self._staged(), Pace(self._database)
+            while batch := _batch(rows, pace.rows):
+                write = partial(store_rows, import_id=self.record.id, batch=Batch.of(batch, self._keywords))
+                self._count(batch, pace.transact(write))
+                self._show_progress()
+            self._note_counts()
+            self.record.state = ImportState.DONE
             self._save()
 
-    def _read(self, source: str) -> Iterator[tuple[int, dict[str, str]]]:
-        fields = [*OPTIONAL_FIELDS, *(name for one in self._questions for name in label_columns(one.key))]
-        name, columns = self._record.name, self._options.columns
+    @contextmanager
+    def _recorded(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            if isinstance(error, Refusal):
+                self._note(masked(str(error)))
+            elif isinstance(error, Exception):
+                fault = "The import stopped on a fault. Try again, or run `oletalk import` to see why."
+                self._note(str(DiskFull()) if is_disk_full(error) else fault)
+            self.record.state = ImportState.FAILED
+            self._save()
+            raise
+
+    def _rows(self, source: str) -> Iterator[tuple[int, dict[str, str]]]:
+        options, name, heading = self._options, self.record.name, None
         rows = read_rows(
-            source, ["text"], fields, columns, on_bad_row=self._reject, name=name, aliases=ALIASES
+            source,
+            ["from" if options.of_people else "text"],
+            self._columns.names,
+            options.columns,
+            on_bad_row=self._reject,
+            name=name,
+            aliases=self._columns.aliases,
+            staff=options.staff,
         )
-        for count, row in enumerate(rows, 1):
-            if count == 1:
-                self._note_unused_columns(row)
-            if count > MAX_ROWS:
+        for number, row in enumerate(rows, 1):
+            if row.heading is not heading:
+                self.heading = row.heading if number == 1 else self.heading
+                self._read |= (heading := row.heading).read.keys()
+            if number > MAX_ROWS:
                 raise Refusal(f"{name} has over {MAX_ROWS:,} rows. Split it into several files.")
-            self._record.rows = count
-            self._show_progress()
+            if number % _ROWS_AT_ONCE == 0:
+                self.record.rows = number
+                self._show_progress()
             yield row.number, row.fields
 
-    def _checked(self, rows: IO[bytes], fingerprint: Fingerprint) -> Iterator[ImportEntry]:
-        order = self._options.date_order or date_order(date_in(row) for _, row in _taken_back(rows))
-        zone = ZoneInfo(self._options.time_zone or self._profile.time_zone)
-        interpreter = Interpreter(self._questions, self._profile.country, zone, order)
-        good = undated = 0
-        for number, row in _taken_back(rows):
+    def _interpreter(self, order: DateOrder | None) -> Interpreter:
+        of_people = self._options.of_people or self.heading.of_people
+        if self._options.keep_apart and (of_people or "opted_out" in self._read):
+            raise Refusal("Only an admin can import a list of people, or their opt-outs.")
+        zone = "UTC" if is_export(self.heading) else self._options.time_zone or self._profile.time_zone
+        return Interpreter(
+            [question for question in self._columns.questions if question.key in self._read],
+            {name: field for name, field in self._columns.fields.items() if name in self._read},
+            self._profile.country,
+            ZoneInfo(zone),
+            order,
+            of_people,
+            with_opt_outs=self._columns.has_opt_outs,
+        )
+
+    def _entries(self, rows: Iterable[Any], interpreter: Interpreter) -> Iterator[ImportEntry]:
+        counts, good = self._counts, 0
+        for number, row in rows:
+            left_out: list[str] = []
             try:
-                entry = interpreter.entry(row)
+                entry = interpreter.entry(row, left_out)
             except AmbiguousDate as doubt:
                 advice = "Or say which with --date-order dmy or mdy."
-                raise BadRow(self._record.name, number, f"{doubt} {advice}") from None
+                raise BadRow(self.record.name, number, f"{doubt} {advice}") from None
             except Refusal as problem:
-                self._reject(BadRow(self._record.name, number, str(problem)))
-            else:
-                good, undated = good + 1, undated + (not entry.sent_at)
-                fingerprint.add(entry)
+                self._reject(BadRow(self.record.name, number, str(problem)))
+                continue
+            for reason in left_out:
+                counts["dropped"] += 1
+                self._report(BadRow(self.record.name, number, f"{reason} The rest of the row is kept."))
+            if entry.kind and entry.timestamp is None:
+                counts["undated"] += 1
+            if not entry.sender:
+                counts["unnamed"] += 1
+            if entry.opted_out:
+                counts["opted out"] += 1
+            if (good := good + 1) % _ROWS_AT_ONCE == 0:
                 self._show_progress()
-                yield entry
-        self._record.rows = good
-        if not good:
-            raise Refusal(f"{self._record.name} has no row that can be imported.")
-        if undated:
-            self._note(f"Rows with no date, which stay out of charts of time: {undated:,}.")
+            yield entry
+        self.record.rows = good
 
-    def _store(self, entries: Iterable[ImportEntry], fingerprint: Fingerprint) -> None:
-        record = self._record
-        record.file_key, record.fingerprint = self._file_key(fingerprint), fingerprint.summary()
-        record.state = ImportState.STORING
-        self._save()
-        keyed = (self._keyed(entry, key) for entry, key in zip(entries, fingerprint.row_keys(), strict=True))
-        # SQLite has one writer. Beside a server, writes are short and leave it free for half of the time.
-        shared = self._database.file and line_is_running(self._database)
-        for batch in _batches(keyed, _BATCH_ROWS_BESIDE_A_SERVER if shared else _BATCH_ROWS):
-            began = time.monotonic()
-            added, labels = self._database.transact(partial(store_entries, entries=batch))
-            record.added += added
-            record.repeats += len(batch) - added
-            record.labels += labels
-            if shared:
-                time.sleep(time.monotonic() - began)
-            self._show_progress()
-
-    def _file_key(self, fingerprint: Fingerprint) -> str:
-        if self._options.as_new:
-            return secrets.token_hex(4)
-        known = select(Import.name, Import.file_key, Import.fingerprint).where(
-            Import.fingerprint.is_not(None)
+    def _match(self) -> list[matching.Earlier]:
+        matcher = matching.Matcher(
+            self._database, self._staging, self._options.keep_apart, self._show_progress
         )
-        with self._database.reading() as session:
-            earlier = session.execute(known.order_by(Import.id.desc())).all()
-        digest = fingerprint.digest()
-        for name, key, summary in sorted(earlier, key=lambda row: row.fingerprint["digest"] != digest):
-            if summary and fingerprint.continues(summary, same_name=name == self._record.name):
-                self._note(f"This file was imported before, as {name}. Its rows are not added twice.")
-                return str(key)
-        return digest[:8]
+        matcher.by_id()
+        earlier = []
+        if not self._options.as_new:
+            with self._database.reading() as session:
+                earlier = matching.earlier_imports(session, self._staging, self.record)
+            matcher.by_content(earlier)
+            matcher.mark_correctable()
+        self.record.file_key, self._messages_done = matching.file_key(earlier), 0
+        if standing := [each.record for each in earlier if each.record.state != ImportState.UNDONE]:
+            self._note(f"This is taken as a new copy of {standing[0].name}, which was imported before.")
+        return earlier
 
-    def _keyed(self, entry: ImportEntry, row_key: str) -> ImportEntry:
-        """A row that names no sender is a person of its own."""
-        provider_id = entry.provider_id or f"import-{self._record.file_key}-{row_key}"
-        sender = entry.sender or f"row:{provider_id}"
-        if self._options.keep_apart and entry.sender and not _PSEUDONYM.fullmatch(sender):
-            sender = kept_apart(self._identity, sender)
-        return entry._replace(provider_id=provider_id, sender=sender)
+    def _carry_on(self, unfinished: Import) -> None:
+        def take_over(session: Session) -> None:
+            session.execute(delete(Import).where(Import.id == self.record.id))
+            its = ImportedMessage.import_id == unfinished.id, ImportedMessage.added
+            self.record.added = session.scalar(select(func.count()).where(*its)) or 0
+            self.record.people = unfinished.people
+
+        self._database.transact(take_over)
+        self.record.id = unfinished.id
+
+    def _staged(self) -> Iterator[StagedRow]:
+        """Each with an id and a sender. A row that names no sender is a person of its own."""
+        prefix, run = f"{matching.MADE_UP}{self.record.file_key}", secrets.token_hex(8)
+        for position, (entry, message_id, correctable, key) in enumerate(self._staging.by_date()):
+            provider_id = entry.provider_id or (f"{prefix}-{key}" if key else f"{prefix}-{run}-{position}")
+            sender = entry.sender or UNNAMED + provider_id
+            if self._options.keep_apart and entry.sender and not _PSEUDONYM.fullmatch(sender):
+                sender, correctable = kept_apart(self._identity, sender), False
+            yield StagedRow(ImportEntry(provider_id, sender, *entry[2:]), message_id, correctable, key)
+
+    def _count(self, batch: list[StagedRow], counts: Counter[str]) -> None:
+        for name in _COUNTED:
+            setattr(self.record, name, getattr(self.record, name) + counts.pop(name, 0))
+        self._counts += counts
+        self._messages_done += len(batch) if batch[0].entry.kind else 0
+        self.record.repeats = max(0, self._messages_done - self.record.added)
 
     def _reject(self, row: BadRow) -> None:
-        self._record.bad_rows += 1
-        self._on_bad_row(row)
-        if self._record.bad_rows <= BAD_ROWS_KEPT:
-            self._record.problems = [*self._record.problems, (row.number, masked(row.problem))]
-        if self._record.bad_rows >= MAX_BAD_ROWS:
+        self.record.bad_rows += 1
+        self._report(row)
+        if self.record.bad_rows >= MAX_BAD_ROWS:
             raise Refusal(
                 f"{MAX_BAD_ROWS:,} rows are bad, so nothing was imported. Check the file's columns."
             )
 
-    def _note_unused_columns(self, row: Row) -> None:
-        if unused := [name[:40] for name in row.unread if name not in DEFINITIONS["message_log"].fields][:20]:
-            self._note(f"Columns that were not read: {masked(', '.join(unused))}.")
+    def _report(self, row: BadRow) -> None:
+        if self._counts["dropped"] <= MAX_BAD_ROWS:
+            self._on_bad_row(row)
+        if len(self.record.problems) < BAD_ROWS_KEPT:
+            self.record.problems = [*self.record.problems, (row.number, masked(row.problem))]
+
+    def _note_counts(self) -> None:
+        for name, note in _NOTES.items():
+            if number := self._counts.pop(name, 0):
+                self._note(note.format(number))
 
     def _note(self, note: str) -> None:
-        self._record.notes = [*self._record.notes, note]
+        if note not in self.record.notes:
+            self.record.notes = [*self.record.notes, note]
 
     def _show_progress(self) -> None:
         if time.monotonic() >= self._progress_due:
             self._progress_due = time.monotonic() + _PROGRESS_SECONDS
             self._save()
-            self._on_progress(self._record)
+            self._on_progress(self.record)
 
     def _save(self) -> None:
-        def save(session: Session) -> None:
-            self._record.updated_at = now()
-            session.merge(self._record)
-
-        if not self._options.check_only:
-            self._database.transact(save)
-
-
-def line_is_running(database: Database) -> bool:
-    lock = LeaderLock(database, HOUSEKEEPING_LOCK)
-    try:
-        return not lock.hold()
-    finally:
-        lock.leave()
+        if self.record.id:
+            self.record.updated_at = now()
+            values = {column: getattr(self.record, column.key) for column in Import.__table__.c}
+            save = update(Import).where(Import.id == self.record.id).values(values)
+            self._database.transact(lambda session: session.connection().execute(save))
 
 
-def analyse_backlog(database: Database) -> Iterator[int]:
-    """Yields how many are done so far. It leaves the rest to a server as soon as one starts."""
-    from services.analysis.batches import Batches  # the models are slow to import
-
-    batches, done = Batches(database), 0
-    while not line_is_running(database) and (count := batches.analyse_next()):
-        yield (done := done + count)
-
-
-def mask_backlog(database: Database) -> Iterator[int]:
-    """Likewise, for hiding names."""
-    from services.analysis.masking import Masker
-    from services.packs.live import LiveModels
-
-    masker, done = Masker(database, LiveModels()), 0
-    while not line_is_running(database) and (count := masker.mask_next()):
-        yield (done := done + count)
+def _contents_digest(source: str, identity: Identity) -> str:
+    """A pipe can be read only once, so it is never known as the very same file."""
+    if source == "-" or not Path(source).is_file():
+        return secrets.token_hex(16)
+    with Path(source).open("rb") as file:
+        file.seek(0)
+        return identity.hashed("imports", file_digest(file, "sha256").hexdigest())
 
 
-def _put_aside(items: Iterator[Any], file: IO[bytes]) -> None:
-    """The file has no name, so nothing but this process writes what `_taken_back` unpickles."""
-    while batch := list(islice(items, _BATCH_ROWS)):
-        pickle.dump(batch, file)
+def _put_aside(rows: Iterator[tuple[int, dict[str, str]]], file: IO[bytes]) -> Iterator[dict[str, str]]:
+    """No date can be read until the whole column has shown the order of day and month."""
+    while batch := _batch(rows, _ROWS_AT_ONCE, lambda row: row[1]["text"]):
+        marshal.dump(marshal.dumps(batch), file)
+        yield from (fields for _, fields in batch)
 
 
 def _taken_back(file: IO[bytes]) -> Iterator[Any]:
-    end = file.seek(0, 2)
+    end = file.tell()
     file.seek(0)
     while file.tell() < end:
-        yield from pickle.load(file)
+        yield from marshal.loads(marshal.load(file))
 
 
-def _batches(entries: Iterable[ImportEntry], size: int) -> Iterator[list[ImportEntry]]:
-    batch: list[ImportEntry] = []
-    characters = 0
-    for entry in entries:
-        batch.append(entry)
-        characters += len(entry.text)
-        if len(batch) == size or characters > _BATCH_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
+def _batch(
+    rows: Iterator[Any], size: int, text: Callable[[Any], str] = attrgetter("entry.text")
+) -> list[Any]:
+    batch, room = [], size
+    for row in rows:
+        batch.append(row)
+        if (room := room - 1 - len(text(row)) // _CHARACTERS_IN_A_ROW) <= 0:
+            break
+    return batch

@@ -1,19 +1,23 @@
 import pytest
 from playwright.async_api import expect
 
+from services.transfer import uploads
+
 pytestmark = pytest.mark.sqlite_only
 
 
 async def test_an_analyst_goes_from_a_file_to_a_chart_by_episode_and_its_messages(line, visit):
     rows = [f"25/01/2024 19:{n:02};ujumbe {n};{'Positive' if n < 6 else 'Negative'}" for n in range(8)]
-    content = "\n".join(["Date;Message;Sentiment", *rows, "soon;sawa;"]).encode()
+    content = "\n".join(["Date;Ujumbe;Sentiment", *rows, "soon;sawa;"]).encode()
     page = await visit(line, "/insights/import", "analyst", phone=True)
 
     await page.get_by_label("File", exact=True).set_input_files(
         {"name": "show.csv", "mimeType": "text/csv", "buffer": content}
     )
-    await page.get_by_text("Other column names").click()
-    await page.get_by_label("text", exact=True).fill("Message")
+    await page.get_by_label("Message").first.select_option("Ujumbe")
+    await expect(page.get_by_role("cell", name="ujumbe 7")).to_be_visible()
+    assert not line.rows("SELECT 1 FROM imports")
+    await page.screenshot(path="/tmp/imp/phone.png", full_page=True)
     await page.get_by_role("button", name="Import").click()
     await expect(page.get_by_text("Added: 8.")).to_be_visible()
     await expect(page.get_by_text("Row 10:")).to_be_visible()
@@ -49,3 +53,29 @@ async def test_the_keyboard_runs_a_query(line, visit):
     await page.keyboard.press("Control+Enter")
 
     await expect(page.get_by_role("cell", name="42")).to_be_visible()
+
+
+async def test_an_admin_previews_a_chat_names_its_staff_imports_it_and_undoes_it(line, visit):
+    chat = "01/02/2024, 19:01 - Desk: Karibu\n01/02/2024, 19:02 - Neema: <b>Asante</b>\n"
+    page = await visit(line, "/insights/import", "admin")
+    page.on("dialog", lambda dialog: dialog.accept())
+
+    await page.get_by_label("File", exact=True).set_input_files(
+        {"name": "chat.txt", "mimeType": "text/plain", "buffer": chat.encode()}
+    )
+    await expect(page.get_by_text("day first or month first")).to_be_visible()
+    await page.get_by_label("01/02/2024 means").select_option("dmy")
+    await expect(page.get_by_role("cell", name="Reply <b>Asante</b>")).to_be_visible()
+    uploads._held.clear()  # as after a restart
+    await page.get_by_label("Neema").uncheck()
+    await page.get_by_label("Desk").check()
+    await expect(page.get_by_role("cell", name="Reply Karibu")).to_be_visible()
+    await page.screenshot(path="/tmp/imp/chat.png", full_page=True)
+    await page.get_by_role("button", name="Import").click()
+    await expect(page.get_by_text("Added: 2.")).to_be_visible()
+    assert line.column("SELECT direction FROM messages ORDER BY id") == ["out", "in"]
+
+    await page.get_by_role("button", name="Undo").click()
+    await expect(page.get_by_text("Undone")).to_be_visible()
+    await page.screenshot(path="/tmp/imp/undone.png", full_page=True)
+    assert not line.rows("SELECT 1 FROM messages")

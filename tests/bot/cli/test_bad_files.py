@@ -27,7 +27,7 @@ if (status := Path("/proc/self/statm")).exists():
     cap = int(status.read_text().split()[0]) * resource.getpagesize() + {ROOM_BYTES}
     resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for name in sys.argv[1:]:
-    print(printed("import", name, "--check").strip())
+    print(printed("import", name, "--check").splitlines()[0])
 """
 BOOK = workbook([["text"], ["sawa"]])
 STRAY_ROW = b'<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'
@@ -81,8 +81,7 @@ def test_each_is_refused_with_what_to_do_next():
     done = subprocess.run([sys.executable, "-c", script, *files], capture_output=True, text=True, check=False)
 
     assert not done.stderr
-    lines = [line for line in done.stdout.splitlines() if not line.startswith("Rows with no date")]
-    for (name, (_, advice)), line in zip(files.items(), lines, strict=True):
+    for (name, (_, advice)), line in zip(files.items(), done.stdout.splitlines(), strict=True):
         assert advice in line, name
 
 

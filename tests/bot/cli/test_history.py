@@ -81,14 +81,15 @@ def test_bad_rows_are_reported_by_number_and_the_mended_file_adds_only_them(data
 
     first = imported("\n".join(["date,text,sentiment", *bad, *good]))
     mended = imported(
-        "\n".join(["date,text,sentiment", *reversed(good), "2024-02-02,poa,Positive"]), name="mended.csv"
+        "\n".join(["date,text,sentiment", *reversed(good), "2024-02-02,poa,Positive", "2024-02-04,sawa,"]),
+        name="mended.csv",
     )
 
     causes = {2: "not a whole date", 3: "no text", 4: "not an answer to sentiment", 5: "4 cells", 6: "future"}
     for number, cause in causes.items():
         assert any(f"row {number}:" in line and cause in line for line in first.stderr.splitlines())
-    assert "Added: 25. Already known: 0. Labels: 25. Bad rows: 5." in first.stdout
-    assert "Added: 1. Already known: 25." in mended.stdout
+    assert "Added: 26. Already known: 0. Labels: 25. Bad rows: 4." in first.stdout
+    assert "Added: 1. Already known: 26. Labels: 26." in mended.stdout
 
 
 def test_a_providers_id_matches_a_message_that_came_live_and_labels_it(database):
@@ -114,12 +115,12 @@ def test_dates_are_read_by_the_lines_clock_and_never_guessed(database):
         imported(doubtful)
     assert not log(database)
     imported(doubtful, "--date-order", "mdy")
-    imported(doubtful + "25/02/2024;;b\n", name="settled.csv")
-    imported(doubtful, "--date-order", "dmy", "--time-zone", "UTC", name="utc.csv")
+    assert log(database, "created_at")[0][0][:16] == "2024-01-02 18:30"
+    imported(doubtful, "--date-order", "dmy", "--time-zone", "UTC")
+    imported(doubtful.replace(";a", ";b") + "25/02/2024;;c\n", name="settled.csv")
 
-    assert [at[:16] for (at,) in log(database, "created_at")] == [
-        "2024-01-02 18:30", "2024-02-01 18:30", "2024-02-24 21:00", "2024-02-01 21:30",
-    ]  # fmt: skip
+    moments = ["2024-02-01 21:30", "2024-02-01 18:30", "2024-02-24 21:00"]
+    assert [at[:16] for (at,) in log(database, "created_at")] == moments
 
 
 @sqlite_only
@@ -134,9 +135,9 @@ def test_the_text_column_can_be_chosen_and_the_error_lists_the_columns(database)
 
 @sqlite_only
 def test_a_fault_late_in_the_file_and_a_check_both_store_nothing(database):
-    Path("late.csv").write_bytes(b"text\n" + b"sawa sawa\n" * 5000 + b"caf\xe9\n")
+    Path("late.csv").write_bytes(b"text\n" + (b"sawa " * 1000 + b"\n") * 900 + b"caf\xe9\n")
 
-    with pytest.raises(Refusal, match="not UTF-8"):
+    with pytest.raises(Refusal, match="CSV UTF-8"):
         oletalk("import", "late.csv")
     checked = imported("from,text\n2.54712E+11,a\n0712,b\n", "--check")
 

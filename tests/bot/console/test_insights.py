@@ -3,6 +3,7 @@ import html
 import io
 import re
 from datetime import timedelta
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -11,6 +12,7 @@ from services.inbox.tags import add_tag
 from services.insights.episodes import add_episode
 from services.sql.library import EXAMPLES
 from tests.analysts import NOON, allow_sql, conversation_of, fill, said
+from tests.commands import shown
 from tests.harness import SENDER, eventually
 
 sqlite_only = pytest.mark.sqlite_only
@@ -103,9 +105,28 @@ async def test_an_upload_does_not_tell_an_analyst_whose_pseudonym_a_number_is(li
 
     await eventually(lambda: line.value("SELECT state FROM imports") == "done")
     page = await text_of(client, "/insights/import")
-    assert "Added: 1." in page
+    assert "Added: 2." in page
     assert "Row 3: “&lt;phone&gt;” is not an answer" in page
     assert line.value("SELECT count(DISTINCT contact) FROM message_log") == people
+
+
+@sqlite_only
+async def test_an_analyst_learns_nothing_of_live_messages_and_cannot_undo_anothers_import(line):
+    await line.sms("siri yangu")
+    Path("old.csv").write_text("text\nzamani\n")  # noqa: ASYNC240
+    await shown("import old.csv --no-analyse")
+    analyst = await line.console("analyst")
+
+    async def previewed(content, **choices):
+        answer = await analyst.post(
+            "/insights/import/preview", params={"name": "a.csv", **choices}, data=content
+        )
+        return (await answer.json())["html"]
+
+    assert "New: 1. Already known: 0." in await previewed(f"from,text\n{SENDER},siri yangu\n")
+    assert "Only an admin" in await previewed(f"from,text,opted_out\n{SENDER},a,yes\n")
+    assert "Only an admin" in await (await analyst.post("/insights/import/1/undo")).text()
+    assert line.value("SELECT count(*) FROM messages") == 2
 
 
 @sqlite_only

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from services.language.danger.examples import written_examples
 from services.language.danger.model import LESSONS, DangerModel
-from services.language.danger.passages import Passages, words_of
+from services.language.danger.passages import Passages, passages_of
 from services.language.ml.features import Floats
 from services.language.ml.linear import Linear
 from services.language.ml.optimisation import DesignMatrix, fit_weights
@@ -34,7 +34,7 @@ def taught(part: Part, texts: Sequence[str], urgent: Sequence[bool], usual: Sequ
     targets = np.append(urgent, 1 / (1 + np.exp(-margins[len(texts) :])))
     weights = np.full(len(everything), 4.0)
     weights[: len(texts)] = np.where(urgent, _RAISED_WEIGHT, _CLEARED_WEIGHT)
-    passages = Passages.short([*map(words_of, everything)])
+    passages = passages_of(everything)
     lessons = fitted(passages, targets, weights, margins, shrinkage=0.05)
     return replace(starter, arrays={**starter.arrays, **lessons.saved(LESSONS)})
 
@@ -49,7 +49,7 @@ def fitted(
     """Logistic regression, on top of the margins that the messages have. Passages share their weight."""
     owners = passages.owners()
     both = fit_weights(
-        DesignMatrix.of(*passages.features, _BUCKETS),
+        DesignMatrix.of(*passages.features(), _BUCKETS),
         np.column_stack([targets, 1 - targets]).astype(np.float32)[owners],
         (weights / np.bincount(owners))[owners],
         shrinkage=shrinkage,

@@ -4,19 +4,21 @@ One knows emergencies of every kind, and reads a sentence or so at a time. One k
 write of it, and reads further. A third names the kind, and a fourth holds what a team's labels taught.
 """
 
+import threading
 from collections.abc import Sequence
 
 import numpy as np
 
 from services.language.danger.kinds import Alarm
-from services.language.danger.passages import Passages, words_of
-from services.language.ml.features import Floats
+from services.language.danger.passages import SHORT, Cutter, PassageReader, windows
+from services.language.ml.features import Batch, Floats
 from services.language.ml.linear import Linear, softmax
 from services.language.pack import Part
 
 PART = "danger"
 LESSONS = "lessons"
-READERS = {"emergency": Passages.short, "despair": Passages.long}
+CUTTERS: dict[str, Cutter] = {"emergency": PassageReader.short, "despair": PassageReader.long}
+_REMEMBERED_WORDS = 60_000
 _SURE_OF_THE_KIND = 0.4
 _WORDS_SHOWN = 4
 _DROWNING_WORDS = 48  # in a longer message, despair is also looked for a sentence or so at a time
@@ -25,40 +27,57 @@ _LEAST_FALL, _LEAST_RISE = -1.0, 0.5
 
 
 class DangerModel:
+    """Threads may share it, and take turns."""
+
     def __init__(self, part: Part) -> None:
-        self._detectors = {name: Linear.load(part.arrays, name) for name in READERS}
+        self._detectors = {name: Linear.load(part.arrays, name) for name in CUTTERS}
         self._bars: dict[str, float] = part.data["bars"]
         self._kinds: list[str] = part.data["kinds"]
         self._kind = Linear.load(part.arrays, "kind")
         self._lessons = Linear.load(part.arrays, LESSONS) if f"{LESSONS}_table" in part.arrays else None
+        self._lock, self._reader = threading.Lock(), PassageReader()
 
     def margins(self, texts: Sequence[str]) -> Floats:
         """How far each text is over the bar. Above 0, it is flagged."""
-        return self._margins([*map(words_of, texts)]) if texts else np.zeros(0, np.float32)
+        if not texts:
+            return np.zeros(0, np.float32)
+        with self._lock:
+            return self._margins(self._read(texts))
 
     def flags(self, texts: Sequence[str]) -> list[bool]:
         return [margin > 0 for margin in self.margins(texts).tolist()]
 
     def explain(self, text: str) -> Alarm:
         """The kind of danger in a flagged text, and the words without which it would alarm least."""
-        passages = Passages.short([words_of(text)]).words
-        words = passages[self._margins(passages).argmax()]
-        distinct = [*dict.fromkeys(words)]
-        margins = self._margins([words, *([word for word in words if word != gone] for gone in distinct)])
+        with self._lock:
+            passages, _ = windows(self._read([text]), SHORT)
+            vocabulary, worst = (
+                self._reader.vocabulary,
+                passages.only(self._margins(passages).argmax(keepdims=True)),
+            )
+            [words] = vocabulary.messages(worst)
+            distinct = [*dict.fromkeys(words)]
+            without_each = ([word for word in words if word != gone] for gone in distinct)
+            margins = self._margins(vocabulary.batch([words, *without_each]))
+            [probabilities] = softmax(self._reader.short(worst).scores(self._kind))
         heaviest = sorted(np.argsort(margins[1:])[:_WORDS_SHOWN].tolist())
         shown = tuple(distinct[place] for place in heaviest if margins[place + 1] < margins[0])
-        [probabilities] = softmax(Passages.short([words]).scores(self._kind))
         is_sure = probabilities.max() >= _SURE_OF_THE_KIND
         return Alarm(self._kinds[probabilities.argmax()] if is_sure else None, shown)
 
-    def _margins(self, messages: Sequence[Sequence[str]]) -> Floats:
-        read = {name: reader(messages) for name, reader in READERS.items()}
+    def _read(self, texts: Sequence[str]) -> Batch:
+        if self._reader.remembered() > _REMEMBERED_WORDS:
+            self._reader.forget()
+        return self._reader.read(texts)
+
+    def _margins(self, messages: Batch) -> Floats:
+        read = {name: cut(self._reader, messages) for name, cut in CUTTERS.items()}
         margins: Floats = np.max(
             [read[name].highest(linear) - self._bars[name] for name, linear in self._detectors.items()],
             axis=0,
         )
-        if long := [number for number, words in enumerate(messages) if len(words) > _DROWNING_WORDS]:
-            despair = Passages.short([messages[n] for n in long]).highest(self._detectors["despair"])
+        if (long := messages.lengths - 1 > _DROWNING_WORDS).any():
+            despair = self._reader.short(messages.only(long)).highest(self._detectors["despair"])
             margins[long] = np.maximum(margins[long], despair - self._bars["despair"])
         if self._lessons:
             shifts = read["emergency"].highest(self._lessons)

@@ -11,8 +11,8 @@ import numpy as np
 from services.language.danger import KINDS, starter_matcher
 from services.language.danger.examples import WrittenExample, written_examples
 from services.language.danger.lessons import fitted
-from services.language.danger.model import PART, READERS
-from services.language.danger.passages import Passages, words_of
+from services.language.danger.model import CUTTERS, PART
+from services.language.danger.passages import passages_of
 from services.language.ml.linear import Linear
 from services.language.ml.optimisation import DesignMatrix, fit_weights, one_hot
 from services.language.pack import Pack, Part
@@ -54,9 +54,9 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
         "despair": [Group(posts, True, 10), *harmless],
     }
     arrays, bars = dict(_kind_model(written, posts).saved("kind")), {}
-    for name, reader in READERS.items():
+    for name, cut in CUTTERS.items():
         linear = _detector(name, groups[name])
-        scores = reader([*map(words_of, held_out)]).highest(linear)
+        scores = passages_of(held_out, cut).highest(linear)
         bars[name] = float(np.quantile(scores, 1 - _FALSE_ALARMS[name]))
         arrays |= linear.saved(name)
     return {
@@ -85,7 +85,7 @@ def _public(rows: list[Row]) -> tuple[list[Group], list[str]]:
 def _detector(name: str, groups: list[Group]) -> Linear:
     texts, labels, weights = zip(*groups, strict=True)
     sizes = [*map(len, texts)]
-    passages = READERS[name]([words_of(text) for group in texts for text in group])
+    passages = passages_of((text for group in texts for text in group), CUTTERS[name])
     targets, prior = np.repeat(labels, sizes).astype(np.float32), np.full(sum(sizes), _PRIOR, np.float32)
     return fitted(passages, targets, np.repeat(weights, sizes), prior, _SHRINKAGE[name])
 
@@ -96,10 +96,10 @@ def _kind_model(written: list[WrittenExample], posts: list[str]) -> Linear:
         alarm = starter_matcher().alarm(text)
         if urgent and (kind := kind or (alarm.kind if alarm else None)):
             kinds[text] = kind
-    passages = Passages.short([*map(words_of, kinds)])
+    passages = passages_of(kinds)
     owners = passages.owners()
     targets = one_hot([*kinds.values()], [*KINDS])
     rarity = targets @ np.sqrt(len(kinds) / targets.sum(axis=0))
-    design = DesignMatrix.of(*passages.features, _KIND_BUCKETS)
+    design = DesignMatrix.of(*passages.features(), _KIND_BUCKETS)
     importance = (rarity / np.bincount(owners))[owners]
     return Linear.rounded(fit_weights(design, targets[owners], importance, shrinkage=0.03, steps=40), 0.15)

@@ -11,7 +11,12 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from services.insights.reports.catalogue import find_report
+from services.insights.reports.workbook import workbook
+from services.questions.catalogue import add_question
+from services.questions.codes import set_codes
 from tests.commands import oletalk
+from tests.reports import EPISODES, counted, new_report, two_episodes
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -25,7 +30,17 @@ def export(database, name):
     oletalk("export", name)
 
 
-WRITERS = {"log.xlsx": export, "plain.csv": export}
+def report(database, name):
+    ids = two_episodes(database)
+    with database.writing() as session:
+        add_question(session, "needs", "What?", ["=1+1", "{=2+2}"], None, several=True)
+        set_codes(session, "needs", dict.fromkeys(ids, ("=1+1", "{=2+2}")), None)
+    number = new_report(database, episodes=EPISODES, questions=["needs"])
+    with database.reading() as session:
+        Path(name).write_bytes(workbook(find_report(session, number), counted(database, number)))
+
+
+WRITERS = {"log.xlsx": export, "plain.csv": export, "report.xlsx": report}
 
 
 def cells(file):
@@ -68,3 +83,4 @@ def test_libreoffice_finds_the_same_cells_and_takes_no_text_for_a_formula(databa
             assert found == cells(name), name
     assert {("s", text) for text in TEXTS} <= set(opened["log.xlsx"].values())
     assert ("d", datetime(2026, 3, 1, 10, 0, 30, tzinfo=UTC).timestamp()) in opened["log.xlsx"].values()
+    assert ("s", "=1+1") in opened["report.xlsx"].values()

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
-from models.learning import Answer, Label, Task, TaskReason, TaskState
+from models.learning import Answer, CustomQuestion, Label, Task, TaskReason, TaskState
 from models.log import Message
 from services.accounts.credentials import Actor
 from services.language.errors import Refusal
@@ -57,6 +57,7 @@ def set_codes(
     present = usable(Message.id).where(Message.id.in_(codes)).order_by(Message.id)
     ids = list(session.scalars(present.with_for_update(key_share=True, of=Message)))
     labels = {number: question.label_of(codes[number]) for number in ids}
+    _count_as_new(session, key, ids)
     tasks = _tasks(session, key, ids)
     for number, label in labels.items():
         task = tasks.setdefault(number, Task(message_id=number, question=key, reason=TaskReason.CODING))
@@ -136,6 +137,14 @@ def _codes(question: Question, stored: str | None) -> Codes | None:
 def _check_size(messages: Collection[int]) -> None:
     if len(messages) > MOST_AT_ONCE:
         raise Refusal(f"At most {MOST_AT_ONCE} messages can be coded at once.")
+
+
+def _count_as_new(session: Session, key: str, message_ids: Collection[int]) -> None:
+    """A label that is replaced brings the next training nearer, as a new one does."""
+    labelled = select(func.count(Task.label)).where(Task.question == key, Task.message_id.in_(message_ids))
+    if replaced := session.scalar(labelled):
+        tried = CustomQuestion.labels_tried
+        session.execute(update(CustomQuestion).filter_by(key=key).values(labels_tried=tried - replaced))
 
 
 def _tasks(session: Session, key: str, message_ids: Collection[int]) -> dict[int | None, Task]:

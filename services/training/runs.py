@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from models.base import now
 from models.database import Database
 from models.learning import CustomQuestion, RunState, Task, TrainingJob, TrainingRun, Word, WordState
+from models.log import Message
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.analysis.remasking import Remasking
@@ -123,7 +124,9 @@ async def queue_what_is_due(database: Database) -> None:
 
 
 def settled_count(session: Session, question: str) -> int:
-    return session.scalar(select(func.count()).where(Task.state.in_(SETTLED), Task.question == question)) or 0
+    """Copies of a text count once, as they do in training."""
+    texts = select(func.count(Message.text.distinct())).join_from(Task, Message)
+    return session.scalar(texts.where(Task.state.in_(SETTLED), Task.question == question)) or 0
 
 
 def _due(session: Session) -> list[TrainingJob]:

@@ -3,16 +3,21 @@ import itertools
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import delete
 
 from models.base import now
+from models.insights import StaleMark
 from services.analysis.answers import QuestionAnswerer
 from services.insights.episodes import add_episode
 from services.labelling import scheme
 from services.labelling.corrections import store_imported
 from services.labelling.reliability import update_reliability
+from services.operations.startup import open_database
 from services.questions.catalogue import add_question
 from services.questions.codes import set_codes
 from services.training import classifiers
+from tests.analysts import fill, rows, said
+from tests.commands import oletalk
 from tests.players import Player, hear
 
 PAGE = "/learning/questions/why"
@@ -84,6 +89,31 @@ async def test_old_names_are_understood_while_a_change_is_carried_out(line):
     both = {text: ["fees", "health"] for text in ("two", "five", "six")}
     assert answers(line) == {"one": ["health"], "three": ["health"], "four": ["none of these"], **both}
     assert line.column("SELECT messages FROM code_changes ORDER BY id") == [2, 2]
+
+
+@pytest.mark.sqlite_only
+def test_the_dashboard_follows_a_merge_and_an_earlier_export_still_imports(database, monkeypatch, tmp_path):
+    fill(database, [said(number, text=text) for number, text in enumerate([*CODED, "five"])])
+    query = "SELECT message_id, answer FROM answer_log ORDER BY 1, 2"
+    other = open_database(url := f"sqlite:///{tmp_path}/other.db")
+    for each in (database, other):
+        each.transact(lambda session: add_question(session, "why", "Why?", [*WORDS], None, several=True))
+    database.transact(lambda session: set_codes(session, "why", dict(enumerate(CODED.values(), 1)), None))
+    oletalk("export", file := str(tmp_path / "log.csv"))
+
+    for each in (database, other):
+        with each.writing() as session:
+            scheme.merge_code(session, "why", "cost", "fees", None)
+            scheme.remove_code(session, "why", "health", None)
+            session.execute(delete(StaleMark))
+        asyncio.run(scheme.apply_changes(each))
+    assert rows(database, "SELECT block FROM stale_marks") == [(0,)]
+
+    monkeypatch.setenv("OLETALK_DATABASE_URL", url)
+    oletalk("import", file, "--no-analyse")
+    expected = [(1, "fees"), (2, "fees"), (3, "fees"), (4, "none of these")]
+    assert rows(other, query) == rows(database, query) == expected
+    other.close()
 
 
 @pytest.mark.sqlite_only

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from models.base import now
 from models.desk import Tag
-from models.insights import Episode
+from models.insights import Episode, Import, ImportedContact
 from models.log import UNCOUNTED_KINDS, Contact, Conversation, Direction, Message
 from models.views import message_log
 from services.channels import IMPORTED_LINE
@@ -23,7 +23,7 @@ from services.language.varieties import UNDETERMINED
 from services.questions.catalogue import variety_codes
 
 MOST_VALUES = 200
-_LATEST_EPISODES = 100
+_LATEST_LISTED = 100
 
 Name = Annotated[str, Field(max_length=200)]
 Days = Annotated[int, Field(ge=1, le=36_500)]
@@ -36,6 +36,7 @@ class Segment(BaseModel):
     fields: list[Name] = Field([], max_length=MOST_VALUES)  # such as "age:18-24"
     tags: list[Name] = Field([], max_length=MOST_VALUES)
     varieties: list[Name] = Field([], max_length=MOST_VALUES)
+    imports: list[RowNumber] = Field([], max_length=MOST_VALUES)
     wrote_within_days: Days | None = None
     silent_for_days: Days | None = None
 
@@ -53,24 +54,30 @@ class SegmentChoices(NamedTuple):
     fields: dict[str, tuple[str, list[str]]]  # each one's name and groups
     tags: list[str]
     varieties: list[str]
+    imports: dict[int, str]
 
 
 def choices(session: Session, chosen: Segment) -> SegmentChoices:
     """They include all that is `chosen`, or saving a form would drop a condition and widen the segment."""
-    episodes = dict(
-        session.execute(select(Episode.id, Episode.name).order_by(Episode.starts_at.desc())).all()
-    )
-    shown = dict.fromkeys([*list(episodes)[:_LATEST_EPISODES], *chosen.episodes])
+    episodes = select(Episode.id, Episode.name).order_by(Episode.starts_at.desc())
+    with_people = exists().where(ImportedContact.import_id == Import.id)
+    imports = select(Import.id, Import.name).where(with_people).order_by(Import.id.desc())
     fields = {field.key: (field.name, list(field.groups)) for field in all_fields(session) if field.groups}
     for key, groups in chosen.groups.items():
         name, known = fields.get(key, (key, []))
         fields[key] = name, list(dict.fromkeys([*known, *groups]))
     return SegmentChoices(
-        {number: episodes.get(number, "A removed episode") for number in shown},
+        _latest(session, episodes, chosen.episodes),
         fields,
         list(dict.fromkeys([*tags_in_use(session), *chosen.tags])),
         list(dict.fromkeys([*variety_codes(session), UNDETERMINED, *chosen.varieties])),
+        _latest(session, imports, chosen.imports),
     )
+
+
+def _latest(session: Session, query: Select[int, str], chosen: list[int]) -> dict[int, str]:
+    names = dict(session.execute(query).all())
+    return {number: names.get(number, "(removed)") for number in [*list(names)[:_LATEST_LISTED], *chosen]}
 
 
 def members(session: Session, segment: Segment) -> Select[int]:
@@ -89,6 +96,9 @@ def _conditions(session: Session, segment: Segment) -> Iterator[ColumnElement[bo
         yield _with_a_conversation(Conversation.id.in_(tagged))
     if segment.varieties:
         yield _with_a_conversation(Conversation.variety.in_(segment.varieties))
+    if segment.imports:
+        named = select(ImportedContact.contact_id).where(ImportedContact.import_id.in_(segment.imports))
+        yield Contact.id.in_(named)
     if segment.wrote_within_days:
         yield _with_a_conversation(_wrote_within(segment.wrote_within_days))
     if segment.silent_for_days:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from models.base import now
 from models.broadcasts import Broadcast, ConsentRecord
+from models.insights import Import, ImportedContact, ImportState
 from models.log import Conversation, Message, Origin
 from services.channels import IMPORTED_LINE, Inbound
 from services.contacts.directory import contact_at
@@ -13,7 +14,7 @@ from services.insights.episodes import add_episode, remove_episode
 from services.intake.storage import store
 from services.privacy import large_deletions, retention
 from tests.automatic import change
-from tests.broadcasts import INVITATION, number, send, shown, words_on, write
+from tests.broadcasts import INVITATION, number, send, words_on, write
 from tests.bulk import given
 from tests.harness import LINE_NUMBER
 
@@ -41,6 +42,9 @@ async def test_conditions_of_different_kinds_must_all_hold(line, moderator):
         add_episode(session, "Gone", now() - 3 * HOUR, now() - 2 * HOUR)
         remove_episode(session, 2, None)
         add_tag(session, 1, "Farmer")
+        session.add(Import(id=1, name="list.csv", state=ImportState.DONE))
+        session.flush()
+        session.add(ImportedContact(import_id=1, contact_id=2))
         for contact, age in enumerate(("19", "40", "22"), start=1):
             set_value(session, contact, "age", age, "moderator")
 
@@ -53,10 +57,11 @@ async def test_conditions_of_different_kinds_must_all_hold(line, moderator):
         ({"fields": ["age:18-24", "gender:female"]}, 0),
         ({"fields": "age:no such band"}, 0),
         ({"fields": "age:18-24", "varieties": "sheng"}, 1),
+        ({"imports": ["1", "7"]}, 1),
         ({"wrote_within_days": "30"}, 2),
         ({"silent_for_days": "30", "wrote_within_days": "60"}, 2),
     ):
-        assert (await shown(moderator, await write(moderator, **segment)))["people"] == str(people), segment
+        assert f"Preview {people} Pe" in await words_on(moderator, await write(moderator, **segment)), segment
     assert 'value="absent" checked' in await (await moderator.get("/broadcasts/4/edit")).text()
 
 

@@ -43,12 +43,14 @@ class AnswerReading:
     outcome: AnswerOutcome
     values: Values = field(default_factory=dict)
     """What was asked, and any age, gender or place that came with it."""
+    year_of_birth: int | None = None
+    """If the age was given that way."""
 
 
 _GENDERS = (Sense.FEMALE, Sense.MALE, Sense.OTHER)
 _EMPTY = (Sense.FILLER, Sense.COURTESY)
 _OF_AGE = (Sense.NUMBER, Sense.DATE, Sense.YEARS, Sense.BORN)
-_ABOUT_ONESELF = (*_OF_AGE, Sense.FEMALE, Sense.MALE, *_EMPTY, Sense.PLACE)
+_ABOUT_ONESELF = (*_OF_AGE, Sense.FEMALE, Sense.MALE, Sense.RELATIVE, *_EMPTY, Sense.PLACE)
 _SENSES = {
     AnswerType.AGE: _ABOUT_ONESELF,
     AnswerType.GENDER: (*_GENDERS, *_ABOUT_ONESELF),
@@ -77,11 +79,15 @@ def read_answer(
     question = _AskedQuestion(asked, cutter, own, wording, today or datetime.now(UTC).date())
     cuts = [cutter.cut(words, lexicon) for lexicon in lexicons().values()]
     readings = [values for phrases in cuts if asked in (values := question.values_in(phrases))]
+    if any(phrase.sense == Sense.RELATIVE for phrases in cuts for phrase in phrases):
+        return AnswerReading(AnswerOutcome.UNCLEAR if readings else AnswerOutcome.NO_ANSWER)
     if readings and all(values[asked] == readings[0][asked] for values in readings):
         agreed = {
             key: value for key, value in readings[0].items() if all(r.get(key) == value for r in readings)
         }
-        return AnswerReading(AnswerOutcome.READ, agreed)
+        age = agreed.get(AnswerType.AGE)
+        years = [question.today.year - int(age) - extra for extra in (0, 1)] if age else []
+        return AnswerReading(AnswerOutcome.READ, agreed, next((y for y in years if str(y) in words), None))
     if not readings and _declines(words):
         return AnswerReading(AnswerOutcome.SKIPPED)
     is_a_try = "?" not in words[1:] or len(words) <= 2

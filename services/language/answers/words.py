@@ -44,6 +44,7 @@ class Sense(StrEnum):
     YES = "yes"
     NO = "no"
     SKIP = "skips"
+    RELATIVE = "relatives"
     NUMBER = "number"
     DATE = "date"
     PLACE = "place"

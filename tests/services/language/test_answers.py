@@ -101,7 +101,7 @@ def test_a_gender_word_is_read_as_the_writers_variety_means_it():
     assert [read_gender("dem", variety) for variety in ("und", "sheng", "jam")] == ["female", "female", None]
     assert read("19 gyal", variety="jam").values == read("19 man").values == {"age": 19}
     assert read_gender("man") == "male"
-    assert read_gender("boy girl") is None
+    assert {read_gender(text) for text in ("boy girl", "my girl", "fanm mwen", "meri ladki")} == {None}
 
 
 def test_places_by_other_names_and_small_slips_but_never_between_two():

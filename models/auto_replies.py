@@ -17,6 +17,8 @@ class Occasion(StrEnum):
     OUT_OF_HOURS = "out of hours"
     HELPLINE = "helpline"
     INTRODUCTION = "introduction"
+    FOLLOW_UP = "follow-up question"
+    THANKS = "thanks for answers"
 
 
 class Alert(Base):

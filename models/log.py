@@ -39,9 +39,10 @@ class Kind(StrEnum):
     KEYWORD = "keyword"  # STOP, START and the like
     COMMAND = "command"  # a chat app's /command: never analysed or counted
     REACTION = "reaction"  # a phone's “Liked” for one of the line's texts: likewise
+    ANSWER = "answer"  # to a follow-up question: checked for danger, but not analysed or shown to analysts
 
 
-UNCOUNTED_KINDS = (Kind.KEYWORD, Kind.COMMAND, Kind.REACTION)
+UNCOUNTED_KINDS = (Kind.KEYWORD, Kind.COMMAND, Kind.REACTION, Kind.ANSWER)
 WRITTEN_KINDS = (Kind.TEXT, Kind.MEDIA)  # whose words are the writer's own
 
 

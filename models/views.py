@@ -28,6 +28,7 @@ def _who_said(corrected: str, predicted: str) -> str:
 
 
 _READABLE = "NOT p.withdrawn AND m.masking IS NULL"
+_TEXT = "CASE WHEN m.kind = 'answer' THEN '<answer>' ELSE m.text END"  # it holds an age or a place
 _PROVIDER_ID = """CASE WHEN m.masking IS NULL OR m.origin <> 'imported'
                        THEN coalesce(m.masked_provider_id, m.provider_id) END"""
 _TAGS = """(SELECT nullif(CAST({json_array}(t.name) AS text), '[]')
@@ -36,7 +37,8 @@ _TAGS = """(SELECT nullif(CAST({json_array}(t.name) AS text), '[]')
 _UNMARKED = "(' ' || replace(replace(replace(m.text, '\u0300', ''), '\u0301', ''), '\u0323', '') || ' ')"
 EPISODE = f"""(SELECT e.name FROM episodes e
                WHERE m.dated AND e.ends_at > m.created_at AND e.starts_at <= m.created_at
-                 AND (e.pattern IS NULL OR m.masking IS NULL AND {_UNMARKED} {{holds_pattern}})
+                 AND (e.pattern IS NULL
+                      OR m.masking IS NULL AND m.kind <> 'answer' AND {_UNMARKED} {{holds_pattern}})
                ORDER BY e.pattern IS NULL, e.starts_at DESC, e.id DESC LIMIT 1)"""
 
 _CODES_ON_SQLITE = f"""json_each(CASE WHEN q.several
@@ -72,8 +74,9 @@ DEFINITIONS = {
             "direction": Field("in or out.", "m.direction"),
             "contact": Field("The person's pseudonym.", "p.pseudonym"),
             "text": Field(
-                "Masked text. Null until its names are hidden, and once the person has withdrawn.",
-                f"CASE WHEN {_READABLE} THEN m.text END",
+                "Masked text. Null until its names are hidden, and once the person has withdrawn. "
+                "An answer to a follow-up question shows only as <answer>.",
+                f"CASE WHEN {_READABLE} THEN {_TEXT} END",
             ),
             "normalised": Field(
                 "The same, in standard spellings.", f"CASE WHEN {_READABLE} THEN m.normalised END"
@@ -92,7 +95,9 @@ DEFINITIONS = {
                 f"CASE WHEN NOT p.withdrawn THEN {EPISODE} END",  # a keyword would tell what the text held
             ),
             "tags": Field("The conversation's tags, as a JSON list.", _TAGS),
-            "kind": Field("text, media, location, keyword (such as STOP), command or reaction.", "m.kind"),
+            "kind": Field(
+                "text, media, location, keyword (such as STOP), command, reaction or answer.", "m.kind"
+            ),
             "origin": Field(
                 "live, recovered or imported; for a text that went out, person, automatic or broadcast.",
                 "m.origin",

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
 from models.database import Database
-from models.log import Message, Origin, Pending
+from models.log import Kind, Message, Origin, Pending
 from models.search import search_index
 from services.analysis.conversations import MessageEvidence, update_conversations
 from services.analysis.danger import DangerCheck
@@ -119,6 +119,8 @@ def _analysed(analyser: Analyser, texts: list[str]) -> Sequence[TextAnalysis | N
 
 
 def _result(row: Row[Any], analysis: TextAnalysis | None, without_names: str | None, pack: str) -> _Result:
+    if row.kind == Kind.ANSWER:
+        return _Result(row.id, (row.id, row.text, pack, None, None, None, None, None), None, None, None)
     normalised, *stored = _stored(analysis) if analysis else (row.text, UNDETERMINED, None, None, None)
     evidence = stale = None
     if analysis and is_news(row):

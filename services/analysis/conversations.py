@@ -22,7 +22,7 @@ _EVIDENCE = (
 _LATEST = (
     select(Message.text, Message.variety, Message.variety_confidence, Message.corrected_variety)
     .where(Message.conversation_id == bindparam("conversation"))
-    .where(Message.direction == Direction.IN, Message.kind != Kind.KEYWORD)
+    .where(Message.direction == Direction.IN, Message.kind != Kind.KEYWORD, Message.kind != Kind.ANSWER)
     .order_by(Message.id.desc())
     .limit(_LATEST_MESSAGES)
 )

@@ -9,11 +9,12 @@ from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
 from models.database import UNAVAILABLE
-from models.log import Message, Pending
+from models.log import Kind, Message, Pending
 from services.analysis.stages import CLAIM, is_news
 from services.danger.earlier import earlier_texts
 from services.danger.flags import raise_alarms
 from services.danger.second_look import second_look
+from services.follow_ups.unread import treat_as_ordinary
 from services.language.danger import Alarm
 from services.packs.live import LiveModels
 
@@ -34,6 +35,7 @@ class _Screening(NamedTuple):
     id: int
     text: str
     alarm: Alarm | None
+    is_an_answer: bool
 
 
 class DangerCheck:
@@ -60,8 +62,12 @@ class DangerCheck:
             log.exception("analysis.no_second_look")
             found = []
         alarms = dict(zip(texts, found, strict=False))
-        return [_Screening(row.id, row.text, alarms.get(row.id)) for row in rows]
+        return [_Screening(row.id, row.text, alarms.get(row.id), row.kind == Kind.ANSWER) for row in rows]
 
     def write(self, session: Session, screenings: list[_Screening]) -> None:
         passed = {number for (number,) in run_batch(session, _PASS_ON, [(s.id, s.text) for s in screenings])}
-        raise_alarms(session, {s.id: s.alarm for s in screenings if s.alarm and s.id in passed})
+        alarms = {s.id: s.alarm for s in screenings if s.alarm and s.id in passed}
+        for screening in screenings:
+            if screening.is_an_answer and screening.id in alarms:
+                treat_as_ordinary(session, screening.id)
+        raise_alarms(session, alarms)

@@ -49,5 +49,7 @@ def send_once(session: Session, conversation: Conversation, occasion: str, wordi
         send(session, conversation, occasion, wordings)
 
 
-def send(session: Session, conversation: Conversation, occasion: str, wordings: Wordings) -> None:
-    queue_for_occasion(session, conversation, occasion, next_best_wording(wordings, conversation.variety))
+def send(session: Session, conversation: Conversation, occasion: str, wordings: Wordings) -> int | None:
+    return queue_for_occasion(
+        session, conversation, occasion, next_best_wording(wordings, conversation.variety)
+    )

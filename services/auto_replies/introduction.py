@@ -19,6 +19,12 @@ from services.outbox.ledger import SHELF_LIFE
 
 PAUSE = timedelta(seconds=20)  # so that the reply itself arrives, and is read, first
 _HAS_LEFT = Message.status.in_((Status.SENT, Status.DELIVERED, Status.READ, Status.UNKNOWN))
+_TRIED = exists().where(
+    AutomaticReply.contact_id == Contact.id, AutomaticReply.occasion == Occasion.INTRODUCTION
+)
+_TOLD_AT = last_automatic_reply(Contact.id, Occasion.INTRODUCTION, Intent.NOTICE).scalar_subquery()
+# Retention deletes the text itself, and leaves the mark. A try that was dropped leaves both.
+_UNTOLD = (~Contact.introduced | _TRIED) & _TOLD_AT.is_(None)
 
 
 async def send_owed(database: Database, channels: Mapping[str, Channel]) -> None:
@@ -29,8 +35,21 @@ async def send_owed(database: Database, channels: Mapping[str, Channel]) -> None
 def _send(session: Session, channels: Mapping[str, Channel], conversation_id: int) -> None:
     conversation = conversation_by_id(session, conversation_id, lock=True)
     if _owed(session, channels, Conversation.id == conversation_id):
-        send(session, conversation, Occasion.INTRODUCTION, Introduction.load(session).wordings)
-        conversation.contact.introduced = True
+        _introduce(session, conversation)
+
+
+def send_first(session: Session, channel: Channel, conversation: Conversation) -> bool:
+    """Before the line asks someone about themselves. Return whether it was owed."""
+    if not (Introduction.load(session).on and channel.rules.billed_by_sms_part):
+        return False
+    if owed := bool(session.scalar(select(Contact.id).where(Contact.id == conversation.contact_id, _UNTOLD))):
+        _introduce(session, conversation)
+    return owed
+
+
+def _introduce(session: Session, conversation: Conversation) -> None:
+    send(session, conversation, Occasion.INTRODUCTION, Introduction.load(session).wordings)
+    conversation.contact.introduced = True
 
 
 def _owed(session: Session, channels: Mapping[str, Channel], *only: ColumnElement[bool]) -> list[int]:
@@ -44,10 +63,6 @@ def _owed(session: Session, channels: Mapping[str, Channel], *only: ColumnElemen
 def _just_answered() -> Select[Conversation]:
     """Where a reply has just left for someone who has not been told, and is not just out of danger."""
     moment = now()
-    tried = exists().where(
-        AutomaticReply.contact_id == Contact.id, AutomaticReply.occasion == Occasion.INTRODUCTION
-    )
-    told = last_automatic_reply(Contact.id, Occasion.INTRODUCTION, Intent.NOTICE).scalar_subquery()
     danger_at = last_message_of_danger(Contact.id).scalar_subquery()
     return (
         select(Conversation)
@@ -55,8 +70,6 @@ def _just_answered() -> Select[Conversation]:
         .join(Contact, Contact.id == Conversation.contact_id)
         .where(Message.created_at.between(moment - SHELF_LIFE, moment - PAUSE), _HAS_LEFT)
         .where(Message.origin.in_((Origin.PERSON, Origin.AUTOMATIC)))
-        # Retention deletes the text itself, and leaves the mark. A try that was dropped leaves both.
-        .where(~Contact.introduced | tried, told.is_(None))
-        .where(~tried.where(AutomaticReply.message_id > Message.id))
+        .where(_UNTOLD, ~_TRIED.where(AutomaticReply.message_id > Message.id))
         .where(~Contact.withdrawn, ~Conversation.muted, danger_at.is_(None))
     )

@@ -21,7 +21,7 @@ from services.outbox.permission import last_reply_by_a_person
 
 TOO_LATE = timedelta(minutes=10)  # by then the phone may be in other hands
 WAIT_FOR_VARIETY = timedelta(seconds=30)
-_OUTSIDE_THE_CAP = (*Intent, Occasion.HELPLINE, Occasion.INTRODUCTION)
+_OUTSIDE_THE_CAP = (*Intent, Occasion.HELPLINE, Occasion.INTRODUCTION, Occasion.FOLLOW_UP, Occasion.THANKS)
 _READ_AT_ONCE = 500
 _SENT_AT_ONCE = 3  # webhooks wait behind each transaction, and this is their busiest time
 

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, insert, or_, select
+from sqlalchemy import Row, exists, insert, or_, select
 from sqlalchemy.orm import Session
 
 from models.base import now
 from models.batch import batch_of, run_batch
+from models.follow_ups import FollowUp
 from models.log import Contact, Conversation, Origin, State
 from models.private import Address
 from services.channels import Inbound, Intent
@@ -25,11 +26,12 @@ Person = tuple[str, ...]
 _PSEUDONYM_LETTERS = "bcdfghjkmnpqrstvwxz23456789"
 _BEFORE_ERASURE = "asked before their texts were deleted"
 
+_IS_BEING_ASKED = exists().where(FollowUp.contact_id == Contact.id, FollowUp.due_at.is_not(None))
 _addresses = batch_of(Address.address)
 _FIND = (
     select(
-        Address.address, Address.id, Contact.id, Contact.opted_out_at.is_not(None), Conversation.id,
-        Conversation.channel, Conversation.line,
+        Address.address, Address.id, Contact.id, Contact.opted_out_at.is_not(None), _IS_BEING_ASKED,
+        Conversation.id, Conversation.channel, Conversation.line,
     )
     .join_from(_addresses, Address, Address.address == _addresses.c.address)
     .join(Contact, Contact.id == Address.contact_id)
@@ -61,6 +63,7 @@ class KnownSender(NamedTuple):
     address_id: int
     contact_id: int
     opted_out: bool
+    is_being_asked: bool = False  # follow-up questions
 
 
 class _Entries(NamedTuple):

@@ -6,6 +6,7 @@ from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from models import whole_schema
+from models.follow_ups import NEVER_ASKED, FollowUp
 from models.log import Contact, Conversation, State
 from models.private import Address
 from services.accounts.audit_log import audit
@@ -38,6 +39,9 @@ def _merge_contact(session: Session, kept: Contact, other: Contact) -> None:
             _merge_conversation(session, twin, conversation)
     session.add(Address(contact_id=other.id, address=FORMERLY + other.pseudonym))
     field_values.merge(session, kept, other)
+    # Or a question that is still to be asked could take the place of one that has been.
+    theirs = FollowUp.contact_id.in_((kept.id, other.id))
+    session.execute(delete(FollowUp).where(theirs, FollowUp.state.in_(NEVER_ASKED)))
     _hand_over(session, "contact_id", other.id, kept.id)
     kept.shared_phone |= other.shared_phone
     kept.introduced |= other.introduced

@@ -10,12 +10,13 @@ from sqlalchemy import Select, case, select
 from sqlalchemy.orm import Session, aliased
 
 from models.batch import batch_of, run_batch
-from models.log import UNCOUNTED_KINDS, Conversation, Direction, Message
+from models.log import UNCOUNTED_KINDS, Conversation, Direction, Kind, Message
 from models.private import Original
 from services.danger.flags import WAS_FLAGGED
 
 EARLIER_MESSAGES = 3
 READ_TOGETHER = timedelta(hours=1)
+_PASSED_OVER = [kind for kind in UNCOUNTED_KINDS if kind != Kind.ANSWER]  # an unread one may say anything
 
 # Masking can take a drug for a name. But a quotation of the line's own words stays cut out, as “…”.
 AS_WRITTEN = select(
@@ -27,7 +28,7 @@ _sibling, _before = aliased(Conversation), aliased(Message)
 _latest = (
     select(_before.id)
     .where(_before.conversation_id == _sibling.id, _before.id < Message.id)
-    .where(_before.direction == Direction.IN, *(_before.kind != kind for kind in UNCOUNTED_KINDS))
+    .where(_before.direction == Direction.IN, *(_before.kind != kind for kind in _PASSED_OVER))
     .order_by(_before.id.desc())
     .limit(1)
 )

@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Row, Select, func, select
 from sqlalchemy.orm import Session
 
-from models.log import Conversation, Direction, InboxRank, Message, latest_message_id
+from models.log import Conversation, Direction, InboxRank, Kind, Message, latest_message_id
 from services.accounts.credentials import Actor
+from services.follow_ups.unread import count_unread
 from services.inbox import conversation_list
 from services.inbox.actions import colleagues
 from services.inbox.conversation_list import PAGE_SIZE, Filters, RowNumber
@@ -43,6 +44,7 @@ class Overview:
     new: InboxCounts
     handed_over: int
     in_other_varieties: int  # waiting, and left out of this moderator's list
+    unread_answers: int
 
 
 class InboxOptions(NamedTuple):
@@ -54,7 +56,7 @@ class InboxOptions(NamedTuple):
 
 
 def overview(session: Session, filters: Filters, drawn: Drawn, actor: Actor) -> Overview:
-    elsewhere = waiting_for(session, actor), _in_other_varieties(session, filters)
+    elsewhere = waiting_for(session, actor), _in_other_varieties(session, filters), count_unread(session)
     if drawn.mark is None:
         mark, page = latest_message_id(session), conversation_list.page(session, filters, drawn.cursor)
         drawn = Drawn(cursor=drawn.cursor, next=page.cursor, mark=mark, shown=[row.id for row in page.rows])
@@ -95,7 +97,7 @@ def _arrivals(session: Session, filters: Filters, drawn: Drawn) -> InboxCounts:
     """
     since = max(drawn.mark or 0, latest_message_id(session) - MOST_COUNTED)
     written_to = select(Message.conversation_id).where(Message.id > since, Message.direction == Direction.IN)
-    new = _matching(session, filters, written_to)
+    new = _matching(session, filters, written_to.where(Message.kind != Kind.ANSWER))
 
     bounds = [filters.after(drawn.cursor)] if drawn.cursor else []
     bounds += [filters.up_to(drawn.next)] if drawn.next else []

@@ -7,13 +7,14 @@ from datetime import date, datetime
 from operator import attrgetter
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from models.accounts import User
 from models.broadcasts import Recipient
 from models.danger import DangerFlag
 from models.desk import Note, Reminder, Tag
+from models.follow_ups import FollowUp, FollowUpState
 from models.log import Conversation, Direction, Message, Origin
 from models.outbox import Reply
 from models.private import Original
@@ -41,6 +42,7 @@ class ThreadMessage(NamedTuple):
     author: str | None
     problem: str | None
     flag: DangerFlag | None
+    is_unread_answer: bool
 
     @property
     def created_at(self) -> datetime:
@@ -141,6 +143,7 @@ def window(
     """Messages up to `last`, oldest first, and the id of the one before them."""
     query = (
         select(Message, Original, User.name, func.coalesce(Reply.problem, Recipient.problem), DangerFlag)
+        .add_columns(exists().where(FollowUp.answer_id == Message.id, FollowUp.state == FollowUpState.UNREAD))
         .join_from(Message, Original)
         .outerjoin(Reply, Reply.message_id == Message.id)
         .outerjoin(Recipient, Recipient.message_id == Message.id)

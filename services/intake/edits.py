@@ -31,7 +31,9 @@ def apply(session: Session, edit: Inbound) -> None:
     original.text, original.edited_at = edit.text, edit.edited_at
 
     masked_text, _, danger = Screen.load(session).read(edit.text)
-    message.text, message.kind, message.danger = masked_text, edit.kind, danger or message.danger
+    message.text, message.danger = masked_text, danger or message.danger
+    if message.kind != Kind.ANSWER or danger:  # a corrected age stays hidden from analysts
+        message.kind = edit.kind
     message.pending = None if edit.kind == Kind.COMMAND else Pending.LIVE
     message.masking, message.with_names = MaskingTurn.LIVE, None
     message.normalised = message.variety = message.sentiment = None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import and_, case, insert, literal, not_, or_, select, update
+from sqlalchemy import and_, case, func, insert, literal, not_, or_, select, update
 from sqlalchemy.orm import Session
 
 from models.base import now
@@ -31,6 +31,7 @@ from services.contacts.directory import KnownSender, contact_at, senders_of
 from services.core.preferences import Profile
 from services.danger import quotations
 from services.danger.screen import Screen, Screened
+from services.follow_ups import answers
 from services.intake import edits
 from services.intake.repeats import unseen
 from services.language.text.characters import storable
@@ -39,6 +40,7 @@ from services.outbox.queue import queue_automatic
 BATCH_SIZE = 400  # keeps a transaction under about 50 ms
 UNANALYSED = (Kind.COMMAND, Kind.REACTION)
 MAY_SAY_MORE = {Intent.MAYBE_STOP, Intent.WITHDRAW, Intent.UNBLOCK}  # so a moderator reads the message too
+_OF_A_YES = {Intent.START, Intent.UNBLOCK, Intent.CANCEL_WITHDRAWAL}  # providers take YES for START
 
 _messages = batch_of(
     Message.conversation_id, Message.provider_id, Message.created_at, Message.dated, Message.kind,
@@ -70,7 +72,7 @@ _UPDATE_CONVERSATIONS = (
     .where(Conversation.id == _news.c.id)
     .values(
         address_id=_news.c.address_id,
-        last_message_id=_news.c.last_message_id,
+        last_message_id=func.coalesce(_news.c.last_message_id, Conversation.last_message_id),
         last_heard_at=case(
             (Conversation.last_heard_at > _news.c.last_heard_at, Conversation.last_heard_at),
             else_=_news.c.last_heard_at,
@@ -93,6 +95,7 @@ class _Arrival:
     intents: Sequence[Intent]
     needs_an_answer: bool
     id: int = 0
+    answer: answers.ReceivedAnswer | None = None
 
 
 def store(session: Session, messages: Sequence[Inbound]) -> dict[str, int]:
@@ -103,10 +106,13 @@ def store(session: Session, messages: Sequence[Inbound]) -> dict[str, int]:
         message.text = storable(message.text)
 
     arrivals = _read(session, unseen(session, messages))
+    answering = _find_answers(session, arrivals)
     ids = _insert(session, arrivals)
     on_the_line = [arrival for arrival in arrivals if arrival.message.origin != Origin.IMPORTED]
     _bring_to_inbox(session, on_the_line)
     _record_intents(session, on_the_line, profile.welcome)
+    if answering:
+        answers.record(session, ((each.id, each.answer) for each in answering if each.answer))
     for message in messages:
         if message.edited_at:
             edits.apply(session, message)
@@ -156,6 +162,30 @@ def _intents(session: Session, message: Inbound, sender: KnownSender, found: Scr
     )
 
 
+def _find_answers(session: Session, arrivals: list[_Arrival]) -> list[_Arrival]:
+    """Those that answer a follow-up question. Only one that could not be read goes to the inbox."""
+    asked = [each for each in arrivals if each.sender.is_being_asked and _may_be_an_answer(each)]
+    if not asked:
+        return []
+    questions = answers.OpenQuestions(session, {each.sender.contact_id for each in asked})
+    for arrival in asked:
+        answer = questions.answer_in(arrival.conversation_id, arrival.masked_text, arrival.at)
+        if answer and not (arrival.intents and answer.needs_a_person):
+            arrival.answer, arrival.needs_an_answer = answer, answer.needs_a_person
+            arrival.message.kind = Kind.ANSWER
+    return [each for each in asked if each.answer]
+
+
+def _may_be_an_answer(arrival: _Arrival) -> bool:
+    message = arrival.message
+    return (
+        message.kind in (Kind.TEXT, Kind.KEYWORD)
+        and message.origin != Origin.IMPORTED
+        and not arrival.danger
+        and _OF_A_YES.issuperset(arrival.intents)
+    )
+
+
 def _insert(session: Session, arrivals: list[_Arrival]) -> dict[str, int]:
     rows = []
     for arrival in arrivals:
@@ -177,13 +207,15 @@ def _insert(session: Session, arrivals: list[_Arrival]) -> dict[str, int]:
 
 
 def _bring_to_inbox(session: Session, arrivals: list[_Arrival]) -> None:
-    news: dict[int, tuple[int, int, int, datetime, datetime | None, bool]] = {}
+    news: dict[int, tuple[int, int, int | None, datetime, datetime | None, bool]] = {}
     for arrival in arrivals:
         number, at = arrival.conversation_id, arrival.at
-        *_, heard_at, since, urgent = news.get(number, (at, None, False))
+        *_, shown, heard_at, since, urgent = news.get(number, (None, at, None, False))
+        # The inbox goes on showing what the person came to say, and not their age.
+        shown = shown if arrival.answer and not arrival.needs_an_answer else arrival.id
         since = since or (at if arrival.needs_an_answer else None)
         urgent = urgent or bool(arrival.danger)
-        news[number] = (number, arrival.sender.address_id, arrival.id, max(heard_at, at), since, urgent)
+        news[number] = (number, arrival.sender.address_id, shown, max(heard_at, at), since, urgent)
     lock_conversations(session, news)
     run_batch(session, _UPDATE_CONVERSATIONS, news.values())
 

@@ -16,6 +16,7 @@ from models.private import Original
 from services.channels import CHANNEL_NAMES, IMPORTED_LINE, Channel, Intent, Rules
 from services.contacts.addresses import address_of
 from services.contacts.danger import last_message_of_danger, those_in_danger
+from services.outbox import follow_ups
 from services.outbox.auto_reply_settings import AutoReplySettings, is_open_at
 
 ONCE_IN = timedelta(days=1)  # a team may well send the same thanks after each week's programme
@@ -39,6 +40,7 @@ class Obstacle(Enum):
     MAY_HAVE_IT = "may have had the last text to many", "This person may already have had these words."
     ANSWERED = "answered", "A moderator replied before it was sent."
     DECIDED = "decided", "The withdrawal was confirmed or cancelled before it was sent."
+    QUESTIONS_OVER = "questions stopped", "The follow-up questions had stopped, or it was already answered."
     OPENED = "open", "The line opened before it was sent."
     NOW_IN_DANGER = "urgent", "This person had an urgent conversation by the time it was to be sent."
     OUT_OF_DANGER = "no longer urgent", "The conversation was no longer urgent."
@@ -72,6 +74,8 @@ def automatic_obstacle(
     contact, is_helpline = conversation.contact, occasion == Occasion.HELPLINE
     if contact.opted_out_at and not (is_helpline and _in_danger_since_opting_out(session, contact)):
         return Obstacle.OPTED_OUT
+    if occasion in follow_ups.OCCASIONS and not follow_ups.is_wanted(session, contact.id, occasion, made_at):
+        return Obstacle.QUESTIONS_OVER
     if occasion in _IN_A_MODERATOR_S_PLACE:
         replied_at = session.scalar(last_reply_by_a_person(contact.id))
         if replied_at and replied_at >= made_at:

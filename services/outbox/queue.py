@@ -74,14 +74,16 @@ def queue_automatic(session: Session, conversation_id: int, text: str) -> Reply 
     return None if obstacle(session, conversation, reply) else _add(session, conversation, reply, text)
 
 
-def queue_for_occasion(session: Session, conversation: Conversation, occasion: str, text: str) -> None:
-    """An automatic reply that is checked against its occasion, now and as it leaves."""
+def queue_for_occasion(session: Session, conversation: Conversation, occasion: str, text: str) -> int | None:
+    """An automatic reply that is checked against its occasion, now and as it leaves. Return its id."""
     lock_contact(session, conversation)
-    if not automatic_obstacle(session, conversation, occasion, now()):
-        reply = _add(session, conversation, _unstored(conversation, Origin.AUTOMATIC), text)
-        contact_id = conversation.contact_id
-        session.add(AutomaticReply(message_id=reply.message_id, contact_id=contact_id, occasion=occasion))
-        session.flush()
+    if automatic_obstacle(session, conversation, occasion, now()):
+        return None
+    reply = _add(session, conversation, _unstored(conversation, Origin.AUTOMATIC), text)
+    contact_id = conversation.contact_id
+    session.add(AutomaticReply(message_id=reply.message_id, contact_id=contact_id, occasion=occasion))
+    session.flush()
+    return reply.message_id
 
 
 def _unstored(conversation: Conversation, origin: Origin) -> Reply:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from models.danger import DangerFlag
 from models.database import Database
 from models.desk import Note, Tag
+from models.follow_ups import FollowUp
 from models.learning import Answer, Label, Task
 from models.log import ConsentChange, Contact, Conversation, Message
 from models.private import Address, Original
@@ -121,6 +122,7 @@ def _everything(session: Session, pseudonym: str) -> dict[str, Any]:
     person = summary(session, pseudonym)
     contact = person.contact
     address, *others = _addresses(session, contact.id)
+    asked = select(FollowUp.field, FollowUp.state).where(FollowUp.contact_id == contact.id)
     return {
         "pseudonym": contact.pseudonym,
         "address": address,
@@ -133,6 +135,7 @@ def _everything(session: Session, pseudonym: str) -> dict[str, Any]:
             for who in selves_of(session, pseudonym)
             for each in values_of(session, who.id).values()
         ],
+        "follow_up_questions": dict(session.execute(asked).all()),
         "consent": [
             {"at": intent.created_at, "wish": intent.intent, "how": intent.how} for intent in person.intents
         ],

@@ -19,6 +19,7 @@ PAGES = {
     "/admin/danger": "Danger phrases",
     "/admin/alerts": "Alerts",
     "/admin/automatic": "Automatic replies",
+    "/admin/follow-ups": "Follow-up questions",
     "/admin/keywords": "Keywords",
     "/admin/fields": "Fields",
     "/admin/privacy": "Privacy",

@@ -47,7 +47,7 @@ def read_places(source: str, columns: Mapping[str, str] = {}) -> PlaceList:
             raise BadRow(source, row.number, "it has no place. Fill the place in on every row.")
         if max(map(len, [name, *other_names])) > LONGEST_NAME:
             raise BadRow(source, row.number, f"a name is over {LONGEST_NAME} characters. Shorten it.")
-        if name:
+        if any(map(str.isalnum, name)):  # not a rule or a fence
             found.setdefault(name, []).extend(other_names)
     if not found:
         raise Refusal(f"{source} has no places. Give it a column named place, with one on each row.")

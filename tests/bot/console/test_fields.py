@@ -11,7 +11,7 @@ from services.privacy import contact_data, erasure
 from tests.commands import answers, printed
 
 PLACES = (
-    "Counties of Kenya\n\nCounty;Code;Other names\nNairobi;47;nai, Kibera\nnairobi ;47;Kayole\nKisumu;42;\n"
+    "Counties of Kenya\n\nCounty;Code;Other names\nNairobi;47;nai, Kibera\nnairobi. ;47;Kayole\nKisumu;42;\n"
 )
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Boolean, ForeignKey, Index, literal_column
+from sqlalchemy import ColumnElement, ForeignKey, Index, literal_column
 from sqlalchemy.orm import Mapped, mapped_column
 
 from models.accounts import User
@@ -66,5 +66,5 @@ class FieldValue(Base):
     judged: Mapped[bool]  # whether `disclosed` has been worked out for this value
 
 
-IS_UNJUDGED = literal_column("NOT judged", Boolean)
+IS_UNJUDGED: ColumnElement[bool] = literal_column("NOT judged")
 """Spelt as in its index, or SQLite would not use that."""

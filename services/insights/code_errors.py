@@ -24,11 +24,11 @@ class Estimates(NamedTuple):
 
     @property
     def below(self) -> Numbers:
-        return np.maximum(self.share - self.low, 0)
+        return (self.share - self.low).clip(0)
 
     @property
     def above(self) -> Numbers:
-        return np.maximum(self.high - self.share, 0)
+        return (self.high - self.share).clip(0)
 
     def reversed(self) -> "Estimates":
         return Estimates(1 - self.share, 1 - self.high, 1 - self.low)

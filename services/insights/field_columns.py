@@ -61,7 +61,8 @@ class FieldColumn:
         if not self._is_age:
             return values
         years = (np.where(times == UNDATED, self._now, times) - values) // ages.YEAR
-        return _BAND_AT.take(years, mode="clip")
+        bands: Numbers = _BAND_AT.take(years, mode="clip")
+        return bands
 
     def today(self, contacts: Numbers) -> Numbers:
         return self.at(contacts, np.array(UNDATED))

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from pydantic import TypeAdapter
 from sqlalchemy import Row
 from sqlalchemy.orm import Session
 
@@ -40,6 +41,7 @@ _DRAWS = 400
 _IN_EACH_TAIL = 10
 _ROUNDS = 60
 _TINY = 1e-9
+_SHARES = TypeAdapter(list[Share])
 
 _large_samples: WeakKeyDictionary[object, dict[str, tuple[float, Sequence[Row[int, str, str]]]]] = (
     WeakKeyDictionary()
@@ -189,11 +191,13 @@ class ShareCounter(ABC):
         return AuditedRows(*(column[rows[owners] >= 0] for column in (rows[owners], numbers, weights)))
 
     def _shares(self, figures: Numbers, measured: bool) -> list[Share]:
-        shares = []
-        for option, (share, *interval, raw) in zip(self._answers, figures.T.round(4).tolist(), strict=True):
-            low, high = interval if measured else (None, None)
-            shares.append(Share(answer=option, share=share, low=low, high=high, uncorrected=raw))
-        return shares
+        shares, *interval, raws = figures.round(4).tolist()
+        lows, highs = interval if measured else [[None] * len(shares)] * 2
+        rows = zip(self._answers, shares, lows, highs, raws, strict=True)
+        return _SHARES.validate_python(  # in one call, as there may be 200 for each of 60 groups
+            {"answer": answer, "share": share, "low": low, "high": high, "uncorrected": raw}
+            for answer, share, low, high, raw in rows
+        )
 
 
 class ChoiceCounter(ShareCounter):

@@ -21,12 +21,13 @@ from services.insights.episodes import episode_named
 from services.insights.selection import (
     MessageSelection,
     answer_to,
+    answers_of,
     disclosed,
     disclosed_fields,
     log,
     selected,
 )
-from services.questions.catalogue import custom_questions
+from services.questions.catalogue import custom_questions, find_question
 from services.tables import WRITERS
 from services.tables.log_columns import FIELD_PREFIX
 
@@ -44,13 +45,17 @@ class Export(MessageSelection):
 
 
 def note_export(session: Session, export: Export, actor: Actor | None) -> None:
-    """Refuses an episode or a group that does not exist, as a slip of the keys would give an empty file."""
+    """Refuses what does not exist, such as an episode: a slip of the keys would give an empty file."""
     if export.episode:
         episode_named(session, export.episode)
     for key, groups in export.chosen_groups().items():
         field = find_field(session, key, counted=True)
         if not set(groups) <= set(field.groups):
             raise NotFound(f"{field.name} has no such group. The dashboard's filter shows how each is spelt.")
+    if export.code:
+        key, _, code = export.code.partition(":")
+        if code not in answers_of(find_question(session, key)):
+            raise NotFound(f"{key} has no such answer. The dashboard's filter shows how each is spelt.")
     filters = export.model_dump(mode="json", exclude_defaults=True, exclude={"word", "spelling", "read_as"})
     audit(session, actor, "exported the log", ", ".join(f"{name} {value}" for name, value in filters.items()))
 

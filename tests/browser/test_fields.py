@@ -15,6 +15,7 @@ async def test_an_admin_uploads_places_and_fills_a_childs_fields_on_a_phone(line
 
     await page.goto("/inbox/1")
     await page.get_by_role("button", name="Details").click()
+    await page.locator("#about").click()
     age, place = (page.get_by_label(name, exact=True) for name in ("Age", "Place"))
     await age.fill("160")
     await age.press("Enter")
@@ -26,3 +27,4 @@ async def test_an_admin_uploads_places_and_fills_a_childs_fields_on_a_phone(line
     await expect(place).to_have_value("Nairobi")
     await page.get_by_label("Gender").select_option("female")
     await expect(page.get_by_text("Set by Achieng")).to_have_count(3)
+    await expect(page.locator("#about")).to_contain_text("16 · female · Nairobi")

@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select
 
 from models.base import now
-from models.fields import FieldSource
+from models.fields import IS_UNJUDGED, FieldSource, FieldValue
 from models.log import Contact
 from models.private import Address
 from services.contacts import field_catalogue, withdrawal
@@ -111,6 +111,12 @@ def test_the_dashboard_counts_by_field_and_sees_each_change_at_once(line):
     assert people(by="field:gender") == {"female": 10, "male": 7}
     with line.reading() as session:
         assert choices(session).groups["place"] == ["Nairobi", "Lamu"]
+
+
+@pytest.mark.sqlite_only
+def test_new_values_are_found_by_their_index(database):
+    query = select(FieldValue.value).where(IS_UNJUDGED, FieldValue.born.is_not(None)).compile(database.engine)
+    assert "ix_field_values_unjudged" in str(rows(database, f"EXPLAIN QUERY PLAN {query}"))
 
 
 def test_filters_cannot_tell_one_person_from_none(line):

@@ -40,7 +40,7 @@ def read_places(source: str, columns: Mapping[str, str] = {}) -> PlaceList:
     """A place may have many rows, and a cell many other names."""
     found, unread = dict[str, list[str]](), list[str]()
     for count, row in enumerate(read_rows(source, [NAME], [OTHER_NAMES], columns, aliases=_ALIASES)):
-        name, other_names, unread = row[NAME].strip(), _names(row[OTHER_NAMES]), list(row.unread)
+        name, other_names, unread = row[NAME].strip(), _names(row[OTHER_NAMES]), row.heading.unread
         if count >= MOST_CHOICES + MOST_OTHER_NAMES:
             raise Refusal(f"{source} has over {count:,} rows, which is more than a list of places can hold.")
         if other_names and not name:

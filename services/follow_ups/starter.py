@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Row, Select, exists, func, select
+from sqlalchemy import ColumnElement, Row, Select, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
 from models.base import now
@@ -93,6 +93,7 @@ def _beginning(sequence: FollowUpSequence) -> Select[*tuple[Any, ...]]:
         | FollowUp.due_at.is_not(None)
         | (FollowUp.started_at > moment - DAY),
     )
+    is_for: ColumnElement[bool]
     if sequence.episode:
         is_for = exists().where(message_log.c.id == Message.id, message_log.c.episode == sequence.episode)
     else:

@@ -43,7 +43,7 @@ class ChoiceList:
 
     def named(self, words: Words) -> frozenset[str]:
         """Every choice that has this name, whatever its spaces and doubled letters."""
-        return frozenset(self._exact.get(words) or self._respelt.get(_letters(words), ()))
+        return frozenset(self._exact.get(words) or self._respelt.get(_letters(words), set()))
 
     def mistyped(self, word: str) -> frozenset[str]:
         """Every choice that is one slip away: a letter wrong in a long name, or two letters swapped."""

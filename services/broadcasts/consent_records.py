@@ -1,10 +1,10 @@
 """The team's record that imported people agreed to be texted. Without it, no broadcast goes to them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Row, exists, func, insert, select
+from sqlalchemy import Row, delete, exists, func, insert, select
 from sqlalchemy.orm import Session
 
 from models.accounts import User
@@ -12,7 +12,8 @@ from models.base import now
 from models.batch import batch_of, run_batch
 from models.broadcasts import ConsentRecord, RecordedConsent
 from models.database import Database
-from models.log import Contact, Conversation
+from models.insights import ImportedContact
+from models.log import Contact, Conversation, Message, Origin
 from models.private import Address
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
@@ -20,6 +21,7 @@ from services.broadcasts.preview import PEOPLE_AT_ONCE
 from services.broadcasts.segments import Segment, members
 from services.channels import Channel
 from services.contacts.addresses import canonical_address
+from services.contacts.conversations import lock_conversations
 from services.core.errors import Conflict, NotFound
 from services.core.preferences import Profile
 from services.language.errors import Refusal
@@ -96,6 +98,21 @@ def revoke(session: Session, number: int, by: Actor) -> None:
     if not found.revoked_at:
         found.revoked_at = now()
         audit(session, by, "took back a record of consent", found.how)
+
+
+def forget_unlisted(session: Session, contact_ids: Collection[int]) -> None:
+    """Once no import names them, their consent goes, and so does a thread that holds only broadcasts."""
+    listed = exists().where(ImportedContact.contact_id == Contact.id)
+    unlisted = select(Contact.id).where(Contact.id.in_(contact_ids), ~listed)
+    session.connection().execute(delete(RecordedConsent).where(RecordedConsent.contact_id.in_(unlisted)))
+    unanswered = (
+        Conversation.contact_id.in_(unlisted),
+        Conversation.last_heard_at.is_(None),
+        ~exists().where(Message.conversation_id == Conversation.id, Message.origin != Origin.BROADCAST),
+    )
+    # Locked first, so that an answer which is just arriving is seen and keeps its conversation.
+    lock_conversations(session, session.scalars(select(Conversation.id).where(*unanswered)).all())
+    session.connection().execute(delete(Conversation).where(*unanswered))
 
 
 def records_of(session: Session, contact_id: int) -> list[dict[str, Any]]:

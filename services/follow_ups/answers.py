@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Row, exists, select
+from sqlalchemy.orm import Session, aliased
 
 from models.base import now
 from models.fields import FieldSource
 from models.follow_ups import STILL_OPEN, FollowUp, FollowUpState
-from models.log import Status
+from models.log import Message, Origin, Status
 from models.private import Original
 from services.contacts.field_values import NewValue, set_values, values_of_each
 from services.contacts.fields import BUILT_IN, all_fields
@@ -26,6 +26,13 @@ _STATES = {
     AnswerOutcome.SKIPPED: FollowUpState.SKIPPED,
     AnswerOutcome.UNCLEAR: FollowUpState.UNREAD,
 }
+_later = aliased(Message)
+_BROADCAST_SINCE = exists().where(
+    _later.conversation_id == FollowUp.conversation_id,
+    _later.id > FollowUp.question_id,
+    _later.origin == Origin.BROADCAST,
+    _later.status.not_in(NEVER_ARRIVED),
+)
 
 
 class ReceivedAnswer(NamedTuple):
@@ -42,7 +49,8 @@ class OpenQuestions:
 
     def __init__(self, session: Session, contact_ids: Collection[int]) -> None:
         wording = select(Original.text).where(Original.message_id == FollowUp.question_id).scalar_subquery()
-        theirs = UNDER_WAY.add_columns(wording.label("wording")).where(FollowUp.contact_id.in_(contact_ids))
+        theirs = UNDER_WAY.add_columns(wording.label("wording"), _BROADCAST_SINCE.label("interrupted"))
+        theirs = theirs.where(FollowUp.contact_id.in_(contact_ids))
         self._rows = {row.FollowUp.conversation_id: row for row in session.execute(theirs) if not row.stopped}
         self._known = values_of_each(session, contact_ids)
         self._reader = FieldReader(all_fields(session))
@@ -57,8 +65,10 @@ class OpenQuestions:
         if _is_open(row, sent_at):
             reading = self._reader.read(text, follow_up.field, wanted, row.wording, row.Conversation.variety)
             if reading.outcome in (AnswerOutcome.READ, AnswerOutcome.SKIPPED):
-                return ReceivedAnswer(follow_up, reading)
-        if volunteered := self._volunteered(row, text):
+                if not row.interrupted:
+                    return ReceivedAnswer(follow_up, reading)
+                reading = FieldReading(AnswerOutcome.UNCLEAR, {})  # "12" or "no" may answer the broadcast
+        if not row.interrupted and (volunteered := self._volunteered(row, text)):
             return ReceivedAnswer(follow_up, volunteered)
         if reading and reading.outcome == AnswerOutcome.UNCLEAR and not self._automation.answer_to(text):
             return ReceivedAnswer(follow_up, reading)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from models.base import Moment, now
 from models.fields import FieldSource
 from models.follow_ups import FollowUp, FollowUpState
-from models.log import Contact, Conversation, Direction, Kind, Message, Pending, State
+from models.log import Contact, Conversation, Direction, Kind, Message, Origin, Pending, State
 from models.private import Original
 from services.accounts.credentials import Actor
 from services.contacts.field_reading import read_value
@@ -21,6 +21,7 @@ from services.follow_ups.steps import HAS_A_VALUE
 from services.language.errors import Refusal
 
 SHOWN_AT_ONCE = 50
+_FROM_THE_LINE = (Origin.AUTOMATIC, Origin.BROADCAST)
 _UNREAD = FollowUp.state == FollowUpState.UNREAD, FollowUp.answer_id.is_not(None), ~HAS_A_VALUE
 
 
@@ -67,6 +68,10 @@ def settle(session: Session, message_id: int, by: Actor, text: str | None) -> No
     follow_up.due_at = follow_up.due_at and now()
     if _waits_only_for(session, conversation, session.get_one(Message, message_id)):
         conversation.state, conversation.since = State.CLOSED, now()
+    if conversation.last_message_id == message_id:  # the inbox shows again what they came to say
+        said = select(func.max(Message.id)).filter_by(conversation_id=conversation.id)
+        said = said.where(Message.kind != Kind.ANSWER, Message.origin.not_in(_FROM_THE_LINE))
+        conversation.last_message_id = session.scalar(said) or message_id
 
 
 def treat_as_ordinary(session: Session, message_id: int) -> None:

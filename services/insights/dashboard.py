@@ -36,14 +36,15 @@ def in_its_turn(count: Callable[[], Figures]) -> Figures:
 
 
 def choices(session: Session) -> FilterChoices:
-    from services.insights.field_columns import FieldColumn
+    from services.insights.field_columns import FieldColumn, withdrawn_contacts
 
     fields = {field.key: field for field in counted_fields(session)}
+    withdrawn = withdrawn_contacts(session)
     return FilterChoices(
         questions={question.key: question for question in all_questions(session)},
         dimensions={name: dimension.choices(session) for name, dimension in DIMENSIONS.items()},
         fields=fields,
-        groups={key: FieldColumn(session, field).common_groups() for key, field in fields.items()},
+        groups={key: FieldColumn(session, field).common_groups(withdrawn) for key, field in fields.items()},
     )
 
 

@@ -13,6 +13,7 @@ from sqlalchemy import ColumnElement, SQLColumnExpression, Text, cast, func, sel
 from sqlalchemy.orm import Session
 
 from models.fields import IS_UNJUDGED, FieldKind, FieldValue
+from models.log import Contact
 from services.contacts import ages
 from services.contacts.fields import FieldDefinition, FieldsToken
 from services.insights.blocks import UNDATED
@@ -67,9 +68,10 @@ class FieldColumn:
     def today(self, contacts: Numbers) -> Numbers:
         return self.at(contacts, np.array(UNDATED))
 
-    def common_groups(self) -> list[str]:
+    def common_groups(self, withdrawn: Numbers) -> list[str]:
         """To name any other would tell that it is rare."""
-        sizes = np.bincount(self.today(np.arange(len(self._values))), minlength=len(self.groups) + 1)
+        counted = np.delete(np.arange(len(self._values)), withdrawn[withdrawn < len(self._values)])
+        sizes = np.bincount(self.today(counted), minlength=len(self.groups) + 1)
         return [group for group, size in zip(self.groups, sizes[1:], strict=True) if size >= FEWEST_PEOPLE]
 
     def stored(self, contact: int) -> tuple[str | None, int | None]:
@@ -87,6 +89,10 @@ def holders(
     each = [numbers_in(contacts) for _, contacts in found]
     named = np.array([numbers.get(group or "", 0) for group, _ in found], np.uint16)
     return np.concatenate([numbers_in(None), *each]), named.repeat(list(map(len, each)))
+
+
+def withdrawn_contacts(session: Session) -> Numbers:
+    return numbers_in(session.scalar(select(gathered(Contact.id)).where(Contact.withdrawn)))
 
 
 def gathered(column: SQLColumnExpression[int | None]) -> ColumnElement[str]:

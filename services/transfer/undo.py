@@ -11,7 +11,9 @@ from models.base import now
 from models.database import Database
 from models.insights import Import, ImportedContact, ImportedMessage, ImportState
 from models.log import Message
+from services.broadcasts.consent_records import forget_unlisted
 from services.contacts.conversations import lock_conversations
+from services.contacts.fields import FieldsToken
 from services.core.erasures import note_erasure, note_traces
 from services.transfer import amendments, annotations, people
 from services.transfer.pace import Pace
@@ -43,6 +45,7 @@ def _mark(session: Session, number: int, state: ImportState) -> Import:
 def _finish(session: Session, number: int) -> int:
     note_erasure(session)
     note_traces(session)
+    FieldsToken.renew(session)
     return _mark(session, number, ImportState.UNDONE).removed
 
 
@@ -87,6 +90,7 @@ def _undo_contacts(session: Session, number: int, most: int) -> bool:
         heirs = _by_subject(session.scalars(later.order_by(links.import_id)).all(), "contact_id")
         people.empty_fields(session, {n: _handed_on(old, heirs.get(n, ())) for n, old in filled.items()})
     session.connection().execute(delete(links).where(its, links.contact_id <= max(batch)))
+    forget_unlisted(session, batch.keys())
     amendments.delete_silent(session, batch.keys(), unless_imported=True)
     _still_here(session, number)
     return True

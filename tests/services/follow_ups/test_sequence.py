@@ -123,7 +123,7 @@ async def test_a_moderator_reads_what_the_line_could_not(line):
     await line.sms("almost 18")
     assert (await decide(text="17")).ok
     assert (await next_round(line), values(line)) == ([GENDER], {"age": "17"})
-    assert line.value("SELECT state FROM conversations") == "closed"
+    assert line.rows("SELECT state, last_message_id FROM conversations") == [("closed", 3)]
 
     await line.sms("guess")
     await line.database.write(set_value, 1, "gender", "male", FieldSource.MODERATOR)

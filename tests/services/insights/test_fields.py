@@ -111,6 +111,10 @@ def test_the_dashboard_counts_by_field_and_sees_each_change_at_once(line):
     assert people(by="field:gender") == {"female": 10, "male": 7}
     with line.reading() as session:
         assert choices(session).groups["place"] == ["Nairobi", "Lamu"]
+    with line.writing() as session:
+        for number in (7, 8):
+            withdrawal.withdraw(session, session.get(Contact, number), final=True)
+        assert choices(session).groups["place"] == ["Nairobi"]
 
 
 @pytest.mark.sqlite_only

@@ -23,8 +23,8 @@ from services.insights.episodes import add_episode
 from services.intake.storage import store
 from services.outbox.auto_reply_settings import AutoReplySettings
 from services.outbox.queue import queue_reply
-from services.practice.audience import describe_listeners
 from services.practice.phone import text_from
+from services.practice.weekly_round import play_round
 from services.saved_replies import catalogue
 from services.saved_replies.catalogue import Content
 
@@ -55,15 +55,16 @@ def fill(session: Session, channels: Mapping[str, Channel]) -> str:
         catalogue.save(session, Content(**reply, unchecked=list(reply["wordings"])))
     AutoReplySettings(helpline=history["helpline"]).save(session)
     scripts = [_Script(**each) for each in history["conversations"]]
-    scripts += _after_the_shows(session, history["shows"], history["listeners"], history["thanks"])
+    texts = [text for theirs in history["listeners"].values() for text in theirs]
+    scripts += _after_the_shows(session, history["shows"], texts, history["thanks"])
     for number, script in enumerate(sorted(scripts, key=lambda script: -script.hours_ago)):
         _play(session, channels, admin, f"history-{number}", script)
-    describe_listeners(session)
     # Analysed as live messages, these could be flagged and reopened while a newcomer looks on.
     dealt_with = select(Conversation.id).where(Conversation.state != State.WAITING)
     old = update(Message).where(Message.conversation_id.in_(dealt_with), Message.pending.is_not(None))
     session.execute(update(Contact).values(introduced=True))  # or the made-up people are texted at start
     session.execute(old.values(pending=Pending.BACKLOG))
+    play_round(session, channels, admin, history["listeners"])
     return sign_in_link(session, admin.id)
 
 

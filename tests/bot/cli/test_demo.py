@@ -1,8 +1,10 @@
+import re
 from functools import partial
 from pathlib import Path
 
 from aiohttp import ClientSession, CookieJar
 
+from tests.broadcasts import words_on
 from tests.demo import demo
 from tests.harness import eventually
 
@@ -26,6 +28,11 @@ async def test_the_demo_ignores_settings_and_leaves_nothing_behind(providers, mo
 
         for state in ("answered", "closed"):
             await eventually(partial(has_rows, state=state, sentiment="positive"))
+        invitation = await words_on(http, inbox.url.with_path("/broadcasts/1"))
+        assert re.search(r"Finished Results \d\d Reached \d\d Wrote back", invitation)
+        questions = await words_on(http, inbox.url.with_path("/admin/follow-ups"))
+        assert re.search(r"About you On For new people.* Age \d\d \d\d ", questions)
+        assert "Kisumu" in await words_on(http, inbox.url.with_path("/insights"))
         assert (await http.post(inbox.url.with_path("/hooks/twilio"))).status == 404
 
     assert not providers.requests + providers.telegram_calls

@@ -4,11 +4,14 @@ Nine in ten people are on Africa's Talking and the rest on Twilio. The fakes set
 """
 
 import asyncio
+import os
+import resource
 import statistics
 import time
 from collections import Counter
 from contextlib import closing
 from itertools import count
+from pathlib import Path
 
 from aiohttp import ClientSession
 from sqlalchemy import func, select
@@ -56,7 +59,8 @@ class Trial:
 
     async def _queue(self, path):
         await press(self.http, path, "start")
-        await eventually(lambda: self.value(select(Broadcast.queued_at)))
+        while not self.value(select(Broadcast.queued_at)):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
         return time.monotonic()
 
     async def _text(self, words):
@@ -130,6 +134,11 @@ def spread(seconds):
     return f"median {middle:.0f} ms, at most {worst:.0f} ms, of {len(seconds)}"
 
 
+def cpu_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 async def main(options):
     async with Lines(options.postgres) as lines:
         database = lines.enter_context(closing(open_database(lines.new_database())))
@@ -137,8 +146,10 @@ async def main(options):
         server = await lines.serve(database.url, **RATES)
         http = await lines.enter_async_context(ClientSession(server.url, headers=headers))
         trial = Trial(database, server, lines.fakes, http)
+        at_start = cpu_seconds(server.process.pid)
         preview, queueing = await trial.start()
         print(f"{options.people:,} people: preview {preview:.1f} s, queued in {queueing:.1f} s")
+        print(f"The server's CPU time for both: {cpu_seconds(server.process.pid) - at_start:.1f} s")
         print(f"Texts acknowledged meanwhile: {spread(trial.acknowledgements)}", flush=True)
         began = time.monotonic()
         await trial.send_through(options.kills, options.people)
@@ -149,6 +160,9 @@ async def main(options):
         began = time.monotonic()
         assert (await http.get("/broadcasts/1")).ok
         print(f"The page of results: {(time.monotonic() - began) * 1000:.0f} ms")
+        await server.kill()
+        used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        print(f"The servers' CPU time in all: {used:.0f} s. Load average: {os.getloadavg()[1]:.1f}")
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ class _GroupModel:
         if self._encode and self._by_encoder:
             encoded = self._encode(messages)
             found = np.where(encoded.any(axis=1), self._by_encoder.likeness(messages, encoded).argmax(1), -1)
-        if rest := [messages[n] for n in np.flatnonzero(found < 0)]:
+        if rest := [messages[n] for n in np.flatnonzero(found < 0).tolist()]:
             found[found < 0] = self._by_pack.likeness(rest, np.hstack(self._from_pack(rest))).argmax(axis=1)
         return list(zip(messages, found.tolist(), strict=True))
 

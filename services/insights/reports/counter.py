@@ -172,8 +172,8 @@ def counted(session: Session, outline: Outline) -> ReportFigures:
         }
         for split, numbers in groups.items():
             split.headcount.add(facts["contact"].take(rows), numbers)
-        for question in answers:
-            question.add(facts, rows, groups)
+        for tally in answers:
+            tally.add(facts, rows, groups)
         sent = Facts(batch, "replies")
         replies.add(sent, _during(episodes, sent["at"].astype(np.int64) - sent["waited"]))
 

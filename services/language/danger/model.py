@@ -53,7 +53,7 @@ class DangerModel:
             passages, _ = windows(self._read([text]), SHORT)
             vocabulary, worst = (
                 self._reader.vocabulary,
-                passages.only(self._margins(passages).argmax(keepdims=True)),
+                passages.only(self._margins(passages).argmax(axis=0, keepdims=True)),
             )
             [words] = vocabulary.messages(worst)
             distinct = [*dict.fromkeys(words)]

@@ -7,7 +7,7 @@ from dataclasses import field as attribute
 
 from services.language.errors import Refusal
 from services.tables.log_columns import column_key
-from services.tables.products.sheets import product_of
+from services.tables.product_sheets import product_of
 
 MAX_FIELD_CHARACTERS = 100_000
 MAX_ROW_CHARACTERS = 1_000_000

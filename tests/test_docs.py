@@ -10,6 +10,7 @@ from typer.main import get_command
 from bot.api.document import OPERATIONS
 from bot.api.operations import PREFIX
 from bot.cli.main import app
+from bot.console.menu import TABS
 from bot.settings import Settings, variable
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -96,6 +97,12 @@ def test_the_steps_use_the_words_that_the_console_shows():
     # Bold text that ends in a full stop is a warning.
     bold = [words for words in re.findall(r"\*\*(.+?)\*\*", steps) if not words.endswith(".")]
     assert [name for words in bold for name in words.split(" → ") if name not in console] == []
+
+
+def test_each_way_through_the_menu_leads_to_a_tab():
+    ways = re.findall(r"\*\*(\w+) → ([^*→]+?)(?:\*\*| →)", " ".join(MANUAL.split()))
+    assert ways
+    assert [(section, tab) for section, tab in ways if tab not in TABS.get(section, {}).values()] == []
 
 
 def test_the_paths_that_the_manual_and_the_code_name_exist():

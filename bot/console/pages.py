@@ -3,7 +3,7 @@
 import hashlib
 import re
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, get_origin
+from typing import Any, TypeVar, get_origin
 from urllib.parse import quote, unquote
 
 from aiohttp import web
@@ -12,9 +12,9 @@ from multidict import MultiMapping
 from pydantic import BaseModel
 
 from bot.access import ACTOR, form_token
+from bot.console.menu import TABS, menu_for, nearest
 from bot.forms import REQUESTED_WITH
 from bot.line import LINE
-from models.accounts import Role
 from services.channels import CHANNEL_NAMES
 from services.contacts.ages import minor_mark
 from services.language.danger import KINDS
@@ -32,26 +32,6 @@ _FOR_THE_COMMAND_LINE = re.compile(r"(?<=[.?!]) (Or [\w ]+ --[a-z]|`oletalk ).*"
 Form = TypeVar("Form", bound=BaseModel)
 
 
-class Section(NamedTuple):
-    title: str
-    path: str
-    roles: tuple[Role, ...]
-
-
-SECTIONS = (
-    Section("Inbox", "/inbox", (Role.MODERATOR,)),
-    Section("Search", "/search", (Role.MODERATOR,)),
-    Section("Replies", "/replies", (Role.MODERATOR,)),
-    Section("Broadcasts", "/broadcasts", (Role.MODERATOR,)),
-    Section("Insights", "/insights", (Role.ANALYST,)),
-    Section("Words", "/words", (Role.ANALYST,)),
-    Section("SQL", "/sql", (Role.ANALYST,)),
-    Section("Learning", "/learning", (Role.ANALYST,)),
-    Section("Label", "/label", (Role.LABELLER, Role.MODERATOR, Role.ANALYST)),
-    Section("Settings", "/admin", ()),
-)
-
-
 def for_a_page(reason: str) -> str:
     return _FOR_THE_COMMAND_LINE.sub("", reason)
 
@@ -64,16 +44,13 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+templates.globals.update(TABS=TABS, nearest=nearest)
 templates.filters["variety_name"] = lambda code: describe(code).name
 templates.filters["channel_name"] = lambda name: CHANNEL_NAMES.get(name, name)
 templates.filters["danger_name"] = lambda kind: KINDS.get(kind, "May be danger")
 templates.filters["minor_mark"] = minor_mark
 templates.filters["for_a_page"] = for_a_page
 templates.filters["count"] = "{:,}".format
-
-
-def sections_for(role: Role) -> list[Section]:
-    return [section for section in SECTIONS if role == Role.ADMIN or role in section.roles]
 
 
 def render(request: web.Request, template: str, /, **context: Any) -> web.Response:
@@ -84,7 +61,7 @@ def render(request: web.Request, template: str, /, **context: Any) -> web.Respon
     notice = unquote(request.cookies.get(_NOTICE_COOKIE, "")) if whole_page else ""
     page = templates.get_template(template).render(
         actor=actor,
-        sections=sections_for(actor.role) if actor else [],
+        main_menu=menu_for(actor.role) if actor else None,
         path=request.path,
         csrf=form_token(request),
         posted=request.method == "POST",

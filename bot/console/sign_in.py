@@ -8,10 +8,13 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 
 from bot.access import ACTOR, SESSION_COOKIE, allow, public
-from bot.console.pages import posted, queried, redirect, render, sections_for
+from bot.console.admin import checklist
+from bot.console.menu import menu_for
+from bot.console.pages import posted, queried, redirect, render
 from bot.line import LINE
 from bot.submissions import is_repeat, once
 from models.accounts import CredentialKind, Role, User
+from models.log import latest_message_id
 from services.accounts import authentication, credentials, users
 from services.accounts.authentication import Admission, WrongPassword
 from services.accounts.passwords import LONGEST_PASSWORD, SHORTEST_PASSWORD
@@ -50,7 +53,10 @@ def absolute(request: web.Request, path: str) -> str:
 @routes.get("/")
 @allow(*Role)
 async def home(request: web.Request) -> web.Response:
-    return redirect(sections_for(request[ACTOR].role)[0].path)
+    is_new = not await request.app[LINE].database.read(latest_message_id)
+    if is_new and await checklist.unfinished_checklist(request):
+        return redirect(checklist.PATH)
+    return redirect(menu_for(request[ACTOR].role).bar[0].path)
 
 
 @routes.get("/sign-in")

@@ -23,6 +23,7 @@ from services.privacy.later_requests import read_later, reapply
 from services.privacy.unused_space import DatabaseFile
 
 _SQLITE_SIGNATURE = b"SQLite format 3"
+_BACKUP_MARK = "last-backup"
 _SUFFIXES = ("-wal", "-shm", "-journal", "")  # of the files that make up a database
 
 
@@ -54,6 +55,15 @@ def back_up(url: str, target: Path) -> None:
         for suffix in _SUFFIXES:
             with suppress(OSError):
                 Path(f"{draft}{suffix}").unlink()
+    # A file and not a row, since a backup changes nothing in the database, whose version may be older.
+    with suppress(OSError):
+        file.with_name(_BACKUP_MARK).unlink(missing_ok=True)  # another user may have made it
+        file.with_name(_BACKUP_MARK).touch()
+
+
+def last_backup(file: Path) -> datetime | None:
+    mark = file.with_name(_BACKUP_MARK)
+    return datetime.fromtimestamp(mark.stat().st_mtime, UTC) if mark.exists() else None
 
 
 def restore(url: str, backup: Path, former_file: Path) -> tuple[str, Path | None]:

@@ -35,6 +35,7 @@ EXPECTED = {
     "/insights": "analyst",
     "/words": "analyst",
     "/sql": "analyst",
+    "/coding": "analyst",
     "/learning": "analyst",
     "/metrics": "analyst",
     "/api/v1/openapi.json": "moderator analyst labeller",

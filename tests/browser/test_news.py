@@ -1,8 +1,11 @@
 """News reaches a moderator on whichever page they are."""
 
+import re
+
 import pytest
 from playwright.async_api import expect
 
+from bot.console.menu import SECTIONS
 from services.accounts import users
 from tests.harness import eventually
 
@@ -19,7 +22,7 @@ SHOWN = """async () => {
 
 
 @pytest.mark.parametrize("phone", [False, True])
-async def test_an_emergency_shows_on_every_page(line, visit, phone):
+async def test_an_emergency_shows_on_every_page_and_the_menu_still_fits(line, visit, phone):
     calm = await line.sms("hello", "+254700000001")
     page = await visit(line, f"/inbox/{calm}", "admin", phone=phone)
     await page.get_by_label("Your reply").fill("A draft")
@@ -29,10 +32,15 @@ async def test_an_emergency_shows_on_every_page(line, visit, phone):
     await expect(page.get_by_role("log")).to_contain_text(DANGER)
     await expect(button).to_be_hidden()
 
-    for path in await page.locator(".masthead nav a").evaluate_all("all => all.map(link => link.href)"):
-        await page.goto(path)
-        await expect(button).to_have_attribute("href", f"/inbox/{urgent}")
+    await page.goto("/account")
+    for section in SECTIONS:
+        await page.locator(".more summary").click()
         await expect(page.get_by_role("button", name="Sign out")).to_be_in_viewport(ratio=1)
+        link = page.get_by_role("banner").get_by_role("link", name=re.compile(f"^{section.title}"))
+        await expect(link).to_be_in_viewport(ratio=0.99)
+        await link.click()
+        await page.wait_for_url(section.path)
+        await expect(button).to_have_attribute("href", f"/inbox/{urgent}")
         await page.evaluate("scrollTo(0, 9999)")
         await expect(button).to_be_in_viewport(ratio=1)
         await button.click(trial=True)

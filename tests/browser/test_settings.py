@@ -3,7 +3,7 @@ import json
 import pytest
 from playwright.async_api import expect
 
-from bot.console.admin.forms import PAGES
+from bot.console.menu import TABS
 from tests.harness import SENDER
 
 pytestmark = pytest.mark.sqlite_only
@@ -32,7 +32,7 @@ async def test_an_admin_invites_a_moderator_who_joins_and_is_then_removed(line, 
 
 async def test_on_a_phone_every_page_fits_and_a_refused_form_keeps_what_was_typed(line, visit):
     page = await visit(line, "/admin", "admin", phone=True)
-    for path in PAGES:
+    for path in TABS["Settings"]:
         await page.goto(path)
         assert await page.evaluate("document.documentElement.scrollWidth") == 360, path
 

@@ -12,24 +12,10 @@ from services.language.text.characters import storable
 from services.language.text.sms import sms_cost
 from services.questions.catalogue import variety_codes
 
-PAGES = {
-    "/admin": "Line",
-    "/admin/channels": "Channels",
-    "/admin/team": "Team",
-    "/admin/danger": "Danger phrases",
-    "/admin/alerts": "Alerts",
-    "/admin/automatic": "Automatic replies",
-    "/admin/follow-ups": "Follow-up questions",
-    "/admin/keywords": "Keywords",
-    "/admin/fields": "Fields",
-    "/admin/privacy": "Privacy",
-    "/admin/audit": "Audit log",
-}
-
 
 async def settings_page(request: web.Request, name: str, /, **context: Any) -> web.Response:
     profile, varieties = await request.app[LINE].database.read(lambda s: (Profile.load(s), variety_codes(s)))
-    shared = {"pages": PAGES, "profile": profile, "varieties": varieties, "sms_cost": sms_cost}
+    shared = {"profile": profile, "varieties": varieties, "sms_cost": sms_cost}
     return render(request, f"admin/{name}.html", **shared, **context)
 
 

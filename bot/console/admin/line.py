@@ -8,6 +8,7 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 
 from bot.access import ACTOR, allow
+from bot.console.admin.checklist import unfinished_checklist
 from bot.console.admin.forms import settings_page, typed
 from bot.console.pages import posted, queried, redirect, render
 from bot.line import LINE
@@ -107,7 +108,7 @@ async def banners(request: web.Request) -> web.Response:
             "cap_reached": is_cap_reached(session),
         }
     )
-    return render(request, "admin/banners.html", **state)
+    return render(request, "admin/banners.html", tasks=await unfinished_checklist(request), **state)
 
 
 @cache

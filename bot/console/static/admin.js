@@ -16,5 +16,3 @@ document.querySelector("#copy")?.addEventListener("click", () => {
   secret.select();
   navigator.clipboard?.writeText(secret.value).then(() => tell("Copied."), () => {});
 });
-
-document.querySelector(".settings > .tabs [aria-current]").scrollIntoView({ inline: "center", block: "nearest" });

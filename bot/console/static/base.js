@@ -88,5 +88,12 @@ for (const part of document.querySelectorAll("[data-load]")) {
 }
 
 document.querySelector("[data-back]")?.addEventListener("click", () => history.back());
-document.querySelector(".masthead [aria-current]")?.scrollIntoView({ inline: "center", block: "nearest" });
+const more = document.querySelector(".masthead .more");
+for (const type of ["pointerdown", "focusin"]) addEventListener(type, ({ target }) => more?.open && !more.contains(target) && (more.open = false));
+more?.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || !more.open) return;
+  event.stopPropagation();
+  more.open = false;
+  more.querySelector("summary").focus();
+});
 tell(notice.textContent);

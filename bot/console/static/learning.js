@@ -18,4 +18,3 @@ async function follow() {
 }
 
 if (progress) setTimeout(follow, POLL_MS);
-document.querySelector(".tabs [aria-current]").scrollIntoView({ inline: "center", block: "nearest" });

@@ -1,3 +1,4 @@
+import asyncio
 import re
 from html import escape, unescape
 from urllib.parse import unquote
@@ -5,12 +6,13 @@ from urllib.parse import unquote
 import pytest
 from sqlalchemy import event
 
-from bot.console.admin.forms import PAGES
+from bot.console.menu import TABS
 from models.accounts import Role
 from services.accounts import audit_log, users
 from services.accounts.credentials import Actor
 from services.core.errors import Conflict
 from services.core.preferences import Profile
+from services.operations.backups import back_up
 from services.outbox import pauses
 from services.saved_replies import catalogue
 from services.saved_replies.catalogue import Content, Purpose
@@ -162,11 +164,52 @@ async def test_a_restored_line_says_why_it_is_paused_and_sends_once_resumed(line
     assert "paused" not in await page(admin, "/banners")
 
 
-async def test_the_console_asks_for_a_helpline_reply_until_there_is_one(line, admin):
+async def test_the_checklist_ticks_each_step_as_it_is_done(line, admin, database_url, tmp_path):
+    async def ticked():
+        return set(re.findall(r'class="done">\s*<a [^>]*>(.*?)<', await page(admin, "/admin/checklist")))
+
+    async def answer_a_text():
+        await line.reply(await line.sms("hello"))
+        await eventually(lambda: line.outgoing() == ["sent"])
+
+    def post(path, form):
+        return lambda: admin.post(path, data=form)
+
+    helpline = {"helpline.eng": "Call 116.", "daily_cap": 5}
+    steps = {
+        "Set your country and time zone": post(
+            "/admin", {"name": "Sema", "country": "KE", "time_zone": "UTC"}
+        ),
+        "Answer a first text": answer_a_text,
+        "Write the helpline text": post("/admin/automatic", helpline),
+        "Save a helpline reply": post("/replies/new", {"purpose": "helpline", "wording-eng": "Call 116."}),
+        "Set up alerts": post("/admin/alerts", {"telegram_chat": "-100", "after_minutes": 2}),
+        "Say when you are closed": post("/admin/automatic", helpline | {"out_of_hours.eng": "Closed."}),
+        "Save a reply to a common question": post("/replies/new", {"wording-eng": "We open at 8."}),
+        "Invite your team": post("/admin/team/invite", {"name": "Kofi", "role": "moderator"}),
+        "Make a backup": lambda: asyncio.to_thread(back_up, database_url, tmp_path / "line.db"),
+    }
+    assert (await admin.get("/")).url.path == "/admin/checklist"
+    done = {"Connect a number"}
+    for title, do in steps.items():
+        assert f"{len(done)} of 10 steps" in await page(admin, "/banners")
+        await do()
+        assert await ticked() == (done := done | {title})
+        assert (await admin.get("/")).url.path == ("/inbox" if len(done) > 2 else "/admin/checklist")
+    assert "callout" not in await page(admin, "/banners")
+
+
+async def test_a_checklist_that_is_put_away_leaves_the_warnings_about_safety(line, admin):
+    assert "checklist" not in await page(await line.console("moderator"), "/banners")
+    await admin.post("/admin/checklist", data={"put_away": "true"})
+    assert (await admin.get("/")).url.path == "/inbox"
+    assert "checklist" not in await page(admin, "/banners")
     assert "helpline reply" in await page(admin, "/banners")
     helpline = Content(title="Helpline", purpose=Purpose.HELPLINE, wordings={"eng": "Call 116."})
     await line.database.write(catalogue.save, helpline)
     assert "helpline reply" not in await page(admin, "/banners")
+    await admin.post("/admin/checklist", data={"put_away": "false"})
+    assert "Open the checklist" in await page(admin, "/banners")
 
 
 async def test_the_audit_log_is_paged(line, admin):
@@ -191,7 +234,7 @@ async def test_markup_is_shown_as_text_on_every_page(line, admin):
         answer = await (await admin.post(path, data=form)).text()
         assert (escape(MARKUP) in answer, MARKUP in answer) == (True, False), path
     await line.database.write(pauses.pause, "twilio", MARKUP, retry=True)
-    assert [path for path in PAGES if MARKUP in await page(admin, path)] == []
+    assert [path for path in TABS["Settings"] if MARKUP in await page(admin, path)] == []
 
 
 @pytest.mark.parametrize("how", ["link", "own link", "command"])

@@ -1,6 +1,7 @@
 """A broadcast to many people, while the line is killed again and again and emergencies are answered.
 
 Nine in ten people are on Africa's Talking and the rest on Twilio. The fakes set no limit on the rate.
+The encoder is off.
 """
 
 import asyncio
@@ -39,7 +40,7 @@ class Trial:
     def __init__(self, database, server, providers, http):
         self.database, self.server, self.providers, self.http = database, server, providers, http
         self.numbers = count()
-        self.acknowledgements, self.replies = [], []
+        self.acknowledgements, self.replies, self.refusals = [], [], 0
 
     def value(self, query):
         with self.database.reading() as session:
@@ -70,9 +71,12 @@ class Trial:
         with self.database.reading() as session:
             secret = Identity.load(session).hashed("africastalking callbacks")
         began = time.monotonic()
-        async with self.http.post(f"/hooks/africastalking/{secret}/messages", data=form) as response:
-            assert response.ok
-        return time.monotonic() - began
+        while True:
+            async with self.http.post(f"/hooks/africastalking/{secret}/messages", data=form) as response:
+                if response.status != 503:  # which asks the provider to send it again
+                    response.raise_for_status()
+                    return time.monotonic() - began
+            self.refusals += 1
 
     async def answer_an_emergency(self):
         """Notes the seconds from a moderator's press until the provider has the reply."""
@@ -131,7 +135,8 @@ def prepare(database, people):
 
 def spread(seconds):
     middle, worst = statistics.median(seconds) * 1000, max(seconds) * 1000
-    return f"median {middle:.0f} ms, at most {worst:.0f} ms, of {len(seconds)}"
+    slow = sum(each > 1 for each in seconds)
+    return f"median {middle:.0f} ms, at most {worst:.0f} ms. Over a second: {slow} of {len(seconds)}"
 
 
 def cpu_seconds(pid):
@@ -143,7 +148,7 @@ async def main(options):
     async with Lines(options.postgres) as lines:
         database = lines.enter_context(closing(open_database(lines.new_database())))
         headers = prepare(database, options.people)
-        server = await lines.serve(database.url, **RATES)
+        server = await lines.serve(database.url, encoder="off", **RATES)
         http = await lines.enter_async_context(ClientSession(server.url, headers=headers))
         trial = Trial(database, server, lines.fakes, http)
         at_start = cpu_seconds(server.process.pid)
@@ -157,6 +162,7 @@ async def main(options):
         print(f"Sent in {time.monotonic() - began:.0f} s, through {options.kills} kills: {trial.statuses()}")
         print(f"People texted: {len(texts):,}. More than once: {sum(n > 1 for n in texts.values())}")
         print(f"Urgent replies reached the provider in: {spread(trial.replies)}")
+        print(f"Texts that the line asked to be sent again: {trial.refusals}")
         began = time.monotonic()
         assert (await http.get("/broadcasts/1")).ok
         print(f"The page of results: {(time.monotonic() - began) * 1000:.0f} ms")

@@ -6,8 +6,10 @@ import pytest
 from playwright.async_api import expect
 
 from models.base import now
+from models.fields import FieldSource
 from models.log import Conversation, Message
 from services.contacts.directory import contact_at
+from services.contacts.field_values import set_value
 from services.insights.episodes import add_episode
 from services.outbox.auto_reply_settings import Introduction
 from tests.automatic import change
@@ -145,6 +147,8 @@ async def report_and_choose_next_weeks_people(line, page):
     await page.goto("/insights?field=age:under+18")
     await expect(page.get_by_text("Fewer than five people fit these filters")).to_be_visible()
 
+    for field, value in (("age", "23"), ("place", "Nairobi")):
+        await line.database.write(set_value, IMPORTED + 1, field, value, FieldSource.IMPORT)
     await page.goto("/broadcasts")
     await draft(page, "Week 3", {"Age": "18-24", "Place": "Nairobi"})
-    await expect(page.locator("#preview")).to_contain_text("5 People")
+    await expect(page.locator("#preview")).to_contain_text("6 People")

@@ -78,7 +78,8 @@ async def deliver(servers, requests, per_second=None):
             if per_second:
                 await asyncio.sleep(began - time.perf_counter())
             writer.write(request)
-            await asyncio.wait_for(reader.readuntil(b"<Response/>"), 30)
+            async with asyncio.timeout(30):
+                await reader.readuntil(b"<Response/>")
             latencies.append(time.perf_counter() - began)
         writer.close()
 

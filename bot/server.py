@@ -1,7 +1,6 @@
 """The server's process: its socket, its limits and its event loop."""
 
 import ctypes
-import gc
 import resource
 import socket
 import sys
@@ -13,6 +12,7 @@ from aiohttp import web
 
 from bot.line import LINE
 from services.core.logs import set_up_logging
+from services.core.processes import collect_garbage_less
 from services.language.errors import Refusal
 
 OPEN_FILES = 10_240  # the usual 256 or 1,024 are soon held by slow clients
@@ -38,7 +38,7 @@ def run(app: web.Application, listener: socket.socket, on_start: Callable[[], No
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * IDLE_CONNECTION_SECONDS)
     _allow_many_connections()
     _return_freed_memory()
-    _collect_garbage_less()
+    collect_garbage_less()
     sys.setswitchinterval(_SWITCH_SECONDS)
     web.run_app(
         app,
@@ -63,9 +63,3 @@ def _return_freed_memory() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_THRESHOLD, 2**20)
-
-
-def _collect_garbage_less() -> None:
-    """Together these cut the collector's share of a burst's CPU time from about 7% to 1%."""
-    gc.set_threshold(6000, 3, 3)
-    gc.freeze()

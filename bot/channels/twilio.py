@@ -146,10 +146,10 @@ class Twilio:
         if not (signature := request.headers.get("X-Twilio-Signature", "")).isascii() or not signature:
             raise web.HTTPForbidden(text="The request is not signed.")
         form = await fields_of(request)
-        # `raw_path` keeps the escapes that Twilio signed. `validate` is slower, but also tries the port.
+        # `raw_path` keeps the escapes that Twilio signed. `validate` is far slower, but also tries the port.
         url = (self.settings.public_url or f"http://{request.host}") + request.raw_path
-        signed = hmac.compare_digest(self._validator.compute_signature(url, form), signature)
-        if not signed and not self._validator.validate(url, form, signature):
+        usual = self._validator.compute_signature(url + "".join(map("".join, sorted(form.items()))), None)
+        if not hmac.compare_digest(usual, signature) and not self._validator.validate(url, form, signature):
             raise web.HTTPForbidden(
                 text="The signature does not match. Check OLETALK_PUBLIC_URL and the token."
             )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from services.analysis.answers import QuestionAnswerer
 from services.analysis.batches import BATCH_SIZE, Batches
 from services.analysis.masking import Masker
-from services.core.processes import join_parent
+from services.core.processes import collect_garbage_less, join_parent
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +73,7 @@ def main() -> None:
     # While analysis has work waiting, custom questions take only one turn a second.
     answering = _Job(lambda: answerer.answer_next() and not analysis.behind, ANSWERING_IDLE_SECONDS)
     jobs = [analysis, _Job(turns.mask, IDLE_SECONDS), answering]
+    collect_garbage_less()
     while True:
         time.sleep(max(0, min(job.due for job in jobs) - time.monotonic()))
         for job in jobs:

@@ -8,6 +8,7 @@ import regex
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from models.batch import batch_of, run_batch
 from models.log import Direction, Message
 from models.private import Original
 
@@ -21,6 +22,11 @@ _REACTION = regex.compile(
     "liked|loved|disliked|laughedat|emphasi[sz]ed|questioned|(?:reacted(?:withasticker)?)?to"
     "|removed(?:an?(?:like|heart|dislike|laugh|exclamation|questionmark|sticker))?from"
     "|aaimé|aadoré|aime|adore|naimepas|aréagiavecà|à|"
+)
+_SENT = (
+    select(Message.conversation_id, Original.text)
+    .join_from(Message, Original)
+    .where(Message.conversation_id.in_(select(batch_of(Message.id))), Message.direction == Direction.OUT)
 )
 
 
@@ -36,12 +42,8 @@ def has_quotes(text: str) -> bool:
 
 def sent_in(session: Session, conversation_ids: Iterable[int]) -> defaultdict[int, list[str]]:
     sent = defaultdict(list)
-    if ids := set(conversation_ids):
-        replies = select(Message.conversation_id, Original.text).join_from(Message, Original)
-        for number, text in session.execute(
-            replies.where(Message.conversation_id.in_(ids), Message.direction == Direction.OUT)
-        ):
-            sent[number].append(text)
+    for number, text in run_batch(session, _SENT, zip(set(conversation_ids))):
+        sent[number].append(text)
     return sent
 
 

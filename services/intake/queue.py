@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 MAX_WAITING = 10_000
 COMMIT_SECONDS = 10  # Twilio stops listening after 15
+_LULL_SECONDS = 0.002
+_LONGEST_GATHERING_SECONDS = 0.02
 
 Waiting = tuple[Inbound, asyncio.Future[None]]
 
@@ -22,6 +24,7 @@ class Intake:
         self._database = database
         self._waiting: list[Waiting] = []
         self._committing: asyncio.Task[None] | None = None
+        self._in_a_rush = False
         self.accepted = 0
         self.refused = 0
         self.skipped = 0  # from groups, on a line that takes none
@@ -45,8 +48,17 @@ class Intake:
 
     async def _commit_waiting(self) -> None:
         while self._waiting:
+            if self._in_a_rush:
+                await self._gather()
             batch, self._waiting = self._waiting[:BATCH_SIZE], self._waiting[BATCH_SIZE:]
             await self._commit(batch)
+            self._in_a_rush = len(batch) + len(self._waiting) > 1
+
+    async def _gather(self) -> None:
+        """Wait for a lull. A commit costs as much as ten messages, and more while others are being parsed."""
+        deadline, count = time.monotonic() + _LONGEST_GATHERING_SECONDS, 0
+        while count < (count := len(self._waiting)) < BATCH_SIZE and time.monotonic() < deadline:
+            await asyncio.sleep(_LULL_SECONDS)
 
     async def _commit(self, batch: list[Waiting]) -> None:
         failed = False

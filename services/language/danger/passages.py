@@ -29,7 +29,7 @@ _MOST_WORDS = 400  # of a longer message, the start and the end are read
 _WORD = re.compile(rf"[^\W\d_]{{1,{LONGEST_FORM}}}|\d+")
 _PLACEHOLDER = re.compile(r"<[a-z]+>|@\w+")
 # Some sources have a space for an apostrophe, and others nothing. That must not tell them apart.
-_SPLIT_CONTRACTION = re.compile(r" (?:(?<=n )t|(?<=\bi )m|(?<=[te] )s|ll|ve|(?<=[uy] )re)\b")
+_SPLIT_CONTRACTION = re.compile(r" (?:t(?<=n t)|m(?<=\bi m)|s(?<=[te] s)|ll|ve|re(?<=[uy] re))\b")
 _IN_FULL = {"im": ("i", "am"), "ive": ("i", "have")}
 
 

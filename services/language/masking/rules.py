@@ -84,7 +84,7 @@ _SIGNS = {
     _EMAIL: re.compile(r"@ ?[\w-]+\.").search,
     _HANDLE: re.compile("@").search,
     _BIRTH_DATE: _has_three_digits,
-    _ID: re.compile(r"[a-z]\d|\d[a-z]").search,
+    _ID: re.compile(r"\d(?:[a-z]|(?<=[a-z]\d))").search,
     _NUMBER: _has_three_digits,
     _OWN_NAME: re.compile(r"nam|naam|itwa|jina|call|mi ni|nana|aha m|rele|m se|n se").search,
 }

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
+import re2
 import regex
 
 from services.channels import Intent
@@ -32,7 +33,7 @@ def _every(name: str) -> list[str]:
 
 _COURTESIES = frozenset(_every("courtesies"))
 _EVERYDAY_ELSEWHERE = frozenset(_every("everyday_elsewhere"))
-_REQUEST = re.compile(f" (?:{'|'.join(_every('requests'))}) ")
+_REQUEST = re2.compile(f" (?:{'|'.join(_every('requests'))}) ")  # `re` would try each at every word
 _HINT = re.compile(f" (?:{'|'.join(_every('hints'))}) ")
 
 

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 MAX_WAITING = 10_000
 COMMIT_SECONDS = 10  # Twilio stops listening after 15
-_LULL_SECONDS = 0.002
+_LULL_SECONDS = 0.001
 _LONGEST_GATHERING_SECONDS = 0.02
 
 Waiting = tuple[Inbound, asyncio.Future[None]]
@@ -57,7 +57,8 @@ class Intake:
     async def _gather(self) -> None:
         """Wait for a lull. A commit costs as much as ten messages, and more while others are being parsed."""
         deadline, count = time.monotonic() + _LONGEST_GATHERING_SECONDS, 0
-        while count < (count := len(self._waiting)) < BATCH_SIZE and time.monotonic() < deadline:
+        while count < len(self._waiting) < BATCH_SIZE and time.monotonic() < deadline:
+            count = len(self._waiting)
             await asyncio.sleep(_LULL_SECONDS)
 
     async def _commit(self, batch: list[Waiting]) -> None:

@@ -3,6 +3,7 @@
 import re
 from functools import cache
 
+import re2
 import regex
 
 from services.language.text.characters import folded
@@ -77,16 +78,16 @@ _NUMBER = rf"""
 _OWN_NAME = rf"""
       \b(?:{_INTRODUCTIONS})[\ :]*+(?<=[\ :])(?P<name>{_NAME})(?:\ {_CAPITALISED}){{0,2}}
 """
-_has_three_digits = re.compile(r"\d\D*+\d\D*+\d").search
+_THREE_DIGITS = r"\pN\PN*\pN\PN*\pN"
 # Each pattern is slow, so it is tried only on a text that has its sign, in lower case.
 _SIGNS = {
-    _LINK: re.compile(r"\.(?:com|org|net|co\.|[a-z]+/|(?<=www\.))|://").search,
-    _EMAIL: re.compile(r"@ ?[\w-]+\.").search,
-    _HANDLE: re.compile("@").search,
-    _BIRTH_DATE: _has_three_digits,
-    _ID: re.compile(r"\d(?:[a-z]|(?<=[a-z]\d))").search,
-    _NUMBER: _has_three_digits,
-    _OWN_NAME: re.compile(r"nam|naam|itwa|jina|call|mi ni|nana|aha m|rele|m se|n se").search,
+    _LINK: r"\.(?:com|org|net|co\.|[a-z]+/)|www\.|://",
+    _EMAIL: r"@ ?[\pL\pN_-]+\.",
+    _HANDLE: "@",
+    _BIRTH_DATE: _THREE_DIGITS,
+    _ID: r"[a-z]\pN|\pN[a-z]",
+    _NUMBER: _THREE_DIGITS,
+    _OWN_NAME: "nam|naam|itwa|jina|call|mi ni|nana|aha m|rele|m se|n se",
 }
 
 _DIGITS = regex.compile(rf"\+?{_DIGIT}(?:{_SEPARATOR}{_DIGIT})*+")
@@ -104,9 +105,8 @@ def masked(text: str) -> str:
     """Masked text is its own mask, so an export can be imported again unchanged."""
     # A placeholder can uncover a detail that was joined to the one it replaced.
     for _ in range(_PASSES):
-        lower = text.lower()
-        patterns = tuple([pattern for pattern, has_sign in _SIGNS.items() if has_sign(lower)])
-        if not patterns or text == (text := _any_of(patterns).sub(_placeholder, text)):
+        signs = _sign_finder().Match(text.lower().encode(errors="replace"))
+        if not signs or text == (text := _any_of(frozenset(signs)).sub(_placeholder, text)):
             break
     return text
 
@@ -142,7 +142,18 @@ def may_hold_an_address(identifier: str) -> bool:
 
 
 @cache
-def _any_of(patterns: tuple[str, ...]) -> regex.Pattern[str]:
+def _sign_finder() -> re2.Set:
+    """It finds them all in one pass, and gives their places in `_SIGNS`."""
+    finder = re2.Set.SearchSet()
+    for sign in _SIGNS.values():
+        finder.Add(sign)
+    finder.Compile()
+    return finder
+
+
+@cache
+def _any_of(signs: frozenset[int]) -> regex.Pattern[str]:
+    patterns = (pattern for place, pattern in enumerate(_SIGNS) if place in signs)
     return regex.compile("|".join(patterns), regex.VERBOSE | regex.IGNORECASE)
 
 

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 MAX_WAITING = 10_000
 COMMIT_SECONDS = 10  # Twilio stops listening after 15
 _LULL_SECONDS = 0.001
-_LONGEST_GATHERING_SECONDS = 0.02
+_SHORTEST_GATHERING_SECONDS, _LONGEST_GATHERING_SECONDS = 0.008, 0.02
 
 Waiting = tuple[Inbound, asyncio.Future[None]]
 
@@ -56,8 +56,11 @@ class Intake:
 
     async def _gather(self) -> None:
         """Wait for a lull. A commit costs as much as ten messages, and more while others are being parsed."""
-        deadline, count = time.monotonic() + _LONGEST_GATHERING_SECONDS, 0
-        while count < len(self._waiting) < BATCH_SIZE and time.monotonic() < deadline:
+        began, count = time.monotonic(), 0
+        while len(self._waiting) < BATCH_SIZE:
+            waited, is_lull = time.monotonic() - began, len(self._waiting) == count
+            if waited > (_SHORTEST_GATHERING_SECONDS if is_lull else _LONGEST_GATHERING_SECONDS):
+                return
             count = len(self._waiting)
             await asyncio.sleep(_LULL_SECONDS)
 

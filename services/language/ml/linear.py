@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from services.language.ml.features import NOWHERE, Arrays, Batch, Floats, Hashes, Spelt, buckets
+from services.language.ml.features import NOWHERE, Arrays, Batch, Floats, Hashes, Spelt, buckets, run_sums
 from services.language.pack import Part
 
 Probabilities = NDArray[np.float64]
@@ -61,7 +61,7 @@ class Linear(NamedTuple):
 
     def of_grams(self, spelt: Spelt, orders: slice) -> Floats:
         by_character = self._rows(spelt.grams[orders]).sum(axis=0, dtype=np.int16)
-        return self._scaled(np.add.reduceat(by_character, spelt.starts, dtype=np.int16))
+        return self._scaled(run_sums(by_character, spelt.starts, spelt.lengths))
 
     def of_words(self, spelt: Spelt) -> Floats:
         grams = self.of_grams(spelt, slice(1, None))

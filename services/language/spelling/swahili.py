@@ -17,7 +17,7 @@ Guess = tuple[float, str]
 _LETTERS = {"xh": ("sh",), "x": ("s", "sh"), "ci": ("si",), "c": ("si",)}
 _RESPELT = re.compile("(xh|x|ci|c(?![haou]))")
 _MOST_RESPELLINGS = 16
-_NO_VOWELS = str.maketrans("", "", VOWELS)
+_VOWEL_BYTES = VOWELS.encode()
 _VOWEL_COSTS = {"i": 1.0, "u": 1.5, "a": 2.5, "e": 2.5, "o": 2.5}
 _LAST_VOWEL_COST = 0.2
 _UNLISTED_FORM_COST = 2.0
@@ -54,14 +54,18 @@ class _ByConsonants:
     """Finds the words that some letters could be, with their vowels put back."""
 
     def __init__(self, scores: Mapping[str, float]) -> None:
-        self._words: defaultdict[str, list[Guess]] = defaultdict(list)
+        self._words: defaultdict[bytes, list[Guess]] = defaultdict(list)
         for word, score in scores.items():
-            self._words[word.translate(_NO_VOWELS)].append((score, word))
+            self._words[_consonants(word)].append((score, word))
 
     def guesses(self, typed: str) -> Iterator[Guess]:
-        for score, word in self._words.get(typed.translate(_NO_VOWELS), ()):
+        for score, word in self._words.get(_consonants(typed), ()):
             if (cost := _cost(typed, word)) < _NEVER:
                 yield score - cost, word
+
+
+def _consonants(word: str) -> bytes:
+    return word.encode().translate(None, _VOWEL_BYTES)  # several times as fast as on a string
 
 
 def _cost(typed: str, word: str) -> float:
@@ -128,9 +132,10 @@ class Shortenings:
     def _verb_forms(self, typed: str) -> Iterator[Guess]:
         for head, tail in _splits(typed):
             for prefixes, stems in self._verbs:
-                for (lost, prefix), (score, stem) in product(prefixes.guesses(head), stems.guesses(tail)):
-                    if not is_malformed(prefix + stem, SWAHILI):
-                        yield score + lost - _UNLISTED_FORM_COST, prefix + stem
+                for lost, prefix in prefixes.guesses(head):
+                    for score, stem in stems.guesses(tail):
+                        if not is_malformed(prefix + stem, SWAHILI):
+                            yield score + lost - _UNLISTED_FORM_COST, prefix + stem
 
     def _with_english_stem(self, word: str, shortest: int) -> str | None:
         """Sheng gives English verbs Swahili prefixes, as in "nimepost". The verb stays as it is."""

@@ -22,6 +22,7 @@ from services.language.ml.features import (
     Spelt,
     form_of,
     paired,
+    run_sums,
 )
 from services.language.ml.linear import (
     MIN_PROBABILITY,
@@ -133,7 +134,7 @@ class VarietyModel:
         hashes, scores = self._vocabulary.hashes(batch.rows), self._scores(batch.rows)
         pairs, weights = word_pairs(batch, hashes), length_weights(batch)
         width = len(self._starters)
-        sums = batch.sums(scores)
+        sums = run_sums(scores, batch.starts, batch.lengths)
         informative, latin = sums[:, :2].T
         linear, unigrams, tuned = np.hsplit(sums[:, 2:], [width, 3 * width + _TALLIES])
         linear += self._linear.of_messages(batch, pairs)

@@ -1,5 +1,6 @@
 """Every test that opens a line runs on SQLite and, with --postgres, on PostgreSQL too."""
 
+import gc
 import os
 import random
 import shutil
@@ -8,9 +9,12 @@ from contextlib import AsyncExitStack, closing
 from pathlib import Path
 from unittest.mock import AsyncMock
 
+import hypothesis
+import psycopg
 import pytest
 from aiohttp.test_utils import TestServer
 
+from tests import caches
 from tests.fakes.providers import FakeProviders
 
 # Each needs more than Python: Chromium, TensorFlow, Caddy and Kannel, the encoder, and LibreOffice.
@@ -21,9 +25,16 @@ OPTIONAL_FOLDERS = {
     "encoder": "--encoder",
     "office": "--office",
 }
+# These start first, so that no worker is left alone with one at the end.
+LONG_TESTS = ("tests/browser/test_every_form.py", "tests/test_faults.py", "tests/deploy", "tests/lstm")
 
 
 os.environ["OLETALK_ENCODER"] = "off"  # for fixtures that start before `own_settings`
+gc.set_threshold(50_000, 10, 10)
+hypothesis.settings.register_profile(
+    "untimed", deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
+)
+hypothesis.settings.load_profile("untimed")
 
 
 def pytest_addoption(parser):
@@ -38,10 +49,27 @@ def pytest_ignore_collect(collection_path, config):
     return True if option and not config.getoption(option) else None
 
 
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda test: not test.nodeid.startswith(LONG_TESTS))
+
+
 def pytest_generate_tests(metafunc):
     if "backend" in metafunc.fixturenames and not metafunc.definition.get_closest_marker("sqlite_only"):
         backends = [] if metafunc.definition.get_closest_marker("postgres_only") else ["sqlite"]
         metafunc.parametrize("backend", backends + ["postgresql"] * metafunc.config.getoption("--postgres"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_caches():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        caches.share_compiled_statements(monkeypatch)
+        caches.inflate_the_starter_once(monkeypatch)
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def less_to_collect():
+    caches.set_survivors_aside()
 
 
 @pytest.fixture
@@ -77,12 +105,17 @@ def postgres():
 
 @pytest.fixture
 def database_url(backend, own_settings, request, monkeypatch):
-    """An empty database. Commands run by the test use it too."""
+    """A database that is empty, unless `skip_migrating` fills it. Commands run by the test use it too."""
     if backend == "sqlite":
         yield f"sqlite:///{os.environ['OLETALK_HOME']}/oletalk.db"
         return
     server = request.getfixturevalue("postgres")
-    url = server.new_database()
+    if "skip_migrating" in request.fixturenames:
+        url = server.new_database(like=request.getfixturevalue("new_postgres_line"))
+        with psycopg.connect(url) as line:
+            give_an_identity(line)
+    else:
+        url = server.new_database()
     monkeypatch.setenv("OLETALK_DATABASE_URL", url)
     yield url
     server.drop_database(url)
@@ -97,19 +130,30 @@ def new_sqlite_line(tmp_path_factory):
     return file
 
 
+@pytest.fixture(scope="session")
+def new_postgres_line(postgres):
+    from services.operations.startup import open_database
+
+    open_database(url := postgres.new_database()).close()
+    return url
+
+
+def give_an_identity(line):
+    from services.core.preferences import Identity
+
+    line.execute("DELETE FROM preferences")
+    line.execute(f"INSERT INTO preferences VALUES ('{Identity.key}', '{Identity().model_dump_json()}')")
+
+
 @pytest.fixture
 def skip_migrating(backend, database_url, new_sqlite_line):
-    """Migrating takes longer than most tests do, so a new SQLite line is a copy with its own identity."""
-    from services.core.preferences import Identity
+    """Migrating takes longer than most tests do, so a new line is a copy with its own identity."""
 
     def copy():
         if backend == "sqlite" and not (file := Path(database_url.removeprefix("sqlite:///"))).exists():
             shutil.copy(new_sqlite_line, file)
             with closing(sqlite3.connect(file)) as line, line:
-                line.execute("DELETE FROM preferences")
-                line.execute(
-                    "INSERT INTO preferences VALUES (?, ?)", [Identity.key, Identity().model_dump_json()]
-                )
+                give_an_identity(line)
 
     return copy
 

@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# Tests often wait for a server or a child process, so three workers keep two cores busy.
+WORKERS ?= 3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -12,7 +14,7 @@ demo: .venv/.product
 
 # OPTIONS="--postgres --browser --lstm --deploy --encoder --office" adds the tests that need more than Python.
 test: .venv/.test
-	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet $(OPTIONS)
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal --quiet $(OPTIONS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
@@ -33,3 +35,8 @@ new-venv:
 .venv/.test .venv/.lint .venv/.lstm: .venv/.%: pyproject.toml constraints.txt $(NEW_VENV)
 	$(INSTALL) --editable '.[$*]'
 	@rm -f .venv/.unfinished && touch $@
+
+# For .ci/run: one install in place of three. The tests import few of these files, and compile those themselves.
+.venv/.all: pyproject.toml constraints.txt $(NEW_VENV)
+	$(INSTALL) --no-compile --editable '.[test,lint,lstm]'
+	@rm -f .venv/.unfinished && touch $@ .venv/.test .venv/.lint .venv/.lstm

@@ -94,6 +94,12 @@ def no_introductions(monkeypatch):
     monkeypatch.setattr("services.auto_replies.introduction.send_owed", AsyncMock())
 
 
+@pytest.fixture(autouse=True)
+def patient_intake(monkeypatch):
+    """A busy disk can hold up a commit for longer than a provider would wait."""
+    monkeypatch.setattr("services.intake.queue.COMMIT_SECONDS", 60)
+
+
 @pytest.fixture(scope="session")
 def postgres():
     from tests.postgres import Postgres

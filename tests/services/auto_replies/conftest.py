@@ -1,0 +1,1 @@
+from tests.automatic import rounds_by_hand  # noqa: F401

@@ -1,5 +1,6 @@
 """An import from end to end: the whole file is read and checked, then matched, then stored."""
 
+import gc
 import marshal
 import re
 import secrets
@@ -47,6 +48,7 @@ SAMPLE_ROWS = 8
 _ROWS_AT_ONCE = 500
 _CHARACTERS_IN_A_ROW = 300  # a longer text counts as several rows of a batch
 _PROGRESS_SECONDS = 1
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # more than a batch makes, or each is searched for cycles many times
 _PSEUDONYM = re.compile(r"(?=.*[a-z])[a-z0-9]{4}-[a-z0-9]{4}-[a-z0-9]{4}")
 _COUNTED = ("added", "corrected", "labels", "people")
 _NOTES = {
@@ -84,6 +86,8 @@ class Importer(ExitStack):
             self._columns, self._keywords = Columns.load(session), Keywords.load(session)
         self._staging = Staging(self._identity)
         self.callback(self._staging.close)
+        self.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     def read(self, source: str) -> None:
         self.record.state = ImportState.READING

@@ -20,7 +20,7 @@ _SCHEMA = """
 """
 # A row with no sender and no id gets the same id at each import, so that an erased one stays out.
 _IN_ORDER = """
-    SELECT entry, message, correctable, unnamed_key || '-' || above
+    SELECT entry, message, correctable, coalesce(provider_id, unnamed_key || '-' || above)
     FROM rows LEFT JOIN pairs USING (number) LEFT JOIN unnamed USING (number)
     ORDER BY at, number {direction}
 """
@@ -36,7 +36,7 @@ class StagedRow(NamedTuple):
     entry: ImportEntry
     message_id: int | None  # of the message that the line has for it
     correctable: bool  # whether that came from this very file
-    unnamed_key: str | None
+    key: str | None  # what knows it at each import: its own id, or else a hash if it names nobody
 
 
 class Staging:

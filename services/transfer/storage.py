@@ -11,7 +11,7 @@ from models.base import now
 from models.batch import batch_of, run_batch
 from models.insights import ImportedMessage
 from models.log import Direction, Kind, MaskingTurn, Message, Origin, Pending, Status
-from models.private import Original
+from models.private import Original, Tombstone
 from services.channels import IMPORTED_LINE, Inbound
 from services.contacts.directory import senders_of
 from services.contacts.keywords import Keywords
@@ -41,6 +41,7 @@ _INSERT_MESSAGES = (
 )
 _originals = batch_of(Original.message_id, Original.text)
 _INSERT_ORIGINALS = insert(Original).from_select(_originals.c.keys(), select(_originals))
+_ANY_ERASED = select(Tombstone.key).limit(1)
 _ids = batch_of(Message.id)
 _STILL_HERE = select(Message.id).join(_ids, _ids.c.id == Message.id)
 _links = batch_of(
@@ -62,6 +63,7 @@ class NewMessage(NamedTuple):
     entry: ImportEntry
     inbound: Inbound
     masked_text: str
+    id_is_new: bool
 
 
 class Batch(NamedTuple):
@@ -81,11 +83,11 @@ class Batch(NamedTuple):
             elif row.message_id:
                 batch.known[row.message_id] = row
             elif entry.provider_id not in batch.new:
-                batch.new[entry.provider_id] = _screened(entry, keywords)
+                batch.new[entry.provider_id] = NewMessage(entry, *_screened(entry, keywords), not row.key)
         return batch
 
 
-def _screened(entry: ImportEntry, keywords: Keywords | None) -> NewMessage:
+def _screened(entry: ImportEntry, keywords: Keywords | None) -> tuple[Inbound, str]:
     """As at intake, except that history is not checked for danger, and asks nothing of the line."""
     kind, text = _KINDS[entry.kind], ""
     if keywords:
@@ -97,7 +99,7 @@ def _screened(entry: ImportEntry, keywords: Keywords | None) -> NewMessage:
         entry.channel, entry.provider_id, entry.sender, IMPORTED_LINE, entry.text, kind, Origin.IMPORTED,
         entry.sent_at,
     )  # fmt: skip
-    return NewMessage(entry, inbound, text)
+    return inbound, text
 
 
 def store_rows(session: Session, import_id: int, batch: Batch) -> Counter[str]:
@@ -120,17 +122,23 @@ def store_rows(session: Session, import_id: int, batch: Batch) -> Counter[str]:
 
 def foreseen(session: Session, batch: Batch) -> Counter[str]:
     """What `store_rows` would do."""
-    added = unseen(session, [message.inbound for message in batch.new.values()])
-    corrected = amendments_for(session, batch.known)
+    added, corrected = _unseen(session, batch.new), amendments_for(session, batch.known)
     return Counter(added=len(added), corrected=len(corrected), people=len(batch.people))
+
+
+def _unseen(session: Session, new: dict[str, NewMessage]) -> list[Inbound]:
+    """Asking is slow, and needless where nobody has been erased and the ids were made a moment ago."""
+    messages = [message.inbound for message in new.values()]
+    just_made = all(message.id_is_new for message in new.values())
+    return messages if just_made and not session.scalar(_ANY_ERASED) else unseen(session, messages)
 
 
 def _insert(session: Session, new: dict[str, NewMessage]) -> dict[int, tuple[int, ImportEntry]]:
     """By each message's number, its contact and its row."""
-    fresh, moment, rows = unseen(session, [message.inbound for message in new.values()]), now(), []
+    fresh, moment, rows = _unseen(session, new), now(), []
     placed = senders_of(session, fresh)
     for inbound, (_, conversation) in zip(fresh, placed, strict=True):
-        entry, _, masked_text = new[inbound.provider_id]
+        entry, _, masked_text, _ = new[inbound.provider_id]
         rows.append((
             conversation, inbound.provider_id, min(inbound.sent_at or moment, moment), bool(inbound.sent_at),
             inbound.kind, Direction.OUT if entry.reply_status else Direction.IN,

@@ -13,7 +13,7 @@ _PHONE_SCHEMES = {"tel": "sms", "whatsapp": "whatsapp"}
 _RAPIDPRO_STATUSES = {"wired": "sent", "errored": "failed", "error": "failed"}
 _RAPIDPRO_OPT_OUTS = ("stopped", "blocked")
 _TWILIO_STATUSES = {"undelivered": "failed", "canceled": "cancelled"}
-_HXL_TAG = re.compile(r"#[a-z]\w*(?:\s*\+\w+)*|", re.IGNORECASE)
+_HXL_TAG = re.compile(r"#[a-z]\w*(?:\s*\+\w+)*", re.IGNORECASE)
 
 
 class Product(NamedTuple):
@@ -77,16 +77,16 @@ def _twilio_message(cells: Cells) -> dict[str, str]:
     return {
         "channel": "whatsapp" if "whatsapp:" in row["from"].lower() else "sms",
         "status": _TWILIO_STATUSES.get(status, status),
-        "kind": "text" if row["body"].strip() else "media",
+        "kind": "media" if row["sid"].strip().startswith("MM") and not row["body"].strip() else "text",
     }
 
 
 def _kobo_submission(cells: Cells) -> dict[str, str] | None:
     """`end` is when the form was filled in. A phone may submit it days later, and that time is in UTC."""
-    if all(_HXL_TAG.fullmatch(cell.strip()) for _, cell in cells):
-        return None
     row = dict(cells)
     submitted = row["submissiontime"].strip()
+    if not submitted[:1].isdecimal() and any(_HXL_TAG.fullmatch(cell.strip()) for _, cell in cells):
+        return None
     return {"date": row.get("end", "").strip() or (submitted and f"{submitted} UTC"), "id": "", "tags": ""}
 
 

@@ -1,7 +1,7 @@
 """Giving an imported message the date or the person that a corrected file has for it."""
 
 from collections.abc import Collection, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import delete, exists, insert, select, update
@@ -18,10 +18,11 @@ from services.contacts.conversations import lock_conversations
 from services.contacts.directory import senders_of
 from services.contacts.tombstones import tombstones_at
 from services.core.erasures import note_erasure
-from services.transfer.entries import UNNAMED
+from services.transfer.entries import PSEUDONYM, UNNAMED
 from services.transfer.staging import StagedRow
 
 TIME, CONVERSATION = "time", "conversation"  # keys of `ImportedMessage.replaced`
+_MINUTE = timedelta(minutes=1)
 
 _ids = batch_of(Message.id)
 _STORED = (
@@ -71,9 +72,10 @@ def amendments_for(session: Session, rows: Mapping[int, StagedRow]) -> list[Amen
     for stored in run_batch(session, _STORED, zip(rows)):
         entry, _, correctable, _ = rows[stored.id]
         sent_at, sender = entry.sent_at, None
-        if stored.dated and not (correctable and sent_at != stored.created_at):
+        if stored.dated and not (correctable and sent_at and abs(sent_at - stored.created_at) >= _MINUTE):
             sent_at = None
-        is_other = not entry.sender.startswith(UNNAMED) and entry.sender != stored.address
+        is_named = not entry.sender.startswith(UNNAMED) and not PSEUDONYM.fullmatch(entry.sender)
+        is_other = is_named and entry.sender != stored.address
         if is_other and (stored.address.startswith(UNNAMED) or correctable) and not stored.withdrawn:
             sender = Inbound(entry.channel, "", entry.sender, IMPORTED_LINE, "", origin=Origin.IMPORTED)
         if sent_at or sender:

@@ -29,6 +29,7 @@ from services.tables.log_columns import ADDRESS_SEPARATOR
 MAX_TEXT_CHARACTERS = 10_000
 MAX_NAME_CHARACTERS = 200
 UNNAMED = "row:"  # before the made-up address of a row that names no sender
+PSEUDONYM = re.compile(r"(?=.*[a-z])[a-z0-9]{4}-[a-z0-9]{4}-[a-z0-9]{4}")  # an export's name for a sender
 _MAX_CHANNEL_CHARACTERS = 30
 _CLOCK_ERROR_SECONDS = 86_400
 

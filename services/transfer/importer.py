@@ -2,7 +2,6 @@
 
 import gc
 import marshal
-import re
 import secrets
 import tempfile
 import time
@@ -34,7 +33,7 @@ from services.tables.rows import Heading
 from services.transfer import matching
 from services.transfer.annotations import OVERRULED, UNCERTAIN
 from services.transfer.columns import Columns, is_export, unread_columns
-from services.transfer.entries import UNNAMED, ImportEntry, Interpreter, date_in
+from services.transfer.entries import PSEUDONYM, UNNAMED, ImportEntry, Interpreter, date_in
 from services.transfer.pace import Pace
 from services.transfer.previews import Preview, SampleRow
 from services.transfer.records import ImportOptions, turn_to_import
@@ -49,7 +48,6 @@ _ROWS_AT_ONCE = 500
 _CHARACTERS_IN_A_ROW = 300  # a longer text counts as several rows of a batch
 _PROGRESS_SECONDS = 1
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # more than a batch makes, or each is searched for cycles many times
-_PSEUDONYM = re.compile(r"(?=.*[a-z])[a-z0-9]{4}-[a-z0-9]{4}-[a-z0-9]{4}")
 _COUNTED = ("added", "corrected", "labels", "people")
 _NOTES = {
     "undated": "Rows with no date, which stay out of charts of time: {:,}.",
@@ -234,7 +232,8 @@ class Importer(ExitStack):
             matcher.by_content(earlier)
             matcher.mark_correctable()
         self.record.file_key, self._messages_done = matching.file_key(earlier), 0
-        if standing := [each.record for each in earlier if each.record.state != ImportState.UNDONE]:
+        standing = [each.record for each in earlier if each.record.state != ImportState.UNDONE]
+        if standing and matcher.found_in_the_same_file():
             self._note(f"This is taken as a new copy of {standing[0].name}, which was imported before.")
         return earlier
 
@@ -254,7 +253,7 @@ class Importer(ExitStack):
         for position, (entry, message_id, correctable, key) in enumerate(self._staging.by_date()):
             provider_id = entry.provider_id or (f"{prefix}-{key}" if key else f"{prefix}-{run}-{position}")
             sender = entry.sender or UNNAMED + provider_id
-            if self._options.keep_apart and entry.sender and not _PSEUDONYM.fullmatch(sender):
+            if self._options.keep_apart and entry.sender and not PSEUDONYM.fullmatch(sender):
                 sender, correctable = kept_apart(self._identity, sender), False
             yield StagedRow(ImportEntry(provider_id, sender, *entry[2:]), message_id, correctable, key)
 

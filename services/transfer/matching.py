@@ -93,7 +93,7 @@ def earlier_imports(session: Session, staging: Staging, record: Import) -> list[
                 other.added <= record.rows and _stored_texts(session, staging, other) == ours["texts"]
             )
             unchanged = same_texts and same_name
-        if same_name or same_texts or unchanged:
+        if same_name or unchanged or (same_texts and ours["texts"] != texts_digest(0)):
             found.append(Earlier(other, unchanged))
     return found
 
@@ -155,6 +155,9 @@ class Matcher:
     def mark_correctable(self) -> None:
         unchanged = "SELECT message FROM known WHERE unchanged"
         self._scratch.execute(f"UPDATE pairs SET correctable = true WHERE message IN ({unchanged})")
+
+    def found_in_the_same_file(self) -> bool:
+        return self._any("pairs JOIN known USING (message) WHERE same_file")
 
     def _gather(self, earlier: Iterable[Earlier]) -> None:
         """Copy out the messages that any row might be."""

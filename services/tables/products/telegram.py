@@ -36,6 +36,7 @@ def export_rows(pieces: Iterable[str], request: FieldRequest) -> Iterator[Row]:
             heading.left_out["Messages in groups, channels and chats with bots"] += 1
             continue
         if message.get("type") != "message":
+            heading.left_out["Calls and other notices"] += 1
             continue
         writer = str(message.get("from_id", "")).removeprefix("user")
         if is_personal:

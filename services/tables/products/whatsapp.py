@@ -10,6 +10,7 @@ from services.language.errors import Refusal
 from services.tables.rows import MAX_FIELD_CHARACTERS, FieldRequest, Heading, Row
 
 _HEAD_MESSAGES = 500  # which settle who is staff
+_TITLE_LINES = 3
 _MOST_WRITERS_LISTED = 50
 _FROM_THE_APP = "\u200e"  # an iPhone puts this before its own words
 _INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
@@ -50,12 +51,14 @@ class _Post(NamedTuple):
 
 def is_chat(opening: str) -> bool:
     lines = opening.lstrip().splitlines()[:_HEAD_MESSAGES]
-    return bool(lines and _style(lines[0])) and any(post.writer for post in _posts(lines, ""))
+    return any(map(_style, lines[: _TITLE_LINES + 1])) and any(post.writer for post in _posts(lines, ""))
 
 
 def chat_rows(lines: Iterable[str], request: FieldRequest) -> Iterator[Row]:
-    posts = (post for post in _posts(lines, request.source) if post.writer)
+    posts = (post for post in _posts(_below_any_title(lines, request), request.source) if post.writer)
     head = list(islice(posts, _HEAD_MESSAGES))
+    if not head:
+        return
     writers = list(dict.fromkeys(post.writer for post in head if post.kind))
     named = {" ".join(name.split()) for name in request.staff} - {""}
     staff = named if request.staff else _staff_among(writers, head[0], request.source)
@@ -69,6 +72,17 @@ def chat_rows(lines: Iterable[str], request: FieldRequest) -> Iterator[Row]:
         fields = {"from": person, "date": post.date, "text": post.text, "kind": post.kind}
         fields |= {"direction": "out" if is_reply else "in", "status": "sent", "channel": "whatsapp"}
         yield from request.translated(post.number, fields, heading)
+
+
+def _below_any_title(lines: Iterable[str], request: FieldRequest) -> Iterator[str]:
+    rest = iter(lines)
+    for number, line in enumerate(rest, 1):
+        yield line
+        if _style(line):
+            break
+        if line.strip():
+            request.reject(number, "it stands above a WhatsApp chat, and is no message of it. Remove it.")
+    yield from rest
 
 
 def _staff_among(writers: Sequence[str], first: _Post, file_name: str) -> set[str]:
@@ -98,7 +112,7 @@ def _posts(lines: Iterable[str], source: str) -> Iterator[_Post]:
             start, held, length = number, [], 0
         if (length := length + len(line)) > 10 * MAX_FIELD_CHARACTERS:
             raise Refusal(f"{source}, line {start}: the message there never ends. Export the chat again.")
-        held.append(line.rstrip("\r\n"))
+        held.append(line.rstrip())
     if style:
         yield _post(start, held, style)
 

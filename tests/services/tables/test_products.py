@@ -124,6 +124,14 @@ def test_each_export_reads_the_same_however_it_was_saved(product):
     assert [read(content, **options) for content in saved] == [wanted] * len(saved)
 
 
+def test_a_title_or_a_total_is_never_taken_for_a_message():
+    bad = []
+
+    assert read(f"March\n\n{WHATSAPP}", on_bad_row=bad.append) == read(WHATSAPP)
+    assert [row.number for row in bad] == [1]
+    assert read(f"{TWILIO}Total\n", "kind", "text")[-1] == ("text", "")
+
+
 def test_a_file_command_reads_only_a_chats_words():
     Path("chat.txt").write_text(WHATSAPP)
 
@@ -135,7 +143,7 @@ REFUSED = {
     "nested over 30": TELEGRAM.replace('"Tuko hapa"', "[" * 200_000),
     "over 1,000,000 characters": TELEGRAM.replace("Tuko hapa", "a" * 1_200_000),
     "cut short or damaged. Make": SMS_BACKUP[:-20],
-    "Make the backup again": SMS_BACKUP.replace("<smses", '<!DOCTYPE smses [<!ENTITY a "b">]><smses', 1),
+    "Make the backup again": SMS_BACKUP.replace("<parts>", "<a>" * 100, 1),
     "or one chat": zipped(**{"a.txt": "a", "b.txt": "b"}),
     "unpacks to too much": zipped(**{"_chat.txt": "a" * 30_000_000}),
 }
@@ -143,7 +151,7 @@ REFUSED = {
 
 @pytest.mark.parametrize("cause", REFUSED)
 def test_a_refusal_names_its_cause(cause):
-    with pytest.raises(Refusal, match=None if "backup again" in cause else cause):
+    with pytest.raises(Refusal, match=cause):
         read(REFUSED[cause])
 
 

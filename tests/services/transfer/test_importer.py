@@ -17,6 +17,7 @@ from services.privacy.contact_data import look_up
 from services.privacy.erasure import erase
 from services.questions.catalogue import add_question
 from services.transfer import importer, undo
+from services.transfer.records import ImportOptions, begin, blank_record
 from tests import exports
 from tests.analysts import NOON, fill, rows, said
 from tests.commands import oletalk
@@ -200,8 +201,6 @@ def test_an_import_or_an_undo_that_is_cut_off_can_be_finished(database, monkeypa
 
 
 def test_two_imports_at_once_double_nothing(database):
-    from services.transfer.records import ImportOptions, begin, blank_record
-
     def run(name):
         record = database.transact(lambda session: begin(session, blank_record(name), None))
         with importer.Importer(database, record, ImportOptions()) as each:
@@ -268,6 +267,18 @@ def test_an_answer_typed_over_in_an_exported_workbook_is_applied(database):
     assert "not read" not in outcome
     answers = rows(database, "SELECT sentiment, sentiment_source FROM message_log ORDER BY id")
     assert answers == [("negative", "person"), ("neutral", "model"), ("neutral", "model")]
+
+
+@sqlite_only
+def test_the_lines_own_export_changes_nobody_however_often_it_comes_back(database):
+    imported(f"from,date,text\n{A},2024-01-15 10:00:00.5,sawa\n,,poa\n")
+    oletalk("export log.csv")
+    before = log(database), rows(database, "SELECT contact FROM message_log ORDER BY id")
+
+    for _ in range(2):
+        assert "Corrected: 0." in oletalk("import log.csv").stdout
+
+    assert (log(database), rows(database, "SELECT contact FROM message_log ORDER BY id")) == before
 
 
 @sqlite_only

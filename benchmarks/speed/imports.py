@@ -11,7 +11,7 @@ from sqlalchemy import func, select
 
 from benchmarks.lines import Lines, deliver, webhooks
 from benchmarks.options import parsed
-from benchmarks.speed.analysts import command, write_history
+from benchmarks.speed.analysts import command, memory, write_history
 from models.log import Message, Origin
 from services.operations.startup import open_database
 
@@ -46,6 +46,7 @@ async def beside_a_line(lines, file, texts):
             takewhile(lambda _, work=work: not work.done(), webhooks(texts, 10**6))
         )
         print(f"{name} beside a line: {await work}; {latencies}", flush=True)
+    print(f"the server: {memory(server.process.pid, 'VmHWM'):.0f} MB at most, without its children")
     lines.callback((database := open_database(url)).close)
     with database.reading() as session:
         left = dict(session.execute(select(Message.origin, func.count()).group_by(Message.origin)).all())

@@ -12,7 +12,7 @@ from services.core.background_jobs import HOUSEKEEPING_LOCK
 
 _SECONDS_BESIDE_A_LINE = 0.025
 _SECONDS_ALONE = 0.4
-_FEWEST_ROWS, _MOST_ROWS = 20, 5000
+_FEWEST_ROWS, _MOST_ROWS = 250, 5000  # with fewer, a busy machine spends its time starting transactions
 _CHECK_SECONDS = 1
 _CACHE_KILOBYTES = 24_000  # or a batch's pages are written out, and read back, before it ends
 
@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 class Pace:
     def __init__(self, database: Database) -> None:
-        self.rows = 100
+        self.rows = _FEWEST_ROWS
         """How many the next transaction should take."""
         self._database = database
         self._shared, self._check_due = True, 0.0

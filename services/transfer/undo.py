@@ -70,8 +70,9 @@ def _undo_messages(session: Session, number: int, most: int) -> tuple[int] | Non
             heirs = [link for link in holders.get(message, ()) if added or link.import_id > number]
             replaced[message] = _handed_on(old, heirs, whole=added)
     session.flush()
-    annotations.take_back(session, replaced)
-    amendments.put_back(session, replaced)
+    if replaced:
+        annotations.take_back(session, replaced)
+        amendments.put_back(session, replaced)
     session.connection().execute(delete(links).where(its, links.message_id <= ids[-1]))
     session.connection().execute(delete(Message).where(Message.id.in_(doomed)))
     amendments.delete_silent(session, amendments.delete_empty(session, conversations), unless_imported=True)

@@ -20,10 +20,12 @@ from services.tables.log_columns import column_key
 from services.tables.products import sms_backup, telegram, whatsapp
 from services.tables.rows import HEADER_SEARCH_ROWS, MAX_ROW_CHARACTERS, BadRow, FieldRequest, Row
 
+WINDOWS_1252 = "cp1252"
 _HEAD_BYTES = 4 * 2**20  # which settle the encoding
+_LONGEST_LETTER = 4  # bytes, of which the head may hold only some
 _PIECE_CHARACTERS = 2**16
 # What Excel and Notepad save. With more to choose from, a short file in Windows-1252 is often misread.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _OLD_OR_LOCKED_WORKBOOK_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _DELIMITED_SUFFIXES = (".csv", ".tsv")
@@ -43,6 +45,7 @@ def read_rows(
     name: str | None = None,
     aliases: Mapping[str, Sequence[str]] = {},
     staff: Collection[str] = (),
+    on_encoding: Callable[[str], None] = lambda encoding: None,
 ) -> Iterator[Row]:
     """The rows of a file, or of standard input for "-".
 
@@ -67,7 +70,7 @@ def read_rows(
     }
     name = name or ("Standard input" if source == "-" else source)
     request = FieldRequest(name, needed, names, usable, on_bad_row, columns, staff)
-    read_text = partial(_text_rows, len(required) == 1 and not columns, keep_blank_lines)
+    read_text = partial(_text_rows, len(required) == 1 and not columns, keep_blank_lines, on_encoding)
     try:
         with _buffered(sys.stdin.buffer if source == "-" else Path(source).open("rb")) as file:
             head = file.peek()
@@ -97,12 +100,28 @@ def _buffered(file: IO[bytes]) -> io.BufferedReader:
     return io.BufferedReader(file, _HEAD_BYTES + 1)  # type: ignore[arg-type]
 
 
+def _encoding_of(head: bytes) -> str:
+    """UTF-8, unless chardet names another. A head with no accents says nothing about those further down."""
+    last = "utf-8" if head[: _HEAD_BYTES - _LONGEST_LETTER].isascii() else WINDOWS_1252
+    found = chardet.detect(
+        head,
+        max_bytes=_HEAD_BYTES,
+        include_encodings={*_UNICODE, last},
+        no_match_encoding=last,
+        compat_names=False,
+    )
+    return found["encoding"] or "utf-8"
+
+
 def _text_rows(
-    may_be_plain: bool, keep_blank_lines: bool, file: io.BufferedReader, request: FieldRequest
+    may_be_plain: bool,
+    keep_blank_lines: bool,
+    on_encoding: Callable[[str], None],
+    file: io.BufferedReader,
+    request: FieldRequest,
 ) -> Iterator[Row]:
     head = file.peek()
-    found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, compat_names=False)
-    encoding = "utf-8-sig" if found["encoding"] in ("ascii", None) else str(found["encoding"])
+    on_encoding(encoding := _encoding_of(head))
     text = io.TextIOWrapper(file, encoding, newline="")
     opening = head[:_PIECE_CHARACTERS].decode(encoding, "ignore")
     pieces, lines = iter(partial(text.read, _PIECE_CHARACTERS), ""), _lines(text, request.source)

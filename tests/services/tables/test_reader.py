@@ -59,10 +59,11 @@ def test_even_a_short_file_is_read_in_the_encoding_that_excel_or_notepad_gave_it
         assert read(f"text\tlabel\r\n{text}\t\r\n".encode(encoding), "file.txt") == [(text, "")]
 
 
-def test_utf_8_is_never_misread_wherever_the_head_of_the_file_ends(monkeypatch):
-    for size in range(8, 24):
+@pytest.mark.parametrize("above", ["sawa", "poa sana " * 20 + "\x1b", '<meta charset="windows-1252">'])
+def test_utf_8_is_never_misread_wherever_the_head_of_the_file_ends(monkeypatch, above):
+    for size in range(len(above) + 4, len(above) + 24):
         monkeypatch.setattr("services.tables.reader._HEAD_BYTES", size)
-        assert read("text\nsawa sawa ẹ😀é\n") == [("sawa sawa ẹ😀é", "")]
+        assert read(f"text\n{above}\nsawa é ẹ😀\n") == [(above, ""), ("sawa é ẹ😀", "")]
 
 
 @pytest.mark.parametrize("separator", "\t,;")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from enum import StrEnum
+from functools import partial
 
 from services.language.errors import Refusal
 
@@ -53,10 +54,10 @@ def parse_date(text: str, order: DateOrder | None = None, zone: tzinfo = UTC, ti
     """The moment in UTC. `zone` and `time` are for a date that has none of its own."""
     text = " ".join(text.split())
     try:
-        moment = _moment(text, order)
+        moment = _moment(text, order, zone)
         if time and not moment.tzinfo and moment.time() == datetime.min.time():
             text = f"{moment.date()} {_time_of_day(time)}"
-            moment = _moment(text, order)
+            moment = _moment(text, order, zone)
         if moment.year not in _YEARS:
             raise ValueError(text)
         return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
@@ -72,7 +73,7 @@ def _time_of_day(cell: str) -> str:
     return " ".join(_ANY_DATE.sub("", cell[:_MAX_LENGTH]).split()).lstrip("T")
 
 
-def _moment(text: str, order: DateOrder | None) -> datetime:
+def _moment(text: str, order: DateOrder | None, zone: tzinfo) -> datetime:
     if len(text) > _MAX_LENGTH:
         raise ValueError(text)
     if _EXCEL_SERIAL.fullmatch(text):
@@ -87,7 +88,7 @@ def _moment(text: str, order: DateOrder | None) -> datetime:
     try:
         return datetime.fromisoformat(_SHORT_HOUR.sub(" 0", text))
     except ValueError:
-        return _spelled(text)
+        return _spelled(text, zone)
 
 
 def _whole_hour(word: re.Match[str]) -> str:
@@ -112,13 +113,13 @@ def _year_first(found: re.Match[str], order: DateOrder | None) -> str:
     return date(int(century + year), month, day).isoformat()
 
 
-def _spelled(text: str) -> datetime:
+def _spelled(text: str, zone: tzinfo) -> datetime:
     from dateutil import parser
 
-    text = _NAMED_OFFSET.sub("", text)
+    text, offset = _NAMED_OFFSET.sub("", text), partial(_offset, zone)
     # dateutil fills what is missing from a default, so a whole date is one that no default changes.
     one, other = (
-        parser.parse(text, default=datetime(year, month, month), tzinfos=_offset)  # noqa: DTZ001
+        parser.parse(text, default=datetime(year, month, month), tzinfos=offset)  # noqa: DTZ001
         for year, month in ((2000, 1), (2004, 3))
     )
     if one != other:
@@ -126,9 +127,16 @@ def _spelled(text: str) -> datetime:
     return one
 
 
-def _offset(name: str | None, seconds: int | None) -> int | None:
+def _offset(zone: tzinfo, name: str | None, seconds: int | None) -> int | None:
+    """A name such as IST or AST has several meanings, but only one in the line's own zone."""
     if seconds is not None or name is None:
         return seconds
+    for season in (datetime.now(zone).replace(month=month, day=15) for month in (1, 7)):
+        if season.tzname() == name and (offset := season.utcoffset()) is not None:
+            return int(offset.total_seconds())
     if name not in _ZONE_HOURS:
-        raise Refusal(f"The time zone {name} is unknown or has several meanings. Write it like +03:00.")
+        raise Refusal(
+            f"The time zone {name} is unknown or has several meanings. "
+            "Write it like +03:00. Or name the zone with --time-zone, such as Asia/Kolkata."
+        )
     return _ZONE_HOURS[name] * 3600

@@ -57,6 +57,20 @@ def test_a_time_in_a_cell_of_its_own_is_read_or_refused(day):
         parse_date(day, time="evening")
 
 
+@pytest.mark.parametrize(
+    ("written", "zone"),
+    [
+        ("17:00 IST", "Asia/Kolkata"),
+        ("07:30 AST", "America/Port_of_Spain"),
+        ("04:30 PDT", "America/Los_Angeles"),
+    ],
+)
+def test_a_zones_short_name_is_known_in_that_zone(written, zone):
+    moment = parse_date(f"2024-07-25 {written}", zone=ZoneInfo(zone))
+
+    assert moment == datetime(2024, 7, 25, 11, 30, tzinfo=UTC)
+
+
 def test_one_date_settles_its_column():
     assert date_order(["01/02/2024", "", "25/02/2024"]) == DateOrder.DAY_FIRST
     assert date_order(["01/02/2024", "2024-02-25"]) is None

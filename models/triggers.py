@@ -13,7 +13,7 @@ _REVISED = """
      AND (old.variety {differs} new.variety OR old.sentiment {differs} new.sentiment))
     OR old.conversation_id <> new.conversation_id OR old.created_at <> new.created_at
     OR old.corrected_variety {differs} new.corrected_variety
-    OR old.corrected_sentiment {differs} new.corrected_sentiment
+    OR old.corrected_sentiment {differs} new.corrected_sentiment OR old.direction <> new.direction
 """
 
 _OF_THE_CONTACT = """m.id / {size} AS block FROM messages m
@@ -23,7 +23,8 @@ _OF_THE_CONTACT = """m.id / {size} AS block FROM messages m
 _TRIGGERS = {
     "message_revised": (
         "messages",
-        "UPDATE OF conversation_id, created_at, variety, sentiment, corrected_variety, corrected_sentiment",
+        "UPDATE OF conversation_id, created_at, direction, variety, sentiment, corrected_variety, "
+        "corrected_sentiment",
         "old.id / {size} AS block",
         _REVISED,
     ),

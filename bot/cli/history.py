@@ -62,15 +62,23 @@ def import_file(
     analyse: Annotated[bool, typer.Option(help="Analyse the messages now, if no server is running.")] = True,
 ) -> None:
     """Add history, labels or people from a file. It sends nothing, is safe to repeat, and can be undone."""
+    from services.language.text.characters import storable
     from services.transfer.importer import Importer
     from services.transfer.records import STANDARD_INPUT, ImportOptions, begin, blank_record
 
+    name = STANDARD_INPUT if file == "-" else Path(file).name
     with refusing_invalid():
         given = {"columns": column_names(column), "date_order": date_order, "time_zone": time_zone}
         options = ImportOptions.model_validate(
-            {**given, "as_new": as_new, "of_people": people, "staff": staff or []}
+            {
+                **given,
+                "file_name": storable(name),
+                "as_new": as_new,
+                "of_people": people,
+                "staff": staff or [],
+            }
         )
-    record = blank_record(STANDARD_INPUT if file == "-" else Path(file).name)
+    record = blank_record(name)
     asks = not yes and file != "-" and _at_a_terminal()
     with (
         _quick_database() as database,
@@ -140,7 +148,9 @@ def undo_import(
     with _quick_database() as database, ProgressLine() as line:
         record = database.transact(lambda session: begin_undoing(session, number, None))
         removed = undo(database, number, lambda count: line.show(f"Removed {count:,} messages"))
-    _say(f"Undid the import of {record.name}. Messages removed: {removed:,} of {record.added:,}.")
+    _say(
+        f"Undid the import of {record.name}. Messages removed: {removed:,} of {max(removed, record.added):,}."
+    )
     if removed < record.added:
         _say(
             "The others are also in another import, or were deleted before, or cannot be traced to this one."
@@ -220,6 +230,7 @@ def export(
 ) -> None:
     """Write the log to a file. Its text is masked, though masking can miss a name."""
     from services.tables.writer import WRITERS, replacing
+    from services.transfer.entries import channel_called
     from services.transfer.exporter import Export, log_table, note_export
 
     kind = format or ("csv" if file == "-" else Path(file).suffix.lower().removeprefix("."))
@@ -231,7 +242,7 @@ def export(
         where = {
             "episode": episode,
             "variety": variety,
-            "channel": channel,
+            "channel": channel and channel_called(channel),
             "tag": tag,
             "field": field or [],
             "code": code,

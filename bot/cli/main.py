@@ -15,7 +15,7 @@ from services.language.errors import Refusal
 
 PANELS = {
     "Run a line": "demo init serve doctor test-text encoder backup sending user token contact replies",
-    "Study it": "import export sql episode field places analyst-login",
+    "Study it": "import imports export sql episode field places analyst-login",
     "Teach it": "question train rollback reanalyse variety collect",
     "Work on files, with no line": "analyse screen complete restore suggest classify themes consensus",
     "Research": "variants borrowing embeddings evaluate save-pipeline build-pack",

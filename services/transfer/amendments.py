@@ -1,4 +1,4 @@
-"""Giving an imported message the date or the person that a corrected file has for it."""
+"""Giving an imported message the date, the person or the direction that a corrected file has for it."""
 
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
@@ -11,9 +11,10 @@ from models.base import now
 from models.batch import batch_of, run_batch
 from models.desk import Note, Tag
 from models.insights import ImportedContact
-from models.log import ConsentChange, Contact, Conversation, Message, Origin
+from models.log import ConsentChange, Contact, Conversation, Direction, Message, Origin, Status
 from models.private import Address
 from services.channels import IMPORTED_LINE, Inbound
+from services.contacts.aliases import KEPT_APART
 from services.contacts.conversations import lock_conversations
 from services.contacts.directory import senders_of
 from services.contacts.tombstones import tombstones_at
@@ -21,14 +22,14 @@ from services.core.erasures import note_erasure
 from services.transfer.entries import PSEUDONYM, UNNAMED
 from services.transfer.staging import StagedRow
 
-TIME, CONVERSATION = "time", "conversation"  # keys of `ImportedMessage.replaced`
+TIME, CONVERSATION, WAY = "time", "conversation", "way"  # keys of `ImportedMessage.replaced`
 _MINUTE = timedelta(minutes=1)
 
 _ids = batch_of(Message.id)
 _STORED = (
     select(
         Message.id, Message.provider_id, Message.created_at, Message.dated, Message.conversation_id,
-        Conversation.channel, Address.address, Contact.withdrawn,
+        Message.direction, Message.status, Conversation.channel, Address.address, Contact.withdrawn,
     )
     .join_from(_ids, Message, Message.id == _ids.c.id)
     .join(Conversation, Conversation.id == Message.conversation_id)
@@ -41,6 +42,10 @@ _SET_TIMES = (
     update(Message)
     .where(Message.id == _times.c.id)
     .values(created_at=_times.c.created_at, dated=_times.c.dated)
+)
+_ways = batch_of(Message.id, Message.direction, Message.status)
+_SET_WAYS = (
+    update(Message).where(Message.id == _ways.c.id).values(direction=_ways.c.direction, status=_ways.c.status)
 )
 _moves = batch_of(Message.id, Message.conversation_id)
 _MOVE = update(Message).where(Message.id == _moves.c.id).values(conversation_id=_moves.c.conversation_id)
@@ -64,6 +69,7 @@ class Amendment(NamedTuple):
     stored: Any  # a row of `_STORED`
     sent_at: datetime | None
     sender: Inbound | None
+    way: tuple[str, str] | None  # its direction and status
 
 
 def amendments_for(session: Session, rows: Mapping[int, StagedRow]) -> list[Amendment]:
@@ -71,15 +77,21 @@ def amendments_for(session: Session, rows: Mapping[int, StagedRow]) -> list[Amen
     amendments = []
     for stored in run_batch(session, _STORED, zip(rows)):
         entry, _, correctable, _ = rows[stored.id]
-        sent_at, sender = entry.sent_at, None
+        sent_at, sender, way = entry.sent_at, None, None
+        if entry.sender.startswith(KEPT_APART) and not stored.address.startswith((KEPT_APART, UNNAMED)):
+            correctable = False  # an analyst's copy of a file that an admin imported
+        if correctable and bool(entry.reply_status) != (stored.direction == Direction.OUT):
+            way = (
+                (Direction.OUT, entry.reply_status) if entry.reply_status else (Direction.IN, Status.RECEIVED)
+            )
         if stored.dated and not (correctable and sent_at and abs(sent_at - stored.created_at) >= _MINUTE):
             sent_at = None
         is_named = not entry.sender.startswith(UNNAMED) and not PSEUDONYM.fullmatch(entry.sender)
         is_other = is_named and entry.sender != stored.address
         if is_other and (stored.address.startswith(UNNAMED) or correctable) and not stored.withdrawn:
             sender = Inbound(entry.channel, "", entry.sender, IMPORTED_LINE, "", origin=Origin.IMPORTED)
-        if sent_at or sender:
-            amendments.append(Amendment(stored, sent_at, sender))
+        if sent_at or sender or way:
+            amendments.append(Amendment(stored, sent_at, sender, way))
     return amendments
 
 
@@ -87,12 +99,17 @@ def amend(session: Session, amendments: Collection[Amendment]) -> dict[int, dict
     """Return what each message had before."""
     replaced: dict[int, dict[str, Any]] = {}
     lock_conversations(session, {each.stored.conversation_id for each in amendments})
-    redated = {stored: sent_at for stored, sent_at, _ in amendments if sent_at}
+    redated = {each.stored: each.sent_at for each in amendments if each.sent_at}
     for stored in redated:
         replaced[stored.id] = {TIME: stored.created_at.timestamp() if stored.dated else None}
     run_batch(session, _SET_TIMES, [(stored.id, min(at, now()), True) for stored, at in redated.items()])
 
-    senders = {stored: sender for stored, _, sender in amendments if sender}
+    turned = {each.stored: each.way for each in amendments if each.way}
+    for stored in turned:
+        replaced.setdefault(stored.id, {})[WAY] = stored.direction, stored.status
+    run_batch(session, _SET_WAYS, [(stored.id, *way) for stored, way in turned.items()])
+
+    senders = {each.stored: each.sender for each in amendments if each.sender}
     erased = tombstones_at(session, {sender.sender for sender in senders.values()})
     senders = {stored: sender for stored, sender in senders.items() if sender.sender not in erased}
     for stored in senders:
@@ -112,6 +129,7 @@ def put_back(session: Session, replaced: Mapping[int, Mapping[str, Any]]) -> Non
             for n, at in times.items()
         ],
     )
+    run_batch(session, _SET_WAYS, [(number, *old[WAY]) for number, old in replaced.items() if WAY in old])
     former = {number: old[CONVERSATION] for number, old in replaced.items() if CONVERSATION in old}
     left = set(session.scalars(select(Conversation.id).where(Conversation.id.in_(set(former.values())))))
     moved = [stored for stored in run_batch(session, _STORED, zip(former)) if not stored.withdrawn]

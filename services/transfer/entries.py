@@ -50,6 +50,8 @@ _FINAL_STATUSES = (
 _MAY_HAVE_NO_TEXT = (Kind.MEDIA, Kind.LOCATION)
 _OPTED_OUT = dict.fromkeys("yes y true 1".split(), True) | dict.fromkeys("no n false 0".split(), False)
 _MANGLED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+_NUMBER_OR_ID = re.compile(r"[\d:]")  # which "Total" is not
+_WHOLE_NUMBER = re.compile(r"^(\d+)[.,]0+$")  # as programs write a column of numbers that has gaps
 _ROW_ID = re.compile(r"[0-9]{1,18}")
 
 Pairs = Sequence[tuple[str, str]]
@@ -100,8 +102,8 @@ class Interpreter:
         outgoing = _is_outgoing(row["direction"])
         names = _name(row, "to" if outgoing and row["to"] else "from").split(ADDRESS_SEPARATOR)
         sender, *others = [_address(name, self.country) for name in names]
-        if self.of_people and not sender:
-            raise Refusal("it names nobody.")
+        if self.of_people and not _NUMBER_OR_ID.search(sender):
+            raise Refusal("it has no phone number or chat id.")
         status, moment = row["status"].strip().lower(), self._moment(row)
         reply_status = status if status in _FINAL_STATUSES else Status.UNKNOWN.value
         labels, predictions = self._labels(row, left_out) if self.questions and not outgoing else ((), ())
@@ -112,7 +114,7 @@ class Interpreter:
             text,
             moment.timestamp() if moment else None,
             int(row["id"]) if row["id"] and _ROW_ID.fullmatch(row["id"]) else None,
-            _channel(row["channel"]),
+            channel_called(row["channel"]),
             kind,
             reply_status if outgoing else None,
             labels,
@@ -158,7 +160,7 @@ class Interpreter:
     def _values(self, row: Mapping[str, str], moment: datetime | None, left_out: list[str]) -> Pairs:
         values = []
         for name, field in self.fields.items():
-            if cell := storable(row[name].strip()):
+            if cell := _WHOLE_NUMBER.sub(r"\1", storable(row[name].strip())):
                 if value := read_value(field, cell, moment or now()):
                     values.append((field.key, value))
                 else:
@@ -192,7 +194,7 @@ _address = lru_cache(maxsize=16_384)(canonical_address)
 
 
 @lru_cache(maxsize=64)
-def _channel(cell: str) -> str:
+def channel_called(cell: str) -> str:
     """By its key, or by the name that the console shows."""
     name = masked(storable(cell.strip())).lower()[:_MAX_CHANNEL_CHARACTERS]
     return name if name in CHANNEL_NAMES else _CHANNELS.get(name, name or IMPORTED_LINE)

@@ -29,6 +29,7 @@ from services.language.errors import Refusal
 from services.language.masking.rules import masked
 from services.tables import BadRow, DateOrder, date_order, read_rows
 from services.tables.dates import AmbiguousDate
+from services.tables.reader import WINDOWS_1252
 from services.tables.rows import Heading
 from services.transfer import matching
 from services.transfer.annotations import OVERRULED, UNCERTAIN
@@ -164,9 +165,10 @@ class Importer(ExitStack):
             self._columns.names,
             options.columns,
             on_bad_row=self._reject,
-            name=name,
+            name=options.file_name or name,
             aliases=self._columns.aliases,
             staff=options.staff,
+            on_encoding=self._note_encoding,
         )
         for number, row in enumerate(rows, 1):
             if row.heading is not heading:
@@ -232,9 +234,17 @@ class Importer(ExitStack):
             matcher.by_content(earlier)
             matcher.mark_correctable()
         self.record.file_key, self._messages_done = matching.file_key(earlier), 0
-        standing = [each.record for each in earlier if each.record.state != ImportState.UNDONE]
+        standing = [each for each in earlier if each.record.state != ImportState.UNDONE]
         if standing and matcher.found_in_the_same_file():
-            self._note(f"This is taken as a new copy of {standing[0].name}, which was imported before.")
+            self._note(
+                f"This is taken as a new copy of {standing[0].record.name}, which was imported before."
+            )
+        copies = [each.record for each in standing if each.unchanged or each.same_texts]
+        if copies and matcher.left_some_of_the_same_file():
+            self._note(
+                f"It is much like {copies[0].name}, but some rows differ in text, time or sender, and so are "
+                "new messages. If they are corrections, undo that earlier import."
+            )
         return earlier
 
     def _carry_on(self, unfinished: Import) -> None:
@@ -254,7 +264,7 @@ class Importer(ExitStack):
             provider_id = entry.provider_id or (f"{prefix}-{key}" if key else f"{prefix}-{run}-{position}")
             sender = entry.sender or UNNAMED + provider_id
             if self._options.keep_apart and entry.sender and not PSEUDONYM.fullmatch(sender):
-                sender, correctable = kept_apart(self._identity, sender), False
+                sender = kept_apart(self._identity, sender)
             yield StagedRow(ImportEntry(provider_id, sender, *entry[2:]), message_id, correctable, key)
 
     def _count(self, batch: list[StagedRow], counts: Counter[str]) -> None:
@@ -277,6 +287,13 @@ class Importer(ExitStack):
             self._on_bad_row(row)
         if len(self.record.problems) < BAD_ROWS_KEPT:
             self.record.problems = [*self.record.problems, (row.number, masked(row.problem))]
+
+    def _note_encoding(self, encoding: str) -> None:
+        if encoding == WINDOWS_1252:
+            self._note(
+                "The file is not UTF-8, so it is read as Excel's plain CSV. If letters or emoji look wrong, "
+                "or have become “?”, save it again as “CSV UTF-8”."
+            )
 
     def _note_counts(self) -> None:
         for name, note in _NOTES.items():

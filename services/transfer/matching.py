@@ -30,6 +30,7 @@ MADE_UP = "import-"  # before the id of a row that had none
 _MINUTE, _HOUR = 60, 3600
 _AT_ONCE = 2000
 _STRANGER = -1
+_WORDS_ALONE = "said >> 1"  # without its direction, which the very same file may now be read to give
 
 _SCHEMA = """
     DROP TABLE IF EXISTS pairs; DROP TABLE IF EXISTS known; DROP TABLE IF EXISTS people;
@@ -78,6 +79,7 @@ class Earlier(NamedTuple):
 
     record: Import
     unchanged: bool
+    same_texts: bool
 
 
 def earlier_imports(session: Session, staging: Staging, record: Import) -> list[Earlier]:
@@ -94,7 +96,7 @@ def earlier_imports(session: Session, staging: Staging, record: Import) -> list[
             )
             unchanged = same_texts and same_name
         if same_name or unchanged or (same_texts and ours["texts"] != texts_digest(0)):
-            found.append(Earlier(other, unchanged))
+            found.append(Earlier(other, unchanged, same_texts))
     return found
 
 
@@ -104,7 +106,7 @@ def file_key(earlier: Iterable[Earlier]) -> str:
 
 def unfinished(earlier: Iterable[Earlier], user_id: int | None) -> Import | None:
     """The import to carry on with, so that one undo takes back both parts."""
-    for record, unchanged in earlier:
+    for record, unchanged, _ in earlier:
         if unchanged and record.state == ImportState.FAILED and record.user_id == user_id:
             return record
     return None
@@ -150,7 +152,8 @@ class Matcher:
         for person, time in sorted(product(range(3), repeat=2), key=lambda pair: pair.count(0), reverse=True):
             rows, messages = (f"(person {ways[person][n]}) AND (at {ways[time][n]})" for n in range(2))
             self._merge(rows, messages + " AND same_file" * bool(person and time), not person, not time)
-        self._merge("true", "unchanged", by_person=False, by_time=False)
+        for said in ("said", _WORDS_ALONE):
+            self._merge("true", "unchanged", by_person=False, by_time=False, said=said)
 
     def mark_correctable(self) -> None:
         unchanged = "SELECT message FROM known WHERE unchanged"
@@ -159,9 +162,12 @@ class Matcher:
     def found_in_the_same_file(self) -> bool:
         return self._any("pairs JOIN known USING (message) WHERE same_file")
 
+    def left_some_of_the_same_file(self) -> bool:
+        return self._any(f"({_FREE_ROWS})") and self._any(f"({_FREE_MESSAGES}) WHERE same_file")
+
     def _gather(self, earlier: Iterable[Earlier]) -> None:
         """Copy out the messages that any row might be."""
-        for record, unchanged in sorted(earlier, key=lambda each: not each.unchanged):
+        for record, unchanged, _ in sorted(earlier, key=lambda each: not each.unchanged):
             its = select(ImportedMessage.message_id).where(ImportedMessage.import_id == record.id)
             self._copy(Message.id.in_(its), same_file=True, unchanged=unchanged)
         for start, end in self._periods():
@@ -232,10 +238,10 @@ class Matcher:
                 contacts.setdefault(spellings[address], set()).add(contact)
         return list(contacts.items())
 
-    def _merge(self, rows: str, messages: str, by_person: bool, by_time: bool) -> None:
+    def _merge(self, rows: str, messages: str, by_person: bool, by_time: bool, said: str = "said") -> None:
         """Walk both in one order, so that 300,000 rows of “yes” need no more memory than one."""
-        order = "said, person" if by_person else "said"
-        columns = f"said, {'person' if by_person else 0}, {'at' if by_time else 0}, id, has_id"
+        order = f"{said}, person" if by_person else said
+        columns = f"{said}, {'person' if by_person else 0}, {'at' if by_time else 0}, id, has_id"
         sides = f"({_FREE_ROWS}) WHERE {rows}", f"({_FREE_MESSAGES}) WHERE {messages}"
         if all(map(self._any, reversed(sides))):
             ours, theirs = (

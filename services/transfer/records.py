@@ -22,6 +22,7 @@ from services.core.preferences import Profile
 from services.language.masking.rules import masked
 from services.language.text.characters import storable
 from services.tables import DateOrder
+from services.tables.products.whatsapp import without_name
 from services.transfer.pace import is_held
 
 STANDARD_INPUT = "Standard input"
@@ -35,6 +36,8 @@ _MAX_NAME_LENGTH = 120
 
 
 class ImportOptions(BaseModel):
+    file_name: str = ""
+    """Whole, since it shows whom a chat is with. The record's name hides that."""
     columns: dict[str, str] = {}
     date_order: DateOrder | None = None
     time_zone: str | None = None
@@ -51,7 +54,7 @@ class ImportOptions(BaseModel):
 
 
 def blank_record(name: str, actor: Actor | None = None) -> Import:
-    name = _without_address(storable(name))[-_MAX_NAME_LENGTH:]
+    name = _without_address(without_name(storable(name)))[-_MAX_NAME_LENGTH:]
     return Import(
         name=name,
         user_id=actor and actor.id,

@@ -72,7 +72,7 @@ def _undo_messages(session: Session, number: int, most: int) -> tuple[int] | Non
     session.flush()
     if replaced:
         annotations.take_back(session, replaced)
-        amendments.put_back(session, replaced)
+        amendments.put_back(session, {kept: replaced[kept] for kept in replaced.keys() - doomed})
     session.connection().execute(delete(links).where(its, links.message_id <= ids[-1]))
     session.connection().execute(delete(Message).where(Message.id.in_(doomed)))
     amendments.delete_silent(session, amendments.delete_empty(session, conversations), unless_imported=True)

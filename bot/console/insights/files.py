@@ -47,6 +47,7 @@ class ImportChoices(BaseModel):
 
     def options(self, actor: Actor) -> ImportOptions:
         return ImportOptions(
+            file_name=self.name,
             columns=dict(zip(self.field, self.column, strict=False)) | dict.fromkeys(self.unread, ""),
             keep_apart=actor.role != Role.ADMIN,
             **self.model_dump(include={"staff", "date_order", "time_zone", "of_people", "as_new"}),

@@ -74,6 +74,18 @@ def chat_rows(lines: Iterable[str], request: FieldRequest) -> Iterator[Row]:
         yield from request.translated(post.number, fields, heading)
 
 
+def without_name(file_name: str) -> str:
+    """The app names the file after the person, or the group."""
+    if not (name := _named_in(file_name)):
+        return file_name
+    return "<name>".join(_INVISIBLE.sub("", file_name).rsplit(name, 1))
+
+
+def _named_in(file_name: str) -> str | None:
+    titled = _FILE_NAME.fullmatch(_INVISIBLE.sub("", PurePath(file_name).stem))
+    return titled[1] if titled else None
+
+
 def _below_any_title(lines: Iterable[str], request: FieldRequest) -> Iterator[str]:
     rest = iter(lines)
     for number, line in enumerate(rest, 1):
@@ -89,9 +101,8 @@ def _staff_among(writers: Sequence[str], first: _Post, file_name: str) -> set[st
     """The export does not say whose phone it is from. That is never the one whom the chat is named after."""
     if len(writers) > 2:
         return set()
-    titled = _FILE_NAME.fullmatch(_INVISIBLE.sub("", PurePath(file_name).stem))
     numbers = [writer for writer in writers if _NUMBER.fullmatch(writer)]
-    others = numbers or [name for name in (titled and titled[1], first.writer) if name in writers][:1]
+    others = numbers or [name for name in (_named_in(file_name), first.writer) if name in writers][:1]
     return set(writers).difference(others or writers[:1])
 
 

@@ -53,14 +53,16 @@ def test_an_import_sends_nothing_and_leaves_the_inbox_alone(database):
     assert not rows(database, "SELECT 1 FROM contacts WHERE opted_out_at IS NOT NULL")
 
 
-def test_a_number_in_a_files_name_reaches_neither_analysts_nor_the_audit_log(database):
+def test_a_person_in_a_files_name_reaches_neither_analysts_nor_the_audit_log(database):
     imported("text\nsawa, poa\n", name="Chat with +254 712 345678.csv")
     imported("text\nndio\n", name="poll-2024-01-05.csv")
+    chat = "25/03/2024, 19:01 - Desk: Karibu\n25/03/2024, 19:02 - Neema: asante\n"
+    imported(chat, name="WhatsApp Chat with Neema.txt")
 
-    names = [("Chat with <phone>.csv",), ("poll-2024-01-05.csv",)]
+    names = [("Chat with <phone>.csv",), ("poll-2024-01-05.csv",), ("WhatsApp Chat with <name>.txt",)]
     assert rows(database, "SELECT name FROM imports ORDER BY id") == names
     assert rows(database, "SELECT detail FROM audit_log ORDER BY id") == names
-    assert log(database) == [("sawa, poa",), ("ndio",)]
+    assert log(database, "direction") == [("in",), ("in",), ("out",), ("in",)]
 
 
 def test_300_rows_of_ndio_stay_300_however_often_the_file_is_imported(database):

@@ -1,5 +1,6 @@
 """Made-up messages, in each product's layout."""
 
+import csv
 import io
 import json
 import random
@@ -8,14 +9,16 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from services.language.errors import Refusal
 from services.tables import parse_date, read_rows
 from services.tables.log_columns import ALIASES, OPTIONAL_FIELDS
+from tests import exports
 from tests.commands import answers
 from tests.exports import KOBO, SMS_BACKUP, TELEGRAM, TWILIO, WHATSAPP, telegram_chat
-from tests.files import damaged
+from tests.files import damaged, workbook
 
 
 def read(content, *fields, name="export", **options):
@@ -122,6 +125,26 @@ def test_each_export_reads_the_same_however_it_was_saved(product):
 
     assert wanted
     assert [read(content, **options) for content in saved] == [wanted] * len(saved)
+
+
+@pytest.mark.parametrize("product", ["rapidpro_messages", "rapidpro_contacts", "twilio", "kobo"])
+def test_each_table_reads_the_same_however_a_spreadsheet_saved_it(product):
+    def saved(separator, encoding):
+        csv.writer(text := io.StringIO(), delimiter=separator).writerows(cells)
+        return text.getvalue().encode(encoding)
+
+    options = {"columns": {"text": "Maoni"}} if product == "kobo" else {}
+    if export := EXPORTS.get(product):
+        cells = list(csv.reader(io.StringIO(export), delimiter=";" if export is KOBO else ","))
+    else:
+        export = getattr(exports, product)()
+        cells = list(openpyxl.load_workbook(io.BytesIO(export)).worksheets[-1].values)
+    copies = [saved(",", "utf-8-sig"), saved(";", "cp1252"), saved("\t", "utf-16"), workbook(cells)]
+
+    wanted = read(export, **options)
+
+    assert wanted
+    assert [read(content, **options) for content in copies] == [wanted] * len(copies)
 
 
 def test_a_title_or_a_total_is_never_taken_for_a_message():

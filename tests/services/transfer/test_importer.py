@@ -117,6 +117,49 @@ def test_the_very_same_file_read_another_way_replaces_wrong_people_and_times(dat
     assert (log(database), sizes(database)["contacts"]) == (MENDED, 2)
 
 
+@pytest.mark.parametrize("order", ["1 2", "2 1"])
+def test_naming_the_staff_later_turns_the_chat_round_and_undoing_both_leaves_nothing(database, order):
+    def chat():
+        ways = rows(database, "SELECT direction FROM messages ORDER BY id")
+        return [(who, way, text) for (who, _, text), (way,) in zip(log(database), ways, strict=True)]
+
+    export = "25/03/2024, 19:01 - Desk: Karibu\n25/03/2024, 19:02 - Neema: asante\n"
+    imported(export, name="chat.txt")
+    wrong = chat()
+
+    assert "Added: 0. Already known: 2." in imported(export, "--staff", "Desk", name="chat.txt")
+    assert chat() == (right := [("Neema", "out", "Karibu"), ("Neema", "in", "asante")])
+    first, second = order.split()
+    oletalk("imports", "undo", first)
+    assert [row[1:] for row in chat()] == [row[1:] for row in (right if first == "1" else wrong)]
+    assert "removed: 2 of 2." in oletalk("imports", "undo", second).stdout
+    assert not any(sizes(database).values())
+
+
+@sqlite_only
+def test_an_analyst_corrects_their_own_import_and_never_an_admins(database):
+    def as_analyst(name, **options):
+        record = database.transact(lambda session: begin(session, blank_record(name), None))
+        with importer.Importer(database, record, ImportOptions(keep_apart=True, **options)) as each:
+            each.read(name)
+            each.store()
+        return record.added, record.corrected
+
+    imported(f"from,date,text\n{A},2024-01-15 10:00,sawa\n", name="admin.csv")
+    Path("own.csv").write_text(f"from,date,text\n{B},2024-01-15 10:00,poa\n")
+
+    assert as_analyst("own.csv") == (1, 0)
+    assert as_analyst("own.csv", time_zone="UTC") == (0, 1)
+    assert as_analyst("admin.csv", time_zone="UTC") == (0, 0)
+
+
+@sqlite_only
+def test_a_file_whose_times_were_edited_is_not_added_again_without_a_word(database):
+    imported(f"from,date,text\n{A},2024-01-15,sawa\n")
+
+    assert "If they are corrections, undo" in imported(f"from,date,text\n{A},2024-02-15,sawa\n", "--check")
+
+
 def test_overlapping_files_store_shared_rows_once_and_each_can_be_undone(database):
     imported(months(1, 6), name="first.csv")
     assert "Added: 4. Already known: 3." in imported(months(4, 10), name="second.csv")
@@ -181,17 +224,17 @@ def test_an_import_or_an_undo_that_is_cut_off_can_be_finished(database, monkeypa
 
         return module, name, once
 
-    poll = "text\n" + "ndio\n" * 250
+    poll = "text\n" + "ndio\n" * 300
     with monkeypatch.context() as patch, pytest.raises(SystemError):  # noqa: PT012
         patch.setattr(*cut_off(importer, "store_rows"))
         patch.setattr(importer.Importer, "_note", lambda *_: None)
         imported(poll)
     with database.writing() as session:  # as a kill leaves it
         session.connection().exec_driver_sql("UPDATE imports SET state = 'storing'")
-    assert 0 < len(log(database)) < 250
+    assert 0 < len(log(database)) < 300
 
     if then == "finished":
-        assert "Added: 250. Already known: 0." in imported(poll)
+        assert "Added: 300. Already known: 0." in imported(poll)
         assert rows(database, "SELECT id, state FROM imports") == [(1, "done")]
         with monkeypatch.context() as patch, pytest.raises(SystemError):  # noqa: PT012
             patch.setattr(*cut_off(undo, "_undo_messages"))
@@ -324,6 +367,17 @@ def test_rapidpros_contacts_bring_fields_and_opt_outs_and_an_undo_lifts_no_opt_o
     oletalk("imports undo 2")
     assert rows(database, values) == [(1, "gender", "other", "import"), (2, "gender", "female", "moderator")]
     assert rows(database, "SELECT id FROM contacts WHERE opted_out_at IS NOT NULL") == [(2,)]
+
+
+@sqlite_only
+def test_a_list_as_a_spreadsheet_saves_it_gives_its_people_alone(database):
+    listed = f"phone,age,gender\n{A},19.0,féminin\n{B},,male\nTotal,19,\n".encode("cp1252")
+
+    outcome = imported(listed, "--people")
+
+    assert "Bad rows: 1. Corrected: 0. People: 2." in outcome
+    assert "read as Excel's plain CSV" in outcome
+    assert rows(database, "SELECT value FROM field_values WHERE field = 'age'") == [("19",)]
 
 
 @sqlite_only

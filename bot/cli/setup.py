@@ -1,6 +1,7 @@
 """Setting up a new line."""
 
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,7 +10,7 @@ from bot.cli.accounts import ask_for_password
 from bot.cli.database import line_database
 from bot.cli.encoder import offer_encoder
 from services.language.errors import Refusal
-from services.language.varieties import ENGLISH, check_varieties
+from services.language.varieties import ENGLISH, check_varieties, code_named, describe
 
 if TYPE_CHECKING:
     from models.database import Database
@@ -71,10 +72,13 @@ def init(
                         raise Refusal(reason) from None
                     typer.echo(reason, err=True)
 
-        answer("country", country, "Country, in two letters", profile.country)
-        answer("time_zone", time_zone, "Time zone", profile.time_zone)
-        expected = ",".join(profile.varieties) or _EVERY_VARIETY
-        answer("varieties", varieties, f"Varieties to expect ({', '.join(known)})", expected)
+        answer("country", country, "Country, in two letters such as KE", profile.country)
+        proposed_zone = _only_time_zone(profile.country) if is_new else None
+        answer("time_zone", time_zone, "Time zone", proposed_zone or profile.time_zone)
+        if varieties is None:
+            typer.echo(f"The line knows {_names(known)}.")
+        expected = _names(profile.varieties) or _EVERY_VARIETY
+        answer("varieties", varieties, "Which does your audience write? Put commas between them", expected)
         answer(
             "retention_days",
             retention_days,
@@ -101,7 +105,7 @@ def init(
         _set_helpline(database, helpline, ask=is_asking)
     if is_asking:
         offer_encoder()
-    typer.echo("The line is set up. Next: set a provider, run `oletalk doctor`, then `oletalk serve`.")
+    typer.echo("The line is set up. Run `oletalk serve`, and sign in. A checklist shows what is left to do.")
     _offer_providers()
 
 
@@ -141,6 +145,22 @@ def _ask(question: str, default: object) -> object:
 
 
 def _variety_codes(listed: object, known: list[str]) -> list[str]:
-    codes = [code for code in str(listed).lower().replace(",", " ").split() if code != _EVERY_VARIETY]
+    """Names or codes. A space parts two of them, unless it is inside a name."""
+    codes = []
+    for entry in str(listed).split(","):
+        names = [entry] if code_named(entry, known) in known else entry.split()
+        codes += [code_named(name, known) for name in names if name.lower() != _EVERY_VARIETY]
     check_varieties(codes, known)
     return codes
+
+
+def _names(codes: Iterable[str]) -> str:
+    return ", ".join(describe(code).name for code in codes)
+
+
+def _only_time_zone(country: str) -> str | None:
+    from importlib.resources import files
+
+    table = files("tzdata.zoneinfo").joinpath("zone.tab").read_text("utf-8")
+    zones = [row.split("\t")[2] for row in table.splitlines() if row.startswith(f"{country}\t")]
+    return zones[0] if len(zones) == 1 else None

@@ -47,9 +47,9 @@ def test_init_asks_again_after_a_wrong_answer_and_keeps_its_answers_when_rerun(d
         "Kenya",
         "ke",
         "Nairobi",
-        "Africa/Nairobi",
+        "",  # takes the country's own
         "sheng, klingon",
-        "Sheng swa",
+        "Sheng swa, nigerian pidgin",
         "90",
         "admin",
         PASSWORD,
@@ -64,7 +64,7 @@ def test_init_asks_again_after_a_wrong_answer_and_keeps_its_answers_when_rerun(d
     with database.reading() as session:
         profile = Profile.load(session)
     assert (profile.country, profile.time_zone) == ("KE", "Africa/Nairobi")
-    assert (profile.varieties, profile.retention_days) == (("sheng", "swa"), 90)
+    assert (profile.varieties, profile.retention_days) == (("sheng", "swa", "pcm"), 90)
     assert "admin" in oletalk("user", "list").output
 
 

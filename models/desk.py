@@ -38,7 +38,7 @@ class Note(Base):
 
 
 class Reminder(Base):
-    """A conversation's follow-up date."""
+    """The day on which a conversation comes back to the inbox."""
 
     __tablename__ = "reminders"
     __table_args__ = (Index("ix_reminders_due", "returned_at", "day"),)

@@ -1,4 +1,4 @@
-"""Bringing conversations back on their follow-up dates."""
+"""Bringing conversations back when their reminders are due."""
 
 from bot.line import Line
 from services.core.background_jobs import BackgroundJob
@@ -12,4 +12,4 @@ def jobs(line: Line) -> list[BackgroundJob]:
         while await line.database.read(reminders.due):
             await line.database.write(reminders.bring_back_due)
 
-    return [BackgroundJob("follow-up dates", work, EVERY_SECONDS)]
+    return [BackgroundJob("reminders", work, EVERY_SECONDS)]

@@ -130,8 +130,8 @@ _ROWS = (
         Conversation.since, Conversation.place, Conversation.sentiment, Conversation.muted,
         _holder.name.label("holder"), _assignee.name.label("assignee"), Message.direction, Message.kind,
         Message.status, Conversation.last_message_id, FieldValue.born,
-        case((Reminder.returned_at.is_(None), Reminder.day)).label("follow_up_on"),
-        (Reminder.returned_at >= Conversation.since).label("follow_up_due"),
+        case((Reminder.returned_at.is_(None), Reminder.day)).label("reminder_on"),
+        (Reminder.returned_at >= Conversation.since).label("reminder_due"),
         func.substr(Original.text, 1, _PREVIEW_LETTERS).label("preview"),
     )
     .join_from(Conversation, Contact)

@@ -1,4 +1,4 @@
-"""Follow-up dates. When the day begins in the line's time zone, the conversation waits again."""
+"""Reminders. When the day begins in the line's time zone, the conversation waits again."""
 
 from datetime import date, timedelta
 
@@ -28,7 +28,7 @@ def days_allowed(session: Session) -> tuple[date, date]:
 def set_reminder(session: Session, conversation_id: int, day: date | None) -> None:
     first, last = days_allowed(session)
     if not day or not first <= day <= last:
-        raise Refusal("Choose a follow-up date from tomorrow to a year from now.")
+        raise Refusal("Choose a day from tomorrow to a year from now.")
     conversation_by_id(session, conversation_id, lock=True)
     session.merge(Reminder(conversation_id=conversation_id, day=day, returned_at=None))
 

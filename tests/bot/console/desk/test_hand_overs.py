@@ -56,7 +56,7 @@ async def test_each_action_can_be_undone_until_something_else_happens(line, desk
     assert await desk.act(conversation, "undo", undo="{")
 
 
-async def test_a_follow_up_date_brings_a_conversation_back_once(line, desk, monkeypatch):
+async def test_a_reminder_brings_a_conversation_back_once(line, desk, monkeypatch):
     line.database.transact(Profile(time_zone="Pacific/Kiritimati").save)
     soon, later, dropped = [await line.sms("hello", f"+25470000000{n}") for n in range(3)]
     today = await line.database.read(reminders.today)
@@ -74,11 +74,11 @@ async def test_a_follow_up_date_brings_a_conversation_back_once(line, desk, monk
     await job.work()
 
     assert await desk.listed() == [soon]
-    assert ">Follow up</span>" in await desk.page("/inbox")
+    assert ">Reminder</span>" in await desk.page("/inbox")
     await desk.act(soon, "close")
     await job.work()
     assert await desk.listed() == []
-    assert ">Follow up</span>" not in await desk.page("/inbox", state="closed")
+    assert ">Reminder</span>" not in await desk.page("/inbox", state="closed")
 
 
 async def test_a_moderator_works_their_own_varieties_and_every_emergency(line, desk, colleague):

@@ -87,7 +87,7 @@ def _kobo_submission(cells: Cells) -> dict[str, str] | None:
     submitted = row["submissiontime"].strip()
     if not submitted[:1].isdecimal() and any(_HXL_TAG.fullmatch(cell.strip()) for _, cell in cells):
         return None
-    return {"date": row.get("end", "").strip() or (submitted and f"{submitted} UTC"), "id": "", "tags": ""}
+    return {"date": row.get("end", "").strip() or (submitted and f"{submitted} UTC"), "id": ""}
 
 
 _PRODUCTS = (

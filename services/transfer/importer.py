@@ -53,6 +53,8 @@ _COUNTED = ("added", "corrected", "labels", "people")
 _NOTES = {
     "undated": "Rows with no date, which stay out of charts of time: {:,}.",
     "unnamed": "Rows that name no sender, and so each count as a person: {:,}.",
+    "local": "Rows whose number has no country code, and cannot be given one: {:,}. They will not be matched "
+    "with people who text the line. Check the line's country, under Settings.",
     "dropped": "Cells that cannot be read, and are left out of their rows: {:,}.",
     "opted out": "People who have opted out: {:,}.",
     UNCERTAIN: "Answers marked “model” that differ from the line's: {:,}. They were not applied, since the "
@@ -215,6 +217,8 @@ class Importer(ExitStack):
                 counts["undated"] += 1
             if not entry.sender:
                 counts["unnamed"] += 1
+            elif entry.sender[0] == "0":
+                counts["local"] += 1
             if entry.opted_out:
                 counts["opted out"] += 1
             if (good := good + 1) % _ROWS_AT_ONCE == 0:

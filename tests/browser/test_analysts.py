@@ -17,7 +17,6 @@ async def test_an_analyst_goes_from_a_file_to_a_chart_by_episode_and_its_message
     await page.get_by_label("Message").first.select_option("Ujumbe")
     await expect(page.get_by_role("cell", name="ujumbe 7")).to_be_visible()
     assert not line.rows("SELECT 1 FROM imports")
-    await page.screenshot(path="/tmp/imp/phone.png", full_page=True)
     await page.get_by_role("button", name="Import").click()
     await expect(page.get_by_text("Added: 8.")).to_be_visible()
     await expect(page.get_by_text("Row 10:")).to_be_visible()
@@ -70,12 +69,10 @@ async def test_an_admin_previews_a_chat_names_its_staff_imports_it_and_undoes_it
     await page.get_by_label("Neema").uncheck()
     await page.get_by_label("Desk").check()
     await expect(page.get_by_role("cell", name="Reply Karibu")).to_be_visible()
-    await page.screenshot(path="/tmp/imp/chat.png", full_page=True)
     await page.get_by_role("button", name="Import").click()
     await expect(page.get_by_text("Added: 2.")).to_be_visible()
     assert line.column("SELECT direction FROM messages ORDER BY id") == ["out", "in"]
 
     await page.get_by_role("button", name="Undo").click()
     await expect(page.get_by_text("Undone")).to_be_visible()
-    await page.screenshot(path="/tmp/imp/undone.png", full_page=True)
     assert not line.rows("SELECT 1 FROM messages")

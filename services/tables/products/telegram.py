@@ -11,9 +11,13 @@ from services.tables.log_columns import TELEGRAM_PREFIX
 from services.tables.rows import MAX_ROW_CHARACTERS, FieldRequest, Heading, Row
 
 MAX_DEPTH = 30
-_OPENING = re.compile(
-    r'\s*\{(?:.*?"messages"\s*:\s*\[\s*\{.*?"(?:from|actor)_id"|\s*"about"\s*:\s*"Here is the data)', re.S
+_CHAT = r'.*?"messages"\s*:\s*\[\s*\{.*?"(?:from|actor)_id"'
+# Its chats may come a long way down, and `about` is in the app's language.
+_ACCOUNT = (
+    r'\s*"about"\s*:\s*"(?:[^"\\]|\\.)*"\s*,'
+    r'\s*"(?:personal_information|profile_pictures|stories|contacts|frequent_contacts|sessions|chats)"\s*:'
 )
+_OPENING = re.compile(rf"\s*\{{(?:{_ACCOUNT}|{_CHAT})", re.S)
 _CHATS: list[list[str | None]] = [[], ["chats", "list", None], ["left_chats", "list", None]]  # paths
 _MESSAGES = [[*chat, "messages", None] for chat in _CHATS]
 _ATTACHMENTS = {"photo", "file", "media_type", "contact_information"}

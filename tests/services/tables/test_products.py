@@ -90,7 +90,8 @@ def test_staff_are_known_by_the_files_name_or_a_number_or_are_named():
 
 def test_a_whole_telegram_account_gives_its_personal_chats():
     chats = [telegram_chat(), telegram_chat("private_supergroup"), telegram_chat("bot_chat")]
-    account = {"about": "Here is the data you requested.", "chats": {"about": "", "list": chats}}
+    contacts = {"list": [{"first_name": "A", "phone_number": "+254700000001"}] * 2000}
+    account = {"about": 'Voici vos "données".', "contacts": contacts, "chats": {"about": "", "list": chats}}
     wanted = [
         ("telegram:712345678", "in", "text", "Nahitaji msaada café"),
         ("telegram:712345678", "out", "text", "Tuko hapa"),

@@ -160,6 +160,16 @@ def test_a_file_whose_times_were_edited_is_not_added_again_without_a_word(databa
     assert "If they are corrections, undo" in imported(f"from,date,text\n{A},2024-02-15,sawa\n", "--check")
 
 
+@sqlite_only
+def test_local_numbers_are_named_as_a_problem_and_mended_once_the_line_has_its_country(database):
+    database.transact(Profile().save)
+    assert "has no country code" in imported("from,text\n0700000001,sawa\n")
+    database.transact(Profile(country="KE").save)
+
+    assert "has no country code" not in imported("from,text\n0700000001,sawa\n")
+    assert log(database) == [(A, None, "sawa")]
+
+
 def test_overlapping_files_store_shared_rows_once_and_each_can_be_undone(database):
     imported(months(1, 6), name="first.csv")
     assert "Added: 4. Already known: 3." in imported(months(4, 10), name="second.csv")

@@ -11,6 +11,7 @@ from services.contacts.field_values import set_value
 from services.core.erasures import latest_erasure
 from services.core.preferences import Profile
 from services.insights import blocks
+from services.labelling.corrections import correct
 from services.language.errors import Refusal
 from services.privacy import retention
 from services.privacy.contact_data import look_up
@@ -212,9 +213,12 @@ def test_an_undo_reaches_search_and_training_and_keeps_people_who_wrote_or_opted
     oletalk("import a.csv")
     fill(database, [said(1, text="niko hapa")])
     oletalk("contact", "opt-out", B)
+    for message in (1, 4):  # one from the file, and the live one
+        database.transact(lambda session, n=message: correct(session, n, "sentiment", "negative", None))
 
     oletalk("imports undo 1")
 
+    assert rows(database, "SELECT message_id FROM tasks JOIN labels ON task_id = tasks.id") == [(4,)]
     assert rows(database, "SELECT words FROM search_index") == [("niko hapa",)]
     people = "SELECT address, opted_out_at IS NOT NULL FROM addresses JOIN contacts c ON c.id = contact_id"
     assert sorted(rows(database, people)) == [(A, False), (B, True)]

@@ -73,7 +73,9 @@ async def test_a_model_that_finds_fewer_emergencies_is_refused(line, danger_alon
 
 @pytest.mark.sqlite_only
 @pytest.mark.parametrize("how", ["erased", "withdrew"])
-async def test_it_forgets_the_people_who_leave(line, danger_alone, how):
+async def test_it_forgets_the_people_who_leave(line, danger_alone, how, monkeypatch):
+    probes = written_examples()[::50]  # the tests above put the gate to all of them
+    monkeypatch.setattr("services.training.danger.written_examples", lambda: probes)
     ids = await decide(line, SIGHTINGS, "mark-urgent")
     theirs = "the quibbet has come"
     for count in range(4):

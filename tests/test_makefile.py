@@ -29,3 +29,5 @@ def test_a_failed_first_install_is_started_afresh_and_a_finished_one_is_kept(tmp
     assert not make("bad", "product")
     assert make("good", "product")
     assert make("bad", "lint")
+    assert make("bad", "all")
+    assert (tmp_path / ".venv/.lstm").exists()

@@ -40,7 +40,7 @@ class Trial:
     def __init__(self, database, server, providers, http):
         self.database, self.server, self.providers, self.http = database, server, providers, http
         self.numbers = count()
-        self.acknowledgements, self.replies, self.refusals = [], [], 0
+        self.acknowledgements, self.replies, self.refusals, self.kills = [], [], 0, 0
 
     def value(self, query):
         with self.database.reading() as session:
@@ -105,6 +105,7 @@ class Trial:
                 await asyncio.sleep(0.01)
             await self.server.kill()
             await self.server.start()
+            self.kills += 1
 
     def is_over(self):
         return self.value(select(Broadcast.state)) == BroadcastState.FINISHED
@@ -159,7 +160,7 @@ async def main(options):
         began = time.monotonic()
         await trial.send_through(options.kills, options.people)
         texts = trial.texts()
-        print(f"Sent in {time.monotonic() - began:.0f} s, through {options.kills} kills: {trial.statuses()}")
+        print(f"Sent in {time.monotonic() - began:.0f} s, through {trial.kills} kills: {trial.statuses()}")
         print(f"People texted: {len(texts):,}. More than once: {sum(n > 1 for n in texts.values())}")
         print(f"Urgent replies reached the provider in: {spread(trial.replies)}")
         print(f"Texts that the line asked to be sent again: {trial.refusals}")

@@ -30,6 +30,9 @@ LONG_TESTS = ("tests/browser/test_every_form.py", "tests/test_faults.py", "tests
 
 
 os.environ["OLETALK_ENCODER"] = "off"  # for fixtures that start before `own_settings`
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(Path(__file__).with_name("children")), os.environ.get("PYTHONPATH")])
+)
 gc.set_threshold(50_000, 10, 10)
 hypothesis.settings.register_profile(
     "untimed", deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]

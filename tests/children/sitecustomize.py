@@ -1,0 +1,9 @@
+"""Every Python process that a test starts loads this first.
+
+A line's children give way to its webhooks. Here they would give way to every other test, and take ten times
+as long.
+"""
+
+import os
+
+os.nice = lambda increment: 0

@@ -2,7 +2,8 @@
 
 A simulated coder gives each message its true codes, through the services behind the coding page. F1 is the
 mean over the codes, for all the messages: those that were coded, and the line's model's answers for the rest.
-Each key is one press: a code, Enter, 0 for no code, = for more like this, Esc to go back. Shift+Enter is two.
+Each key is one press: a code, Enter, 0 for no code, = for more like this, Esc to go back. Shift+Enter is two,
+with the whole list taken to be in view.
 The encoder takes part if it is installed, unless OLETALK_ENCODER=off.
 """
 

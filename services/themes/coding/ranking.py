@@ -13,7 +13,7 @@ from scipy import sparse
 
 from services.language.meaning import space
 from services.language.meaning.classifier import term_values
-from services.language.meaning.lexicon import TEXTS_AT_ONCE, Lexicon
+from services.language.meaning.lexicon import Lexicon
 from services.language.ml.features import Floats, Indices
 from services.language.ml.ridge import Design, fit_ridge
 
@@ -23,7 +23,8 @@ _CHECKED, _UNCHECKED = 0.67, 0.4
 _ENOUGH_FOR_A_BIAS = 20
 _SUGGESTED_FROM = 0.35
 """A wrong suggestion costs a key, and so does a missing one. Ridge's scores fall short of probabilities."""
-_LEAST_WORTH = 1e-3
+_LEAST_WORTH = 1e-3  # so that a text with many copies gets its turn, though it has no code
+_ROWS_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -58,22 +59,24 @@ class TextFeatures:
     def likeness(self, row: int) -> Floats:
         """Of every text to this one."""
         terms, meaning = self.terms[[row]].toarray()[0], self.meanings[row].astype(np.float32)
-        return np.asarray(self.terms @ terms + self._times(meaning))
+        alike = [self.meanings[some].astype(np.float32) @ meaning for some in self._batches()]
+        return np.asarray(self.terms @ terms + np.concatenate(alike))
 
     def scores(self, examples: Indices, targets: Floats, are_checked: NDArray[np.bool_]) -> Floats:
         """Every text's score for each code. An example that no person has checked counts for less."""
-        terms = self.terms[examples]
-        used = np.unique(terms.indices)
-        design = Design(terms[:, used], self.meanings[examples].astype(np.float32))
+        used = np.unique(self.terms[examples].indices)
+        design = self._design(examples, used)
         sample_weights = np.where(are_checked, _CHECKED, _UNCHECKED).astype(np.float32)
         weights, bias, _ = fit_ridge(design, targets, sample_weights, folds=examples, tested=())
-        scores: Floats = self.terms[:, used] @ weights[: len(used)] + self._times(weights[len(used) :])
+        scores: Floats = np.vstack([self._design(some, used) @ weights for some in self._batches()])
         # Only people's examples tell how common a code is.
         return scores + bias * np.float32(min(1, are_checked.sum() / _ENOUGH_FOR_A_BIAS))
 
-    def _times(self, weights: Floats) -> Floats:
-        batches = (self.meanings[n : n + TEXTS_AT_ONCE] for n in range(0, len(self), TEXTS_AT_ONCE))
-        return np.concatenate([batch.astype(np.float32) @ weights for batch in batches])
+    def _design(self, rows: Indices | slice, columns: Indices) -> Design:
+        return Design(self.terms[rows][:, columns], self.meanings[rows].astype(np.float32))
+
+    def _batches(self) -> list[slice]:
+        return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(self), _ROWS_AT_ONCE)]
 
 
 def targets_for(labels: Sequence[Collection[str]], codes: Sequence[str]) -> Floats:

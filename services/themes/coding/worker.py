@@ -44,7 +44,8 @@ class Pools:
                 self._stale.add(key)
                 self._changed.notify_all()
                 return None
-            self._changed.wait_for(lambda: key not in self._stale | self._learning, _PATIENCE_SECONDS)
+            if wanted.like is None:
+                self._changed.wait_for(lambda: key not in self._stale | self._learning, _PATIENCE_SECONDS)
         return pool.ranking.offer(wanted) if pool.ranking else None
 
     def keep_learning(self) -> None:

@@ -19,6 +19,7 @@ from services.themes.coding.quality import quality
 from services.themes.coding.sample import blind_sample, drawn
 from services.themes.coding.scope import find_scope
 from services.themes.coding.worker import Pools
+from services.training.data import labelled_split
 from tests.coders import AIRED, EPISODE, Coder, air, requests, store
 
 TRUTH = requests()
@@ -98,6 +99,17 @@ async def test_stored_vectors_tell_what_words_cannot(line, ana):
         session.add_all(MessageVector(message_id=n, version=version, vector=vector) for n in (ids[0], ids[3]))
     await ana.decide({ids[0]: ["water"]})
     assert (await ana.cards(like=ids[0]))[0]["id"] == ids[3]
+
+
+async def test_the_lines_model_learns_from_no_copy_of_the_sample(line, ana):
+    air(line.database, [*TRUTH, *["We need water"] * 20])
+    copied = next(number for number, text in sampled(line).items() if text == "we need water")
+    await ana.decide({copied: ["water"]}, blind=True)
+    await code_truly(ana, await ana.cards())
+    assert len(people_said(line)) == 30
+    with line.database.reading() as session:
+        learned = {one.text for one in labelled_split(session, find_question(session, "needs")).training}
+    assert set() < learned <= TRUTH.keys()
 
 
 async def test_copies_are_coded_changed_and_undone_together(line, ana, ben, monkeypatch):
@@ -223,6 +235,13 @@ async def test_a_new_code_is_not_measured_on_what_was_coded_before_it(line, ana)
         asked, *others = blind_sample(session, find_question(session, "needs"), [EPISODE])
     assert (asked.people, asked.unasked) == (("Roads",), set())
     assert {message.unasked for message in others} == {frozenset(["Roads"])}
+
+
+async def test_an_episode_with_nothing_to_code_says_so(line, ana):
+    air(line.database, ["STOP"], codes=["?"], kind="keyword")
+    for view in ("next", "sample", "coded", "differences"):
+        assert await ana.cards(view=view) == await ana.cards(view=view, like=1) == []
+    assert "not measured yet" in await (await ana.http.get("/coding/needs/quality")).text()
 
 
 async def test_bad_requests_are_refused_with_a_reason(line, ana):

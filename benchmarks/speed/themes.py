@@ -69,8 +69,9 @@ def main(options):
         seconds, child = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
         cpu_seconds = child.ru_utime + child.ru_stime
         print(f"{len(ids):,} messages: {seconds:.1f} s, {cpu_seconds:.1f} CPU s, {peak:.0f} MB")
-        began = time.process_time()
         with database.reading() as session:
+            group_views(session, number)  # a running line has compiled its statements already
+            began = time.process_time()
             groups = group_views(session, number)
         print(f"Reading {len(groups)} groups: {1000 * (time.process_time() - began):.0f} CPU ms")
         database.close()

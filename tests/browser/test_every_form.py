@@ -23,11 +23,15 @@ from bot.access import ACTOR, API_PREFIXES, SESSION_COOKIE
 from bot.line import LINE
 from bot.responses import add_safe_headers
 from models.accounts import CredentialKind, Role
+from models.groupings import Grouping, GroupingState, ThemeGroup
 from models.learning import Task, TaskState, Word, WordState
 from models.log import Message
 from services.accounts import credentials, users
 from services.accounts.credentials import Actor
 from services.broadcasts import drafts, preview
+from services.insights.episodes import all_episodes
+from services.insights.reports.catalogue import add_report
+from services.insights.reports.contents import Outline
 from services.labelling import game
 from services.outbox import pauses
 from services.practice import history
@@ -262,11 +266,16 @@ def furnish(session, channels):
 
 
 def add_tasks(session):
-    """Only an analysed message can be labelled."""
+    """Only an analysed message can be labelled or grouped."""
     messages = session.scalars(usable(Message.id).where(WRITTEN_BY_THE_AUDIENCE).limit(3)).all()
     for message, label in zip(messages, (None, None, "eng"), strict=True):
         state = TaskState.RULED if label else TaskState.DISPUTED
         session.add(Task(message_id=message, question="variety", reason="doubt", state=state, label=label))
+    session.add(Grouping(id=1, title="All messages", state=GroupingState.READY))
+    session.flush()
+    session.add_all(ThemeGroup(grouping_id=1, number=number, members=messages) for number in (1, 2, 3))
+    episodes = [episode.name for episode in all_episodes(session)]
+    add_report(session, Outline(title="March", episodes=episodes, questions=["sentiment"]))
 
 
 async def pages_with_buttons(bench, *unlinked):

@@ -7,12 +7,13 @@ from services.insights.episodes import add_episode
 from services.questions.catalogue import find_question
 from tests.analysts import NOON, fill, said
 from tests.browser.conftest import settled
+from tests.harness import eventually
 from tests.themes import answers
 
 pytestmark = pytest.mark.sqlite_only
 
 
-async def test_a_researcher_goes_from_an_episode_to_its_codes(line, visit):
+async def test_a_researcher_goes_from_an_episode_to_its_codes_and_their_report(line, visit):
     fill(line.database, [*answers(), said(99, text="football tonight", at=NOON - timedelta(days=9))])
     await line.database.write(add_episode, "Pilot", NOON, NOON + timedelta(hours=1))
     page = await visit(line, "/insights?episode=Pilot", "analyst", phone=True)
@@ -42,3 +43,17 @@ async def test_a_researcher_goes_from_an_episode_to_its_codes(line, visit):
     assert ({*question.options}, question.episodes) == ({"Clean <b>water</b>", "Services"}, ("Pilot",))
     await water.get_by_role("link").click()
     await expect(page.get_by_role("listitem")).to_have_count(13)
+
+    await page.get_by_role("link", name="All the groups").click()
+    await page.get_by_role("link", name="Code the messages").click()
+    await expect(page.locator("#cards .badge").first).to_be_visible()  # a suggestion, before anyone has coded
+    await page.wait_for_timeout(350)
+    await page.keyboard.type("\n" * 6, delay=100)
+    await eventually(lambda: line.value("SELECT count(*) FROM answer_log WHERE source = 'person'") >= 5)
+
+    await page.goto("/insights/reports")
+    await page.get_by_label("Title").fill("Pilot")
+    await page.get_by_role("button", name="Make the report").click()
+    themes = page.get_by_role("region", name="Themes", exact=True)
+    await expect(themes).to_contain_text("Clean <b>water</b>")
+    await expect(themes).to_contain_text("These shares describe only those")

@@ -101,7 +101,7 @@ async def groups_page(request: web.Request) -> web.Response:
     is_ready = grouping.state == GroupingState.READY
     groups = await line.database.read(groupings.group_views, number) if is_ready else []
     typical = chain.from_iterable(group.typical for group in groups)
-    response = page(
+    return page(
         request,
         "groups",
         grouping=grouping,
@@ -109,9 +109,15 @@ async def groups_page(request: web.Request) -> web.Response:
         glosses=await line.database.read(glosses_of, line.models, typical),
         questions=[question for question in await line.database.read(custom_questions) if question.several],
     )
-    if grouping.state == GroupingState.WAITING:
-        response.headers["Refresh"] = "1"
-    return response
+
+
+@routes.get(f"{_HOME}/{ID}/state")
+@allow(Role.ANALYST)
+async def state(request: web.Request) -> web.Response:
+    grouping = await request.app[LINE].database.read(
+        groupings.grouping_numbered, int(request.match_info["id"])
+    )
+    return web.json_response(grouping.state)
 
 
 def glosses_of(session: Session, models: LiveModels, messages: Iterable[Contribution]) -> dict[int, str]:

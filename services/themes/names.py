@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import snowballstemmer
 
+from services.language.data import written
 from services.language.glosses.glossary import Glossary, WordGloss
 from services.language.meaning.lexicon import Lexicon
 from services.language.ml.features import form_of
@@ -21,13 +22,13 @@ from services.themes.groups import MOST_WORDS, Contribution
 _PEOPLE_READ, _FEWEST_READ = 1800, 40  # in all, and in each group
 _CHARACTERS_READ = 300
 _WITNESSES = 12
-_EVERYDAY, _COMMON, _COMMONEST = 9, 12, 14
-"""The log of an English word's uses per billion. “Water” is near the second, and “with” above the third."""
+_EVERYDAY, _COMMON = 9, 12
+"""The log of an English word's uses per billion. “Water” is near the second."""
 _LETTERS = range(5, 21)
 _LEAST_RARITY = 5.5
 _LESSER_WEIGHT = 0.6
 _LEAST_RISE = 1.3
-_GRAMMAR = re.compile(r"\(.*?\)")  # such as “(past)”
+_ASIDE = re.compile(r"\(.*?\)")  # such as “(past)”
 
 
 class TellingWord(NamedTuple):
@@ -46,6 +47,8 @@ class Namer:
     def __init__(self, lexicon: Lexicon, glossary: Glossary, speller: Speller) -> None:
         self._lexicon, self._glossary, self._english = lexicon, glossary, speller.english
         self._stem = cache(snowballstemmer.stemmer("english").stemWord)
+        files = written("function_words.toml").values()
+        self._grammar = {word for file in files for word in file["words"].split()}
         self._terms = cache(self._read)
 
     def telling_words(
@@ -82,12 +85,12 @@ class Namer:
         return {term.stem: term for gloss in glosses for term in self._terms(gloss)}
 
     def _read(self, gloss: WordGloss) -> list[_Term]:
-        parts = filter(str.isalpha, map(form_of, tokens_of(_GRAMMAR.sub("", gloss.english or gloss.text))))
+        parts = filter(str.isalpha, map(form_of, tokens_of(_ASIDE.sub("", gloss.english or gloss.text))))
         levels = {part: self._english.get(part, 0) if gloss.english else 0 for part in parts}
         return [
             _Term(self._stem(word), word, 1 if _EVERYDAY <= level <= _COMMON else _LESSER_WEIGHT)
             for word, level in levels.items()
-            if (len(word) > 2 and level < _COMMONEST if level >= _EVERYDAY else self._is_telling(word))
+            if word not in self._grammar and (len(word) > 2 if level >= _EVERYDAY else self._is_telling(word))
         ]
 
     def _is_telling(self, word: str) -> bool:

@@ -29,6 +29,11 @@ def test_a_summary_has_as_many_themes_as_were_asked_for(tmp_path):
     assert sum(row["messages"] for row in found) == len(WRITTEN)
 
 
+def test_a_name_may_be_a_very_common_word_but_not_grammar_or_courtesy(tmp_path):
+    texts = [f"please, because we want a lot of {what}" for what in ("work", "work now", "work here")]
+    assert {row["name"] for row in themes(tmp_path, texts, "--count", "1")} == {"work"}
+
+
 @pytest.mark.parametrize(
     ("texts", "numbers"),
     [([], []), (["hi"], [0]), (["no water", "No  water"], [1, 1]), (["水", "fees", "😀 drugs"], [1, 2, 3])],

@@ -159,6 +159,7 @@ class Aggregation:
             per_person,
             may_borrow=may_borrow,
             others=[] if self._groups_overlap else [0],
+            overall=overall.groups.get(0),
         )
         groups = list(shown.groups.values())
         if found:

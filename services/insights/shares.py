@@ -6,6 +6,7 @@ Answers that people gave stand. The model's are corrected by the audit sample, i
   That assumes nothing about the model.
 - Otherwise, by finding the true shares that the model's line-wide errors would turn into the shares seen.
   The first way's rates cannot be borrowed: they depend on the true shares, and would pull groups together.
+  The groups are then moved, within their intervals, to agree with the first way's figure for all of them.
 
 The intervals come from doing it again on draws from the Dirichlet posteriors of every count.
 """
@@ -27,7 +28,7 @@ from services.insights.code_errors import Estimates
 from services.insights.episodes import MAX_EPISODES
 from services.insights.facts import Facts, IdSet, answer_numbers
 from services.insights.field_columns import Numbers
-from services.insights.figures import FEWEST_AUDITED, MOST_GROUPS, Basis, Group, Share
+from services.insights.figures import FEWEST_AUDITED, MOST_GROUPS, Basis, Group, Share, is_counted_by_code
 from services.insights.headcount import Headcount, groups_of
 from services.insights.selection import answers_of
 from services.questions.catalogue import SENTIMENT, VARIETY, Question
@@ -60,6 +61,9 @@ class AuditedRows(NamedTuple):
     groups: Numbers
     numbers: Numbers  # in the sample
     weights: Numbers
+
+
+_NO_SAMPLE = AuditedRows(*np.zeros((3, 0), int))
 
 
 class ShareCounter(ABC):
@@ -140,8 +144,12 @@ class ShareCounter(ABC):
         *,
         may_borrow: bool,
         others: Collection[int] = (),
+        overall: Group | None = None,
     ) -> ShownGroups:
-        """Of the groups that have names. `others` hold the messages that are in none of them."""
+        """Of the groups that have names. `others` hold the messages that are in none of them.
+
+        With no `others`, the groups overlap, and group 0 has every message.
+        """
         counts = self._headcount.count(firsts, self._cell_count, per_person)
         present = sorted((group for group in names if counts.people[group]), key=lambda n: -counts.people[n])
         hidden = self._headcount.hidden(firsts, counts.people, present, [*others, *present[MOST_GROUPS:]])
@@ -159,6 +167,14 @@ class ShareCounter(ABC):
         whole = np.concatenate(self._of_the_line)
         line = whole if may_borrow and len(whole) >= FEWEST_AUDITED else None
         estimates = self._estimates(given, sizes, audited, own >= FEWEST_AUDITED, line)
+        borrowers = (own < FEWEST_AUDITED) & (sizes[:, 0] > 0)
+        if line is not None and borrowers.any() and overall and overall.basis == Basis.AUDITED:
+            of_all = self._by_source(counts.votes.sum(0, keepdims=True) if others else counts.votes[:1])
+            borrowed = self._estimates(*of_all, _NO_SAMPLE, np.array([False]), line).share
+            parts = (counts.people / overall.people if per_person else counts.rows / overall.messages)[shown]
+            by_people = given[:, 1] / sizes.sum(1, keepdims=True)
+            moved = self._benchmarked(estimates, overall, borrowed, by_people, parts)
+            estimates = Estimates(*np.where(borrowers[:, None], moved, estimates))
         uncorrected = given.sum(1) / sizes.sum(1, keepdims=True)
         for row, group in enumerate(shown):
             basis, sample = _basis(sizes[row, 0], int(own[row]), line)
@@ -172,6 +188,17 @@ class ShareCounter(ABC):
                 shares=self._shares(figures, measured=basis != Basis.UNMEASURED),
             )
         return found
+
+    def _benchmarked(
+        self, groups: Estimates, overall: Group, borrowed: Numbers, by_people: Numbers, parts: Numbers
+    ) -> Estimates:
+        """Each moves by as much as borrowing would be off for the total. None can hold more than the total."""
+        total, most = np.array([(each.share, each.high) for each in overall.shares]).T
+        high = np.minimum(groups.high, np.maximum(most / parts[:, None], groups.low))
+        share = np.maximum(groups.share + total - borrowed, by_people).clip(groups.low, high)
+        if not is_counted_by_code(self._question):
+            share = _normalised(share)
+        return Estimates(share, np.minimum(groups.low, share), np.maximum(high, share))
 
     def _audited_in(self, shown: list[int], firsts: list[int], per_person: bool) -> AuditedRows:
         """A message weighs as its vote does, and more in a large episode, whose sample is no larger.

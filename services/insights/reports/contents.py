@@ -84,6 +84,7 @@ class Comparison(BaseModel):
 
 
 class QuestionFigures(BaseModel):
+    key: str = ""
     name: str
     prompt: str
     several: bool
@@ -96,7 +97,20 @@ class QuestionFigures(BaseModel):
     """The percentage of the messages that have an answer."""
     is_partial: bool
     """Too many have none for the rest to stand for them."""
+    asked_in: list[str] = []
+    """Its episodes, if it is not asked of all the report's."""
     notes: list[str] = []
+
+    @property
+    def cautions(self) -> list[str]:
+        """Who the shares leave out."""
+        found = [f"This was asked only in: {'; '.join(self.asked_in)}."] if self.asked_in else []
+        if self.is_partial:
+            found.append(
+                f"Only {self.answered}% of the messages have an answer. "
+                "These shares describe only those, and not everyone who wrote."
+            )
+        return found
 
 
 class ReportFigures(BaseModel):

@@ -121,12 +121,13 @@ class _Answers:
             order.sort(key=lambda n: (n >= len(question.options), -overall.shares[n].share))
         in_percent = partial(_in_percent, order=order, with_intervals=not is_partial)
         comparisons = [
-            split.comparison([*map(in_percent, self._groups(split, groups, overall.people))], overall.people)
+            split.comparison([*map(in_percent, self._groups(split, groups, overall))], overall.people)
             for split, groups in shown.items()
             if overall
         ]
         # A table whose one group is everyone would add nothing.
         return QuestionFigures(
+            key=question.key,
             name=question.key.replace("_", " ").capitalize(),
             prompt=question.prompt,
             several=question.several,
@@ -138,17 +139,18 @@ class _Answers:
             is_partial=is_partial,
         )
 
-    def _groups(self, split: _Split, shown: dict[int, GroupFigures], out_of: int) -> list[Group]:
+    def _groups(self, split: _Split, shown: dict[int, GroupFigures], overall: Group) -> list[Group]:
         found = self._counters[split].by_group(
             split.firsts,
             {number: group.name for number, group in shown.items()},
             per_person=True,
             may_borrow=split.key != VARIETY,
             others=[number for number in split.firsts if number not in shown],
+            overall=overall,
         )
         groups = [found.groups[number] for number in shown if number in found.groups]
         # The groups that are left out may hold enough people, but too few who have an answer.
-        if groups and 0 < out_of - sum(group.people for group in groups) < FEWEST_PEOPLE:
+        if groups and 0 < overall.people - sum(group.people for group in groups) < FEWEST_PEOPLE:
             groups.remove(min(groups, key=lambda group: group.people))
         return groups
 
@@ -194,6 +196,8 @@ def counted(session: Session, outline: Outline) -> ReportFigures:
     figures.questions = [question.figures(shown) for question in answers]
     for question, its_figures in zip(questions, figures.questions, strict=True):
         its_figures.notes = [*coding_notes(session, question, outline.episodes)]
+        asked_in = [episode.name for episode in episodes if episode.name in question.episodes]
+        its_figures.asked_in = asked_in if len(asked_in) < len(episodes) else []
     figures.reply_times = replies.times()
     return figures
 

@@ -50,7 +50,7 @@ def _about(report: ReportEntry, figures: ReportFigures) -> Rows:
     yield from METHOD.items()
     yield from BASES.values()
     for question in figures.questions:
-        yield question.name, " ".join([question.prompt, *question.notes])
+        yield question.name, " ".join([question.prompt, *question.cautions, *question.notes])
 
 
 def _episodes(figures: ReportFigures) -> Rows:

@@ -78,6 +78,39 @@ def test_the_audit_sample_corrects_each_code_in_stored_blocks_too(database):
     assert health.share == 1
 
 
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("several", [True, False])
+def test_groups_that_borrow_the_sample_agree_with_their_total(database, several):
+    """The model says fees of one message in ten, but of none that were checked. One in four of those is."""
+    ids = fill(
+        database, [said(n, variety="swa", channel="telegram" if n % 2 else "twilio") for n in range(200)]
+    )
+    with database.writing() as session:
+        add_question(session, "topic", "Why?", ["fees", "health"], None, several=several)
+        sample = session.scalars(usable(Message.id).where(HELD_OUT)).all()
+        flagged = [number for number in ids if number not in sample][:20]
+        session.add_all(
+            Answer(message_id=n, question="topic", predicted="fees" if n in flagged else "health")
+            for n in ids
+        )
+        audit = {"question": "topic", "reason": "audit", "state": "agreed"}
+        session.add_all(
+            Task(message_id=number, label="health" if place % 4 else "fees", **audit)
+            for place, number in enumerate(sample)
+        )
+
+    found = figures(database, question="topic", by="channel").breakdown
+
+    assert [group.basis for group in (found.overall, *found.groups)] == ["audited", "borrowed", "borrowed"]
+    mean = np.mean([shares(group)["fees"] for group in found.groups])
+    assert mean == pytest.approx(shares(found.overall)["fees"], abs=0.02)
+    total, *halves = (
+        next(share.high for share in group.shares if share.answer == "fees")
+        for group in (found.overall, *found.groups)
+    )
+    assert max(halves) <= 2 * total + 0.001
+
+
 @pytest.mark.parametrize("own_sample", [True, False])
 def test_the_intervals_hold_the_true_share_about_95_times_in_100(own_sample):
     rng, trials, size, sampled = np.random.default_rng(0), 3000, 300, 200

@@ -80,6 +80,7 @@ def test_no_table_lets_fewer_than_five_people_be_worked_out_from_its_total(datab
 
     needs = counted(database, number).questions[0]
     assert (needs.is_partial, needs.answered, needs.overall.estimates[0].low) == (True, 80, None)
+    assert "Only 80% of the messages" in needs.cautions[0]
 
 
 @pytest.mark.sqlite_only
@@ -124,7 +125,7 @@ def test_the_workbook_holds_the_totals_as_numbers_and_names_as_text(database):
     ids = two_episodes(database)
     give_genders(database, ids, ["female"] * 12 + ["male"] * 6 + ["other"] * 2)
     with database.writing() as session:
-        add_question(session, "needs", "What?", ["=1+1", "{=2+2}"], None, several=True)
+        add_question(session, "needs", "What?", ["=1+1", "{=2+2}"], None, several=True, episodes=["Water"])
         set_codes(session, "needs", dict.fromkeys(ids, ("=1+1",)), None)
     number = new_report(database, episodes=["Water"], questions=["needs"], by=["field:gender"])
     with database.reading() as session:
@@ -146,3 +147,7 @@ def test_the_workbook_holds_the_totals_as_numbers_and_names_as_text(database):
         0,
     )
     assert [*book["Episodes"].values][1][3:] == (20, 20, 15, 5)
+    both = counted(database, new_report(database, questions=["needs"]))
+    with database.reading() as session:
+        about = load_workbook(io.BytesIO(workbook(find_report(session, number), both)))["About"]
+    assert [*about.values][-1] == ("Needs", "What? This was asked only in: Water.")

@@ -231,6 +231,11 @@ def change_question(
     if several and not row.several:
         row.several, row.options = True, checked_options([], True, row.options)
         row.model, row.labels_tried = None, 0
+    set_episodes(session, row, episodes)
+
+
+def set_episodes(session: Session, row: CustomQuestion, episodes: Sequence[str]) -> None:
+    """The model then answers the messages that they bring in."""
     if set(episodes) != set(row.episodes):
         _checked_episodes(session, [name for name in episodes if name not in row.episodes])
         row.episodes = list(dict.fromkeys(episodes))

@@ -20,6 +20,7 @@ from services.core.processes import run_child, turn_for_heavy_work
 from services.language.errors import Refusal
 from services.language.text.anonymity import FEWEST_PEOPLE
 from services.language.varieties import UNDETERMINED
+from services.questions.catalogue import find_question
 from services.questions.samples import VARIETY_OF_MESSAGE, usable
 from services.themes.groups import SET_APART, Contribution, name_from
 
@@ -122,10 +123,13 @@ def contributions(session: Session, message_ids: Sequence[int]) -> list[Contribu
 
 
 def group_views(session: Session, number: int) -> list[GroupView]:
-    return _views(session, groups_in(session, number))
+    return _views(session, number, groups_in(session, number))
 
 
-def _views(session: Session, groups: Sequence[ThemeGroup]) -> list[GroupView]:
+def _views(session: Session, number: int, groups: Sequence[ThemeGroup]) -> list[GroupView]:
+    """A group that became a code follows its later names."""
+    key = session.scalar(select(Grouping.question).filter_by(id=number))
+    renamed = find_question(session, key).former_codes if key else {}
     members = chain.from_iterable(group.members for group in groups)
     writers = {
         message: (person, variety) for message, person, variety in run_batch(session, _WRITERS, zip(members))
@@ -141,10 +145,11 @@ def _views(session: Session, groups: Sequence[ThemeGroup]) -> list[GroupView]:
         common = [
             v for v, size in varieties.most_common() if size >= FEWEST_PEOPLE and v and v != UNDETERMINED
         ]
+        name = group.name and (renamed.get(group.name) or group.name)
         return GroupView(
             id=group.id,
             number=group.number,
-            name=group.name or (name_from(words, group.number) if group.number else SET_APART),
+            name=name or (name_from(words, group.number) if group.number else SET_APART),
             is_named=bool(group.name),
             kept=group.kept,
             words=words,
@@ -163,7 +168,7 @@ def group_messages(
     """A page of a group's messages, and whether more follow."""
     if not (group := session.get(ThemeGroup, group_id)) or group.grouping_id != number:
         raise NotFound("That group has been merged, split or removed.")
-    [view], end = _views(session, [group]), start + size
+    [view], end = _views(session, number, [group]), start + size
     return view, contributions(session, group.members[start:end]), end < len(group.members)
 
 

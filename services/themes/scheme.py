@@ -20,6 +20,7 @@ from services.questions.catalogue import (
     add_codes,
     add_question,
     custom_row,
+    set_episodes,
 )
 from services.themes.groupings import groups_in, held_grouping
 from services.themes.groups import MOST_GROUPS, MOST_WORDS
@@ -105,7 +106,7 @@ def make_codes(
         )
     else:
         if (row := custom_row(session, key)).episodes:
-            row.episodes = [*dict.fromkeys([*row.episodes, *episodes])]
+            set_episodes(session, row, [*row.episodes, *episodes])
         question = add_codes(session, key, codes.values(), actor)
     grouping.question = question.key
     for group, code in codes.items():

@@ -21,6 +21,7 @@ from services.language.varieties import ENGLISH, UNDETERMINED, describe
 from services.packs.live import LiveModels
 from services.questions.catalogue import custom_questions
 from services.themes import groupings, scheme
+from services.themes.coding.scope import episodes_of
 from services.themes.groups import MOST_GROUPS, MOST_MESSAGES, Contribution
 
 routes = web.RouteTableDef()
@@ -100,6 +101,9 @@ async def groups_page(request: web.Request) -> web.Response:
     grouping = await line.database.read(groupings.grouping_numbered, number)
     is_ready = grouping.state == GroupingState.READY
     groups = await line.database.read(groupings.group_views, number) if is_ready else []
+    questions = {question.key: question for question in await line.database.read(custom_questions)}
+    made = questions.get(grouping.question or "")
+    episodes = await line.database.read(episodes_of, made) if made else []
     typical = chain.from_iterable(group.typical for group in groups)
     return page(
         request,
@@ -107,7 +111,9 @@ async def groups_page(request: web.Request) -> web.Response:
         grouping=grouping,
         groups=groups,
         glosses=await line.database.read(glosses_of, line.models, typical),
-        questions=[question for question in await line.database.read(custom_questions) if question.several],
+        questions=[question for question in questions.values() if question.several],
+        free_key=f"themes_{number}" if "themes" in questions else "themes",
+        coding_query={"episode": grouping.episode} if grouping.episode in episodes else {},
     )
 
 

@@ -70,7 +70,11 @@ class TextFeatures:
         weights, bias, _ = fit_ridge(design, targets, sample_weights, folds=examples, tested=())
         scores: Floats = np.vstack([self._design(some, used) @ weights for some in self._batches()])
         # Only people's examples tell how common a code is.
-        return scores + bias * np.float32(min(1, are_checked.sum() / _ENOUGH_FOR_A_BIAS))
+        scores += bias * np.float32(trust := min(1, are_checked.sum() / _ENOUGH_FOR_A_BIAS))
+        if trust < 1:  # scores are then low, but a group's typical messages should be offered its code
+            own = scores[examples]
+            scores[examples] = np.where(targets > 0, own.clip(_SUGGESTED_FROM), own)
+        return scores
 
     def _design(self, rows: Indices | slice, columns: Indices) -> Design:
         return Design(self.terms[rows][:, columns], self.meanings[rows].astype(np.float32))

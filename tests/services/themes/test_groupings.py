@@ -7,17 +7,20 @@ from models.learning import Answer, Task
 from models.log import Contact, Conversation, Message
 from models.vectors import MessageVector
 from services.core.errors import Conflict
+from services.insights.episodes import add_episode
+from services.labelling.scheme import rename_code
 from services.language.errors import Refusal
 from services.language.meaning.space import DIMENSIONS, to_bytes
 from services.packs.live import LiveModels
 from services.privacy.erasure import erase
-from services.questions.catalogue import custom_row
+from services.questions.catalogue import add_question, custom_row
 from services.questions.samples import HELD_OUT, usable
 from services.themes import finder, groupings, scheme
 from services.themes.scheme import GroupEdit
 from services.themes.seeds import seeds
 from services.themes.worker import divide_waiting
-from tests.analysts import fill, said
+from tests.analysts import NOON, fill, said
+from tests.insights import DAY
 from tests.themes import SMALL_TALK, WRITTEN, answers
 
 MODELS = LiveModels()
@@ -102,6 +105,23 @@ def test_groups_are_merged_split_and_named_into_codes_that_seed_the_model_but_la
             *session.scalars(usable(Message.id).where(HELD_OUT))
         }
         assert not session.scalars(select(Task.id)).all() + session.scalars(select(Answer.message_id)).all()
+
+
+def test_a_questions_model_answers_the_episode_whose_groups_are_added_to_it(database):
+    ids = fill(database, answers())
+    with database.writing() as session:
+        for days, name in enumerate(("Today", "Tomorrow")):
+            add_episode(session, name, NOON + days * DAY, NOON + (days + 1) * DAY)
+        add_question(session, "needs", "What?", ["Water"], None, several=True, episodes=["Tomorrow"])
+        number = groupings.ask_for_themes(session, ids, "Today", "Today", 3)
+    divide_waiting(database, number)
+    edits = {view.id: GroupEdit(name="water") for view in views(database, number) if view.number}
+    with database.writing() as session:
+        assert scheme.make_codes(session, number, edits, {}, "needs", None, None).options == ("Water",)
+        row = custom_row(session, "needs")
+        assert (row.episodes, row.answered_above) == (["Tomorrow", "Today"], ids[-1])
+        rename_code(session, "needs", "Water", "Wells", None)
+    assert views(database, number)[0].name == "Wells"
 
 
 def test_past_the_sample_a_message_is_placed_by_its_stored_vector_or_else_by_its_words(database, monkeypatch):

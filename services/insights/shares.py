@@ -192,7 +192,7 @@ class ShareCounter(ABC):
     def _benchmarked(
         self, groups: Estimates, overall: Group, borrowed: Numbers, by_people: Numbers, parts: Numbers
     ) -> Estimates:
-        """Each moves by as much as borrowing would be off for the total. None can hold more than the total."""
+        """Each moves by as much as borrowing is off for the total. None can hold more than the total."""
         total, most = np.array([(each.share, each.high) for each in overall.shares]).T
         high = np.minimum(groups.high, np.maximum(most / parts[:, None], groups.low))
         share = np.maximum(groups.share + total - borrowed, by_people).clip(groups.low, high)

@@ -24,6 +24,7 @@ from services.intake.storage import store
 from services.outbox.auto_reply_settings import AutoReplySettings
 from services.outbox.queue import queue_reply
 from services.practice.phone import text_from
+from services.practice.study import add_study
 from services.practice.weekly_round import play_round
 from services.saved_replies import catalogue
 from services.saved_replies.catalogue import Content
@@ -65,6 +66,7 @@ def fill(session: Session, channels: Mapping[str, Channel]) -> str:
     session.execute(update(Contact).values(introduced=True))  # or the made-up people are texted at start
     session.execute(old.values(pending=Pending.BACKLOG))
     play_round(session, channels, admin, history["listeners"])
+    add_study(session, admin, TAG)
     return sign_in_link(session, admin.id)
 
 

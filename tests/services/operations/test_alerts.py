@@ -166,6 +166,7 @@ async def test_each_pause_alerts_at_once_even_when_every_channel_is_paused(line)
 @pytest.mark.sqlite_only
 async def test_the_test_button_says_what_is_wrong_and_the_address_stays_secret(line, webhook):
     send = partial(set_targets, line, "/admin/alerts/test")
+    await (await line.console()).post("/admin/checklist", data={"put_away": "true"})
     assert "set an alert target" in await banners(line)
     line.providers.answers["telegram"].append(
         (400, {"ok": False, "description": "Bad Request: chat not found"})

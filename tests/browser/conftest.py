@@ -6,10 +6,11 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from bot.access import SESSION_COOKIE
+from tests.harness import PATIENCE_SECONDS
 
 DESK = {"width": 1280, "height": 800}
 PHONE = {"width": 360, "height": 740}
-PATIENCE_MS = 30_000
+PATIENCE_MS = 1000 * PATIENCE_SECONDS
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 NO_GPU = ["--disable-gpu", "--disable-gpu-rasterization"]  # imitating one takes much of the CPU
 
@@ -37,6 +38,7 @@ async def visit():
 
         async def open_page(line, path, role="moderator", *, name=None, phone=False):
             context = await browser.new_context(base_url=line.url, viewport=PHONE if phone else DESK)
+            context.set_default_timeout(PATIENCE_MS)
             if role:
                 cookie = {"name": SESSION_COOKIE, "value": line.session_for(role, name), "url": line.url}
                 await context.add_cookies([cookie])

@@ -25,7 +25,7 @@ async def test_an_analyst_goes_from_a_file_to_a_chart_by_episode_and_its_message
     for label, value in {"Name": "Pilot", "Starts": "2024-01-25T19:00", "Ends": "2024-01-25T18:00"}.items():
         await page.get_by_label(label).fill(value)
     await page.get_by_role("button", name="Add").click()
-    await expect(page.get_by_role("alert")).to_contain_text("must end after it starts")
+    await expect(page.get_by_role("main").get_by_role("alert")).to_contain_text("must end after it starts")
     await page.get_by_label("Ends").fill("2024-01-25T20:00")
     await page.get_by_role("button", name="Add").click()
     await expect(page.get_by_role("cell", name="Pilot").first).to_be_visible()

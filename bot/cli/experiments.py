@@ -100,7 +100,7 @@ def save_pipeline(
     answers: Annotated[BuiltInQuestion, typer.Option(help="What the CNN answers.")] = BuiltInQuestion.VARIETY,
     column: ColumnOption = None,
 ) -> None:
-    """Save the starter pack as a spaCy pipeline, if you intent with a CNN in place of one model."""
+    """Save the starter pack as a spaCy pipeline, with a CNN in place of one model if you wish."""
     from services.language import pipeline
     from services.language.experiments.cnn import replace_with_cnn, train_cnn
 

@@ -14,10 +14,12 @@ from bot.console.uploads import uploaded
 from bot.line import LINE
 from models.accounts import Role
 from services.contacts.wordings import FOR_ANYONE
+from services.core.preferences import Profile
 from services.inbox.conversation_list import RowNumber
 from services.language.errors import Refusal
 from services.language.text.characters import storable
 from services.language.text.sms import sms_cost
+from services.language.varieties import ENGLISH
 from services.questions.catalogue import variety_codes
 from services.saved_replies import catalogue, lessons, past_replies, sheets
 from services.saved_replies.catalogue import Content, Purpose, title_for
@@ -170,14 +172,16 @@ def _reply_id(request: web.Request) -> int | None:
 async def _form(request: web.Request, reply: Content, problem: str = "") -> web.Response:
     database, number = request.app[LINE].database, _reply_id(request)
     known = await database.read(variety_codes)
-    varieties = list(dict.fromkeys([*reply.wordings, "eng", *known, FOR_ANYONE]))
+    expected = (await database.read(Profile.load)).varieties
+    first = list(dict.fromkeys([*(reply.wordings or [ENGLISH]), *expected]))
     return render(
         request,
         "replies/edit.html",
         reply=reply,
         id=number,
         lessons=await database.read(lessons.count, number) if number else 0,
-        varieties=varieties,
+        first=first,
+        others=[code for code in dict.fromkeys([ENGLISH, *known, FOR_ANYONE]) if code not in first],
         problem=problem,
         sms_cost=sms_cost,
     )

@@ -2,12 +2,14 @@
 
 import gc
 import marshal
+import math
 import secrets
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from functools import partial
 from hashlib import file_digest
 from operator import attrgetter
@@ -52,6 +54,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # more than a batch makes, or each is se
 _COUNTED = ("added", "corrected", "labels", "people")
 _NOTES = {
     "undated": "Rows with no date, which stay out of charts of time: {:,}.",
+    "too old": "Messages older than the line keeps, which it will soon delete: {:,}. To keep them, an admin "
+    "must raise “Days to keep messages”, under Settings → Privacy.",
     "unnamed": "Rows that name no sender, and so each count as a person: {:,}.",
     "local": "Rows whose number has no country code, and cannot be given one: {:,}. They will not be matched "
     "with people who text the line. Check the line's country, under Settings.",
@@ -200,6 +204,8 @@ class Importer(ExitStack):
 
     def _entries(self, rows: Iterable[Any], interpreter: Interpreter) -> Iterator[ImportEntry]:
         counts, good = self._counts, 0
+        days = self._profile.retention_days
+        oldest_kept = (now() - timedelta(days)).timestamp() if days else -math.inf
         for number, row in rows:
             left_out: list[str] = []
             try:
@@ -215,6 +221,8 @@ class Importer(ExitStack):
                 self._report(BadRow(self.record.name, number, f"{reason} The rest of the row is kept."))
             if entry.kind and entry.timestamp is None:
                 counts["undated"] += 1
+            elif entry.kind and entry.timestamp is not None and entry.timestamp < oldest_kept:
+                counts["too old"] += 1
             if not entry.sender:
                 counts["unnamed"] += 1
             elif entry.sender[0] == "0":

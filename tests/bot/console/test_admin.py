@@ -53,6 +53,8 @@ async def test_the_profile_is_checked_saved_and_logged(line, admin):
     profile = await line.database.read(Profile.load)
     assert (profile.country, profile.varieties, profile.welcome) == ("KE", ("sheng",), "")
     assert "time zone" in await page(admin, "/admin/audit?q=CHANGED")
+    unfolded = (await page(admin, "/replies/new")).partition("Add another variety")[0]
+    assert re.findall(r'name="wording-(\w+)"', unfolded) == ["eng", "sheng"]
 
 
 async def test_an_invitation_a_change_of_role_and_a_removal_act_at_once(line, admin):

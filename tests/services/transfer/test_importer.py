@@ -6,6 +6,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from models.base import now
 from models.fields import FieldSource
 from services.contacts.field_values import set_value
 from services.core.erasures import latest_erasure
@@ -432,3 +433,12 @@ def test_each_products_file_imports_with_no_options_and_only_once(database):
     ]
     assert rows(database, "SELECT value FROM field_values") == [("19",)]
     assert not rows(database, "SELECT 1 FROM replies")
+
+
+@sqlite_only
+def test_an_import_warns_of_messages_that_retention_will_delete(database):
+    history = f"text,date\nold,2020-01-31\nnew,{now():%Y-%m-%d}\nundated,\n"
+    assert "soon delete" not in imported(history, "--check")
+    database.transact(Profile(retention_days=365).save)
+    assert "soon delete: 1." in imported(history, "--check")
+    assert "soon delete: 1." in imported(history)

@@ -119,7 +119,7 @@ async def test_markup_is_shown_as_text_everywhere(line, visit):
     places = (".preview", ".facts", ".attachment", ".read-as", ".bubble li", ".note .said", ".note .small")
     await shows_it(".entry.out .bubble", ".entry.out .about", "#tags", *places)
     await page.goto(f"/inbox/1?state=answered&tag={quote(MARKUP)}")
-    await shows_it(".account", "#filters", *places)
+    await shows_it(".aside[href='/account']", "#filters", *places)
 
     await page.get_by_role("link", name="Reply to or close all").click()
     await page.get_by_label("Reply").fill(MARKUP)

@@ -58,9 +58,10 @@ DIALECTS = {
 
 DEFINITIONS = {
     "message_log": View(
-        "One row for each message, in or out.",
+        "One row for each message, in or out. Broadcasts are left out.",
+        # Who got a broadcast would give away its segment, which may be a small group by fields.
         """messages m
-           JOIN conversations c ON c.id = m.conversation_id
+           JOIN conversations c ON c.id = m.conversation_id AND m.origin <> 'broadcast'
            JOIN contacts p ON p.id = c.contact_id""",
         {
             "id": Field("The message's number.", "m.id", Number),
@@ -98,10 +99,7 @@ DEFINITIONS = {
             "kind": Field(
                 "text, media, location, keyword (such as STOP), command, reaction or answer.", "m.kind"
             ),
-            "origin": Field(
-                "live, recovered or imported; for a text that went out, person, automatic or broadcast.",
-                "m.origin",
-            ),
+            "origin": Field("live, recovered or imported; for a reply, person or automatic.", "m.origin"),
             "conversation": Field("The conversation's number.", "m.conversation_id", Number),
             "variety_source": Field("person or model.", _who_said("m.corrected_variety", "m.variety")),
             "sentiment_source": Field("person or model.", _who_said("m.corrected_sentiment", "m.sentiment")),

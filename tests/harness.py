@@ -103,8 +103,8 @@ class RunningLine:
         return await self._moderator.post(path, json={"text": text}, headers=headers)
 
     def outgoing(self):
-        """The status of every reply, oldest first."""
-        return self.column("SELECT status FROM message_log WHERE direction = 'out' ORDER BY id")
+        """The status of every text that the line sent, oldest first."""
+        return self.column("SELECT status FROM messages WHERE direction = 'out' ORDER BY id")
 
     async def analyse(self, *, masking=True):
         """Do the analysis worker's job here and now, to spare each test a child process."""

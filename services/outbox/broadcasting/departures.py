@@ -4,20 +4,19 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, Text, bindparam, exists, insert, literal, or_, select, update
+from sqlalchemy import Row, Text, bindparam, exists, insert, literal, null, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
 from models.base import now
 from models.batch import batch_of, run_batch
 from models.broadcasts import ENDED, Broadcast, BroadcastState, Recipient
-from models.log import Conversation, Direction, Kind, MaskingTurn, Message, Origin, State, Status
+from models.log import Conversation, Direction, Kind, Message, Origin, State, Status
 from models.outbox import Pause, Reply
 from models.private import Original
 from services.channels import Channel, Outgoing
 from services.contacts.danger import those_awaiting_second_look
 from services.core.preferences import Identity
 from services.language.masking.rules import masked
-from services.language.text.anonymity import FEWEST_PEOPLE
 from services.outbox import pauses
 from services.outbox.broadcasting import outcomes
 from services.outbox.broadcasting.content import BroadcastContent
@@ -55,7 +54,7 @@ _DUE = (
     .order_by(Broadcast.id)
 )
 _LOCK = (
-    select(Broadcast.content, Broadcast.preview, Broadcast.begun_at, Broadcast.state, _ITS_TIME.label("due"))
+    select(Broadcast.content, Broadcast.begun_at, Broadcast.state, _ITS_TIME.label("due"))
     .where(Broadcast.id == bindparam("broadcast"))
     .with_for_update(key_share=True)
 )
@@ -100,9 +99,7 @@ _SHOW_FIRST_TEXTS = (
     .where(Conversation.id == _firsts.c.id)
     .values(last_message_id=_firsts.c.last_message_id)
 )
-_messages = batch_of(
-    Message.conversation_id, Message.created_at, Message.text, Message.variety, Message.masking
-)
+_messages = batch_of(Message.conversation_id, Message.created_at, Message.text, Message.variety)
 _constants = {
     "direction": Direction.OUT,
     "kind": Kind.TEXT,
@@ -112,8 +109,9 @@ _constants = {
 _ADD_MESSAGES = (
     insert(Message)
     .from_select(
-        [*_messages.c.keys(), *_constants],
-        select(_messages, *(literal(c.value) for c in _constants.values())),
+        # Names need no hiding, since no analyst or model reads a broadcast.
+        [*_messages.c.keys(), *_constants, "masking"],
+        select(_messages, *(literal(c.value) for c in _constants.values()), null()),
     )
     .returning(Message.conversation_id, Message.id)
 )
@@ -163,9 +161,7 @@ def start_sending(
             break
     if leaving and not due.testing and not broadcast.begun_at:
         session.execute(update(Broadcast).where(Broadcast.id == due.id).values(begun_at=now()))
-    # A name in a text that many people get is the presenter's or the clinic's, and none of theirs.
-    to_many = not due.testing and broadcast.preview["people"] >= FEWEST_PEOPLE
-    return _begin(session, leaving, None if to_many else MaskingTurn.LIVE)
+    return _begin(session, leaving)
 
 
 def _judged(
@@ -199,23 +195,23 @@ def _judged(
     return leaving
 
 
-def _begin(session: Session, leaving: Mapping[Turn, Route], masking: MaskingTurn | None) -> list[Outgoing]:
+def _begin(session: Session, leaving: Mapping[Turn, Route]) -> list[Outgoing]:
     opened = _open_conversations(session, leaving)
     places = {
         route.to.conversation_id or opened[row.contact_id]: (row, route) for row, route in leaving.items()
     }
-    for_analysts = {text: masked(text) for text in {route.wording.text for route in leaving.values()}}
+    masked_texts = {text: masked(text) for text in {route.wording.text for route in leaving.values()}}
     moment, new, ids = now(), [], {}
     for place, (row, (_, wording)) in places.items():
         if row.message_id:  # a provider may know a second try by its id
             ids[place] = row.message_id
-            again = {"conversation_id": place, "text": for_analysts[wording.text], "masking": masking}
+            again = {"conversation_id": place, "text": masked_texts[wording.text]}
             session.execute(
                 update(Message).filter_by(id=row.message_id).values(status=Status.SENDING, **again)
             )
             session.execute(update(Original).filter_by(message_id=row.message_id).values(text=wording.text))
         else:
-            new.append((place, moment, for_analysts[wording.text], wording.variety, masking))
+            new.append((place, moment, masked_texts[wording.text], wording.variety))
     added = {row.conversation_id: row.id for row in run_batch(session, _ADD_MESSAGES, new)}
     ids |= added
     run_batch(session, _ADD_ORIGINALS, [(added[place], places[place][1].wording.text) for place in added])

@@ -71,19 +71,16 @@ async def test_each_person_gets_their_own_wording_once_and_the_inbox_stays_as_it
 
 
 @pytest.mark.sqlite_only
-async def test_a_broadcast_answers_nobody_and_a_small_one_is_masked_like_a_reply(line, moderator):
+async def test_a_broadcast_answers_nobody_and_teaches_nothing(line, moderator):
     thread = await line.sms("where is the clinic")
     await line.analyse()
-    await send(line, moderator, **{"wording.eng": "Dear Mary Otieno, call 0712345678."})
+    await send(line, moderator)
     await line.sms("and when does it open")
     await line.analyse()
 
     asked = [message.text for message in await line.database.read(unanswered, thread)]
     assert asked == ["where is the clinic", "and when does it open"]
     assert await line.database.read(lately_sent) == []
-    assert (
-        line.value("SELECT text FROM message_log WHERE origin = 'broadcast'") == "Dear <name>, call <phone>."
-    )
 
 
 async def test_whatever_changes_before_a_text_leaves_is_obeyed(line, moderator):

@@ -5,10 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from models.fields import FieldSource
 from models.log import Message
+from services.contacts.field_values import set_value
 from services.contacts.merger import merge
 from services.insights import disclosure
+from services.insights.selection import MessageSelection
 from services.privacy.erasure import erase
+from services.transfer.exporter import log_table
 from tests.automatic import change
 from tests.broadcasts import INVITATION, number, send, words_on, write
 from tests.bulk import given
@@ -49,6 +53,28 @@ async def test_what_may_answer_a_broadcast_is_not_taken_for_an_age(line, moderat
     answer = line.value("SELECT answer_id FROM follow_ups WHERE state = 'unread'")
     await moderator.post(f"/inbox/answers/{answer}", data={"decision": "ordinary"})
     assert "1 Wrote back" in await words_on(moderator, path)
+
+
+async def test_analysts_cannot_see_who_got_a_broadcast_to_a_small_group(line, moderator):
+    await line.sms(OPINION, number(0))
+    await line.sms(OPINION, number(1))
+    await line.database.write(set_value, 1, "age", "15", FieldSource.MODERATOR)
+    await line.analyse()
+    await send(line, moderator, fields="age:under 18")
+    assert given(line, INVITATION) == [number(0)]
+    await line.sms(f"Liked “{INVITATION}”", number(0))
+    await line.analyse()
+
+    api, console = line.api("analyst"), await line.console("analyst")
+    logged = (await (await api.get("/api/v1/messages")).json())["items"]
+    assert [each["direction"] for each in logged] == ["in"] * 3
+    assert (await (await api.get("/api/v1/messages?word=tonight")).json())["items"] == []
+    for seen in (
+        await words_on(console, "/insights/messages"),
+        str(list(log_table(line.database, MessageSelection())[1])),
+        str(line.rows("SELECT * FROM message_log")),
+    ):
+        assert (OPINION in seen, "tonight" in seen, "broadcast" in seen) == (True, False, False)
 
 
 async def test_an_undone_import_leaves_no_number_consent_or_value_behind(line, moderator):

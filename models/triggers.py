@@ -14,6 +14,7 @@ _REVISED = """
     OR old.conversation_id <> new.conversation_id OR old.created_at <> new.created_at
     OR old.corrected_variety {differs} new.corrected_variety
     OR old.corrected_sentiment {differs} new.corrected_sentiment OR old.direction <> new.direction
+    OR old.kind <> new.kind
 """
 
 _OF_THE_CONTACT = """m.id / {size} AS block FROM messages m
@@ -23,7 +24,7 @@ _OF_THE_CONTACT = """m.id / {size} AS block FROM messages m
 _TRIGGERS = {
     "message_revised": (
         "messages",
-        "UPDATE OF conversation_id, created_at, direction, variety, sentiment, corrected_variety, "
+        "UPDATE OF conversation_id, created_at, direction, kind, variety, sentiment, corrected_variety, "
         "corrected_sentiment",
         "old.id / {size} AS block",
         _REVISED,

@@ -75,7 +75,7 @@ def settle(session: Session, message_id: int, by: Actor, text: str | None) -> No
 
 
 def treat_as_ordinary(session: Session, message_id: int) -> None:
-    """It is then analysed and counted, and waits in the inbox. The question stays open."""
+    """It is then analysed and counted, and waits in the inbox. An open question stays open."""
     conversation, message = conversation_of(session, message_id), session.get_one(Message, message_id)
     if message.kind != Kind.ANSWER:
         return

@@ -44,3 +44,11 @@ async def decide(request: web.Request) -> web.Response:
         return redirect(PATH, "It waits in the inbox as an ordinary message.")
     await write(unread.settle, number, request[ACTOR], form.text if form.decision == "value" else None)
     return redirect(PATH, "Saved.")
+
+
+@routes.post(f"/inbox/messages/{ID}/not-an-answer")
+@allow(Role.MODERATOR)
+async def not_an_answer(request: web.Request) -> web.Response:
+    """From the conversation, for an answer that no longer waits to be read."""
+    await request.app[LINE].database.write(unread.treat_as_ordinary, int(request.match_info["id"]))
+    return web.json_response({})

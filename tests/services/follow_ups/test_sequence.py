@@ -130,6 +130,22 @@ async def test_a_moderator_reads_what_the_line_could_not(line):
     assert await next_round(line) == [PLACE]
 
 
+@pytest.mark.sqlite_only
+async def test_an_unclear_answer_that_another_follows_can_still_be_made_ordinary(line):
+    await add_sequence(line)
+    thread, moderator = await asked_their_age(line), await line.console("moderator")
+    await line.sms("nina wiki 19")
+    await line.sms("24")
+    assert await next_round(line) == [GENDER]
+
+    page = await (await moderator.get(f"/inbox/{thread}")).text()
+    assert (await moderator.post(re.search(r"/inbox/messages/\d+/not-an-answer", page)[0])).ok
+    await line.analyse(masking=False)
+
+    assert (line.column(KINDS), values(line)) == (["text", "text", "answer"], {"age": "24"})
+    assert line.value("SELECT variety FROM messages WHERE text = 'nina wiki 19'")
+
+
 async def test_danger_an_opt_out_or_a_reply_stops_even_a_queued_question(line):
     await add_sequence(line)
     threads = [await line.sms(OPINION, sender) for sender in OTHERS[:4]]

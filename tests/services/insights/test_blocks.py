@@ -6,6 +6,7 @@ from sqlalchemy import delete, insert, update
 from models.insights import BLOCK_SIZE
 from models.learning import Answer
 from models.log import Contact, Message
+from services.follow_ups.unread import treat_as_ordinary
 from services.inbox.tags import add_tag
 from services.insights import blocks
 from services.insights.episodes import add_episode, all_episodes, remove_episode
@@ -72,6 +73,8 @@ def test_every_figure_agrees_with_its_messages_as_the_log_changes(database):
         lambda session: correct(session, ids[1], "topic", "school", None),
         lambda session: correct(session, ids[2], "variety", "hau", None),
         lambda session: session.execute(update(Message).where(Message.id < 50).values(sentiment="positive")),
+        lambda session: session.execute(update(Message).where(Message.id == 55).values(kind="answer")),
+        lambda session: treat_as_ordinary(session, 55),
         lambda session: session.execute(delete(Message).where(Message.id.between(60, 70))),
         lambda session: session.execute(update(Contact).where(Contact.id == 3).values(withdrawn=True)),
         lambda session: add_episode(session, "Second", NOON + 5 * DAY, NOON + 15 * DAY),

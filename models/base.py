@@ -1,16 +1,18 @@
 """What every table shares."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 from sqlalchemy import (
     JSON,
     BigInteger,
+    ColumnElement,
     DateTime,
     Dialect,
     Index,
     Integer,
     MetaData,
+    SQLColumnExpression,
     Text,
     TypeDecorator,
     text,
@@ -40,6 +42,11 @@ class Moment(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
+
+
+def unindexed(number: SQLColumnExpression[int] | SQLColumnExpression[int | None]) -> ColumnElement[int]:
+    """The same number as a sum, which no index holds. It keeps the planner on another, better index."""
+    return cast(ColumnElement[int], number + 0)
 
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:

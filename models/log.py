@@ -147,6 +147,13 @@ class Conversation(Base):
     contact: Mapped[Contact] = relationship(lazy="joined", innerjoin=True)
 
 
+WAITS_URGENTLY = (Conversation.place == InboxRank.URGENT) & (Conversation.state == State.WAITING)
+
+
+def is_unclaimed() -> ColumnElement[bool]:
+    return Conversation.held_until.is_(None) | (Conversation.held_until < now())
+
+
 class Message(Base):
     __tablename__ = "messages"
     __table_args__ = (

@@ -167,7 +167,6 @@ def _as_table(name: str) -> TableClause:
 
 
 message_log = _as_table("message_log")
-answer_log = _as_table("answer_log")
 
 
 def drop(connection: Connection) -> list[str]:

@@ -13,6 +13,7 @@ import regex
 from sqlalchemy import ColumnElement, Row, Select, false, func, literal_column, select
 from sqlalchemy.orm import Session
 
+from models.base import unindexed
 from models.log import Contact, Conversation, Message, latest_message_id
 from models.private import Original
 from models.search import search_index
@@ -216,8 +217,7 @@ def _find_in_postgresql(session: Session, terms: list[Term], before: int) -> _Fo
         if len(session.scalars(apart).all()) * older > _MOST_FETCHED * _RECENT:
             edge = older - _STRETCH
             return _Found(ids + newest(in_turn, number < older, number >= edge), edge if edge > 1 else None)
-    unindexed = number + 0
-    return _Found(ids + newest(_holding(terms), unindexed < older, by=unindexed))
+    return _Found(ids + newest(_holding(terms), unindexed(number) < older, by=unindexed(number)))
 
 
 def _holding(terms: list[Term], joint: str = "<->") -> ColumnElement[bool]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Row, delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
+from models.base import unindexed
 from models.batch import batch_of, run_batch
 from models.database import Database
 from models.leader_lock import LeaderLock
@@ -131,7 +132,7 @@ def _unanswered(session: Session, question: CustomQuestion, above: int, to: int)
 
 
 def _any_unmasked(session: Session, above: int, to: int) -> bool:
-    waiting = Message.masking + 0 > MaskingTurn.FAILED  # the sum keeps the planner on the primary key
+    waiting = unindexed(Message.masking) > MaskingTurn.FAILED
     return bool(session.scalar(select(exists().where(Message.id > above, Message.id <= to, waiting))))
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row, update
 from sqlalchemy.orm import Session
 
+from models.base import unindexed
 from models.batch import batch_of, run_batch
 from models.database import UNAVAILABLE
 from models.log import Kind, Message, Pending
@@ -25,7 +26,7 @@ _checked = batch_of(Message.id, Message.text)
 _PASS_ON = (
     update(Message)
     .where(Message.id == _checked.c.id, Message.text == _checked.c.text)
-    .where(Message.pending + 0 == Pending.LIVE)  # the sum keeps the planner on the primary key
+    .where(unindexed(Message.pending) == Pending.LIVE)
     .values(pending=Pending.CHECKED)
     .returning(Message.id)
 )

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row, case, func, select, update
 from sqlalchemy.orm import Session
 
+from models.base import unindexed
 from models.batch import batch_of, run_batch
 from models.database import Database
 from models.log import MaskingTurn, Message, Origin, Pending, latest_message_id
@@ -82,7 +83,7 @@ class Masker:
 
 def count_waiting(session: Session, up_to: int | None = None) -> int:
     waiting = select(func.count()).where(_WAITING)
-    return session.scalar(waiting if up_to is None else waiting.where(Message.id + 0 <= up_to)) or 0
+    return session.scalar(waiting if up_to is None else waiting.where(unindexed(Message.id) <= up_to)) or 0
 
 
 def finish_masking(database: Database) -> int:
@@ -120,8 +121,7 @@ class _NameMasking:
     def __init__(self, models: LiveModels, up_to: int | None) -> None:
         self._models = models
         self._figures: tuple[str, ...] = ()
-        # The sum keeps the planner on the queue's index.
-        self.claim = _CLAIM if up_to is None else _CLAIM.where(Message.id + 0 <= up_to)
+        self.claim = _CLAIM if up_to is None else _CLAIM.where(unindexed(Message.id) <= up_to)
 
     def predict(self, session: Session, rows: Sequence[Row[Any]]) -> list[_Result]:
         if not (rows := within_limit(rows, _MOST_CHARACTERS)):

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, aliased
 from models.auto_replies import Occasion
 from models.base import now
 from models.database import Database
-from models.log import Conversation, InboxRank, Message, State
+from models.log import WAITS_URGENTLY, Conversation, Message
 from services.auto_replies.delivery import DAY, last_automatic_reply, may_send, send
 from services.channels import Channel
 from services.contacts.conversations import conversation_by_id
@@ -74,7 +74,7 @@ def _emergencies() -> Select[*tuple[Any, ...]]:
     }
     return (
         select(Conversation, *(fact.scalar_subquery().label(name) for name, fact in facts.items()))
-        .where(Conversation.place == InboxRank.URGENT, Conversation.state == State.WAITING)
+        .where(WAITS_URGENTLY)
         .where(Conversation.last_heard_at > now() - DAY, ~exists().where(theirs, _sibling.held_until > now()))
         .order_by(Conversation.since)
     )

@@ -8,9 +8,18 @@ from sqlalchemy import Row, Select, func, or_, select
 from sqlalchemy.orm import Session
 
 from models.auto_replies import AutomaticReply, Occasion
-from models.base import now
+from models.base import now, unindexed
 from models.database import Database
-from models.log import UNCOUNTED_KINDS, Conversation, Direction, Message, Origin, State, latest_message_id
+from models.log import (
+    UNCOUNTED_KINDS,
+    Conversation,
+    Direction,
+    Message,
+    Origin,
+    State,
+    is_unclaimed,
+    latest_message_id,
+)
 from services.auto_replies.delivery import DAY, last_automatic_reply, may_send, send_once
 from services.channels import Channel, Intent
 from services.contacts.conversations import conversation_by_id
@@ -72,8 +81,9 @@ def is_cap_reached(session: Session) -> bool:
 
 
 def _last_too_late(session: Session) -> int:
-    # The sum keeps the planner on the index of dates.
-    first = session.scalar(select(func.min(Message.id + 0)).where(Message.created_at > now() - TOO_LATE))
+    first = session.scalar(
+        select(func.min(unindexed(Message.id))).where(Message.created_at > now() - TOO_LATE)
+    )
     return first - 1 if first else latest_message_id(session)
 
 
@@ -116,8 +126,7 @@ def _unanswered(automation: AutoReplySettings) -> Select[*tuple[Any, ...]]:
         .where(Message.direction == Direction.IN, Message.origin == Origin.LIVE)
         .where(Message.kind.not_in(UNCOUNTED_KINDS))
         .where(Message.id > automation.after_message, Message.created_at > moment - TOO_LATE)
-        .where(Conversation.state == State.WAITING, ~Conversation.muted)
-        .where(or_(Conversation.held_until.is_(None), Conversation.held_until < moment))
+        .where(Conversation.state == State.WAITING, ~Conversation.muted, is_unclaimed())
         .where(or_(replied_at.is_(None), replied_at < moment - DAY))
         .order_by(Message.id)
     )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
-from models.base import now
+from models.base import now, unindexed
 from models.danger import DangerFlag
 from models.log import UNCOUNTED_KINDS, Conversation, Direction, Message, Pending, State
 from services.accounts.audit_log import audit
@@ -138,7 +138,7 @@ def _flags_on(session: Session, message_ids: Collection[int]) -> list[DangerFlag
 
 def _skip_second_look(session: Session, message_ids: Collection[int]) -> None:
     """A model that is running late must not undo what a moderator has decided."""
-    waiting = update(Message).where(Message.id.in_(message_ids), Message.pending + 0 == Pending.LIVE)
+    waiting = update(Message).where(Message.id.in_(message_ids), unindexed(Message.pending) == Pending.LIVE)
     session.execute(waiting.values(pending=Pending.CHECKED))
 
 

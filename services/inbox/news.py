@@ -6,9 +6,9 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from models.danger import DangerFlag
-from models.log import Conversation, InboxRank, Message, State
+from models.log import WAITS_URGENTLY, Conversation, Message, State
 from services.accounts.credentials import Actor
+from services.danger.flags import WAS_FLAGGED
 
 MOST_EMERGENCIES = 100
 
@@ -25,15 +25,10 @@ class News(NamedTuple):
 
 def news(session: Session, actor: Actor) -> News:
     """It holds no text and no pseudonym, since some of it is shown on locked screens."""
-    flagged = Message.danger.is_not(None) | DangerFlag.message_id.is_not(None)
-    flags = (
-        select(func.count(Message.id))
-        .outerjoin(DangerFlag)
-        .where(Message.conversation_id == Conversation.id, flagged)
-    )
+    flags = select(func.count(Message.id)).where(Message.conversation_id == Conversation.id, WAS_FLAGGED)
     urgent = (
         select(Conversation.id, flags.scalar_subquery())
-        .where(Conversation.place == InboxRank.URGENT, Conversation.state == State.WAITING)
+        .where(WAITS_URGENTLY)
         .order_by(Conversation.since.desc())
         .limit(MOST_EMERGENCIES)
     )

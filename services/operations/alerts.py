@@ -12,13 +12,13 @@ from itertools import product, starmap
 from typing import NamedTuple
 
 from pydantic import Field, HttpUrl, field_validator
-from sqlalchemy import delete, insert, or_, select, tuple_, update
+from sqlalchemy import delete, insert, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from models.auto_replies import Alert
 from models.base import now
 from models.database import Database
-from models.log import Conversation, InboxRank, State
+from models.log import WAITS_URGENTLY, Conversation, is_unclaimed
 from services.channels import CHANNEL_NAMES
 from services.core.errors import Unavailable
 from services.core.preferences import Preferences, Profile
@@ -99,11 +99,7 @@ def problems(session: Session) -> list[str]:
 
 def _changes(session: Session) -> tuple[list[Key], list[Key]]:
     """Alerts that have a new cause, and those whose cause has ended."""
-    unclaimed = select(Conversation.id).where(
-        Conversation.place == InboxRank.URGENT,
-        Conversation.state == State.WAITING,
-        or_(Conversation.held_until.is_(None), Conversation.held_until < now()),
-    )
+    unclaimed = select(Conversation.id).where(WAITS_URGENTLY, is_unclaimed())
     causes = [f"{_PAUSED}{pause.channel}" for pause in pauses.current(session)]
     causes += (f"{_QUIET}{channel}" for channel in Outages.load(session).reasons)
     causes += (f"{_URGENT}{number}" for number in session.scalars(unclaimed))

@@ -155,11 +155,6 @@ def ids_found(session: Session, query: str, spellings: Callable[[str], set[str]]
     return ids.where(_matching(terms) if session.get_bind().dialect.name == "sqlite" else _holding(terms))
 
 
-def conversations_of(session: Session, pseudonym: str) -> list[Conversation]:
-    theirs = select(Conversation).join(Contact).where(Contact.pseudonym == pseudonym.strip().lower())
-    return list(session.scalars(theirs))
-
-
 def _terms(query: str, spellings: Callable[[str], set[str]]) -> list[Term]:
     if len(query) > LONGEST_QUERY or len(_RUN.findall(query)) > MOST_WORDS:
         raise Refusal(f"Search for {MOST_WORDS} words, or {LONGEST_QUERY} characters, at most.")

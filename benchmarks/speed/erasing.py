@@ -14,7 +14,7 @@ from bot.channels.practice import Practice
 from models.base import now
 from models.database import Database
 from models.log import Contact, Conversation, Message
-from services.auto_replies.editor import set_automation
+from services.auto_replies.editor import change_settings
 from services.auto_replies.responder import Responder
 from services.channels import Inbound
 from services.intake.storage import store
@@ -61,7 +61,7 @@ async def main(url):
     await database.report(f"retention, {old:,} old messages", retention.sweep(database))
     await database.report("retention, none", retention.sweep(database))
 
-    await database.write(set_automation, None, acknowledgement={"eng": "Thank you."})
+    await database.write(change_settings, None, acknowledgement={"eng": "Thank you."})
     answerer = Responder(database, {"twilio": Practice()})
     await answerer.catch_up()
     burst = [Inbound("twilio", f"burst {n}", f"+2547990{n:05}", "+15005550006", "hi") for n in range(BURST)]

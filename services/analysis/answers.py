@@ -96,22 +96,27 @@ class QuestionAnswerer:
             self._edition = current
 
     def _answer(self, question: CustomQuestion, last: int, *, history: bool) -> bool:
+        """Widen the range of ids that it has answered: upwards first, and then with `history` downwards."""
         above, to = question.answered_above, question.answered_to
         up_to = max(to, min(last, to + IDS_AT_ONCE))
         down_to = max(0, above - IDS_AT_ONCE) if history and up_to >= last else above
         with self._database.reading() as session:
             # Asked first, so that a message which is masked meanwhile is not passed over.
-            new_wait, old_wait = _any_unmasked(session, to, up_to), _any_unmasked(session, down_to, above)
+            new_unmasked = _any_unmasked(session, to, up_to)
+            old_unmasked = _any_unmasked(session, down_to, above)
             rows = {
                 *_unanswered(session, question, max(above, to - _LATE_IDS), up_to),
                 *_unanswered(session, question, down_to, above),
             }
-        down_to, up_to = above if old_wait else down_to, to if new_wait else up_to
+        if new_unmasked:
+            up_to = to
+        if old_unmasked:
+            down_to = above
         if rows or (down_to, up_to) != (above, to):
             answers = self._predict(self._classifiers[question.key], [*rows]) if rows else []
             found = dict(zip(rows, answers, strict=True))
             self._database.transact(lambda session: _store(session, question, found, down_to, up_to))
-        return (up_to < last and not new_wait) or (down_to > 0 and not (new_wait or old_wait))
+        return not new_unmasked and (up_to < last or (down_to > 0 and not old_unmasked))
 
     def _predict(self, classifier: "Classifier", rows: list[Row[int, str]]) -> list[tuple[str, float]]:
         """A message whose vector is not ready is answered without it."""
@@ -143,31 +148,31 @@ def _tag(question: CustomQuestion) -> str:
 
 def _store(
     session: Session,
-    read: CustomQuestion,
+    as_read: CustomQuestion,
     answers: dict[Row[int, str], tuple[str, float]],
     above: int,
     to: int,
 ) -> None:
-    row = session.get(CustomQuestion, read.key, with_for_update={"key_share": True})
-    if not row or _place(row) != _place(read):
+    stored = session.get(CustomQuestion, as_read.key, with_for_update={"key_share": True})
+    if not stored or _state(stored) != _state(as_read):
         return
-    question = question_from(row)
+    question = question_from(stored)
     if question.episodes:
-        _withdraw_outside_episodes(session, question, above, row.answered_above)
-    row.answered_above, row.answered_to = above, to
+        _withdraw_outside_episodes(session, question, above, stored.answered_above)
+    stored.answered_above, stored.answered_to = above, to
     # Some may have been edited or erased while the model was running.
-    texts = select(Message.id, Message.text).where(Message.id.in_([row.id for row in answers]))
-    unchanged = answers.keys() & set(session.execute(texts))
+    texts = select(Message.id, Message.text).where(Message.id.in_([message.id for message in answers]))
+    unchanged = set(session.execute(texts))
     rows = [
-        (one.id, read.key, question.current(label), confidence, _tag(read))
-        for one, (label, confidence) in answers.items()
-        if one in unchanged
+        (message.id, question.key, question.current(label), confidence, _tag(stored))
+        for message, (label, confidence) in answers.items()
+        if message in unchanged
     ]
     for statement in _STORE:
         run_batch(session, statement, rows)
 
 
-def _place(question: CustomQuestion) -> tuple[object, ...]:
+def _state(question: CustomQuestion) -> tuple[object, ...]:
     return question.model, question.episodes, question.answered_above, question.answered_to
 
 

@@ -18,9 +18,9 @@ LONGEST_KEYWORD = 40
 INTENT_NAMES = {"stop": "Opt out", "start": "Opt back in", "withdraw": "Withdraw", "notice": "Privacy notice"}
 
 
-def set_automation(session: Session, by: Actor, /, **changes: Any) -> None:
-    if not (automation := AutoReplySettings.load(session)).is_on:
-        automation.model_copy(update={"after_message": latest_message_id(session)}).save(session)
+def change_settings(session: Session, by: Actor, /, **changes: Any) -> None:
+    if not (settings := AutoReplySettings.load(session)).is_on:
+        settings.model_copy(update={"after_message": latest_message_id(session)}).save(session)
     change(session, by, AutoReplySettings, "automatic replies", **changes)
 
 
@@ -28,12 +28,12 @@ def set_answer(session: Session, by: Actor, replacing: str, answer: KeywordAnswe
     """Add a keyword answer, or change or remove the one for the keyword `replacing`."""
     if answer and not (answer.keywords and answer.wordings):
         raise Refusal("A keyword answer needs a keyword and at least one wording.")
-    automation = AutoReplySettings.load(session)
-    replaced = automation.answer_to(replacing)
+    settings = AutoReplySettings.load(session)
+    replaced = settings.answer_to(replacing)
     if not answer and not replaced:
         raise NotFound("That keyword answer has already been removed.")
-    answers = [answer if each is replaced else each for each in automation.answers]
-    set_automation(session, by, answers=tuple(filter(None, answers if replaced else [*answers, answer])))
+    answers = [answer if each is replaced else each for each in settings.answers]
+    change_settings(session, by, answers=tuple(filter(None, answers if replaced else [*answers, answer])))
     _check_keywords(session)
 
 

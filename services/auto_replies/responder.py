@@ -35,7 +35,7 @@ _READ_AT_ONCE = 500
 _SENT_AT_ONCE = 3  # webhooks wait behind each transaction, and this is their busiest time
 
 
-class Progress(JobState):
+class ResponderProgress(JobState):
     """Messages up to this one have had their reply, or are to have none. A restart judges none again."""
 
     key = "automation_progress"
@@ -55,7 +55,7 @@ class Responder:
         horizon, self._horizon = self._horizon, await database.read(latest_message_id)
         if self._reached is None:
             self._reached = await database.read(_last_too_late)
-        self._reached = max(self._reached, (await database.read(Progress.load)).reached)
+        self._reached = max(self._reached, (await database.read(ResponderProgress.load)).reached)
         while self._reached < horizon:
             owed, reached = await database.read(_owed, self._channels, self._reached, horizon)
             for start in range(0, len(owed), _SENT_AT_ONCE):
@@ -63,7 +63,7 @@ class Responder:
             if reached == self._reached:
                 return
             if (await database.read(AutoReplySettings.load)).is_on:
-                await database.write(Progress(reached=reached).save)
+                await database.write(ResponderProgress(reached=reached).save)
             self._reached = reached
 
 
@@ -76,8 +76,8 @@ def sent_today(session: Session) -> int:
 
 
 def is_cap_reached(session: Session) -> bool:
-    automation = AutoReplySettings.load(session)
-    return automation.is_on and sent_today(session) >= automation.daily_cap
+    settings = AutoReplySettings.load(session)
+    return settings.is_on and sent_today(session) >= settings.daily_cap
 
 
 def _last_too_late(session: Session) -> int:
@@ -89,13 +89,13 @@ def _last_too_late(session: Session) -> int:
 
 def _owed(session: Session, channels: Mapping[str, Channel], after: int, up_to: int) -> tuple[list[int], int]:
     """The messages to answer, and how far they have been looked for."""
-    automation = AutoReplySettings.load(session)
-    room = automation.daily_cap - sent_today(session) if automation.is_on else 0
+    settings = AutoReplySettings.load(session)
+    room = settings.daily_cap - sent_today(session) if settings.is_on else 0
     if room <= 0:
         return [], up_to
     up_to = min(up_to, after + _READ_AT_ONCE)
     owed: list[int] = []
-    for row in session.execute(_unanswered(automation).where(Message.id > after, Message.id <= up_to)).all():
+    for row in session.execute(_unanswered(settings).where(Message.id > after, Message.id <= up_to)).all():
         if _reply_to(session, channels, row):
             if len(owed) == room or (row.pending is not None and now() - row.created_at < WAIT_FOR_VARIETY):
                 return owed, row.id - 1
@@ -113,7 +113,7 @@ def _send(session: Session, channels: Mapping[str, Channel], message_ids: Sequen
             send_once(session, conversation, *reply)
 
 
-def _unanswered(automation: AutoReplySettings) -> Select[*tuple[Any, ...]]:
+def _unanswered(settings: AutoReplySettings) -> Select[*tuple[Any, ...]]:
     """Fresh messages from people whom no person is answering."""
     moment, contact_id = now(), Conversation.contact_id
     replied_at = last_reply_by_a_person(contact_id).scalar_subquery()
@@ -125,7 +125,7 @@ def _unanswered(automation: AutoReplySettings) -> Select[*tuple[Any, ...]]:
         .join_from(Message, Conversation)
         .where(Message.direction == Direction.IN, Message.origin == Origin.LIVE)
         .where(Message.kind.not_in(UNCOUNTED_KINDS))
-        .where(Message.id > automation.after_message, Message.created_at > moment - TOO_LATE)
+        .where(Message.id > settings.after_message, Message.created_at > moment - TOO_LATE)
         .where(Conversation.state == State.WAITING, ~Conversation.muted, is_unclaimed())
         .where(or_(replied_at.is_(None), replied_at < moment - DAY))
         .order_by(Message.id)
@@ -141,13 +141,13 @@ def _reply_to(
 
 def _fitting_reply(session: Session, message: Row[Any]) -> tuple[str, Wordings] | None:
     """The occasion and its wordings. A message gets one reply at most."""
-    automation, yesterday = AutoReplySettings.load(session), now() - DAY
-    if answer := automation.answer_to(message.screened_text):
+    settings, yesterday = AutoReplySettings.load(session), now() - DAY
+    if answer := settings.answer_to(message.screened_text):
         return f"keyword {answer.keywords[0]}", answer.wordings
-    if automation.out_of_hours and not any(is_open_at(session, at) for at in (message.created_at, now())):
+    if settings.out_of_hours and not any(is_open_at(session, at) for at in (message.created_at, now())):
         told = message.told_hours_at and message.told_hours_at > yesterday
-        return None if told else (Occasion.OUT_OF_HOURS, automation.out_of_hours)
+        return None if told else (Occasion.OUT_OF_HOURS, settings.out_of_hours)
     greeted = message.greeted_at and message.greeted_at > min(message.Conversation.since, yesterday)
-    if automation.acknowledgement and not greeted:
-        return Occasion.ACKNOWLEDGEMENT, automation.acknowledgement
+    if settings.acknowledgement and not greeted:
+        return Occasion.ACKNOWLEDGEMENT, settings.acknowledgement
     return None

@@ -47,7 +47,7 @@ class BulkSelection:
 
 @dataclass(frozen=True)
 class BulkPlan:
-    choice: BulkSelection
+    selection: BulkSelection
     by_sms: int  # how many of the replies are billed by the part
     left_out: Mapping[str, int]  # by reason
     has_more: bool
@@ -89,66 +89,68 @@ def plan(
 
 
 async def reply_to_all(
-    database: Database, channels: Channels, choice: BulkSelection, actor: Actor, text: str
+    database: Database, channels: Channels, selection: BulkSelection, actor: Actor, text: str
 ) -> int:
     """Return how many were queued. Doing it again sends nothing more."""
     reply = partial(_reply, channels=channels, actor=actor, text=text)
-    return await _in_steps(database, reply, choice, _REPLIES_PER_TRANSACTION, actor, "replied to a filter")
+    return await _in_steps(database, reply, selection, _REPLIES_PER_TRANSACTION, actor, "replied to a filter")
 
 
-async def close_all(database: Database, choice: BulkSelection, actor: Actor) -> int:
+async def close_all(database: Database, selection: BulkSelection, actor: Actor) -> int:
     close = partial(_close, actor=actor)
-    return await _in_steps(database, close, choice, _CLOSINGS_PER_TRANSACTION, actor, "closed a filter")
+    return await _in_steps(database, close, selection, _CLOSINGS_PER_TRANSACTION, actor, "closed a filter")
 
 
 async def _in_steps(
     database: Database,
     step: Callable[[Session, BulkSelection], int],
-    choice: BulkSelection,
+    selection: BulkSelection,
     size: int,
     actor: Actor,
     action: str,
 ) -> int:
     """Short transactions, so that incoming messages are stored in between."""
-    await database.write(audit, actor, action, f"{len(choice.ids)} conversations")
+    await database.write(audit, actor, action, f"{len(selection.ids)} conversations")
     done = 0
-    for start in range(0, len(choice.ids), size):
-        done += await database.write(step, replace(choice, ids=choice.ids[start : start + size]))
+    for start in range(0, len(selection.ids), size):
+        done += await database.write(step, replace(selection, ids=selection.ids[start : start + size]))
     return done
 
 
-def _reply(session: Session, choice: BulkSelection, channels: Channels, actor: Actor, text: str) -> int:
-    people = {each.contact_id: each for each in _still_eligible(session, choice, channels, actor, text)}
+def _reply(session: Session, selection: BulkSelection, channels: Channels, actor: Actor, text: str) -> int:
+    people = {each.contact_id: each for each in _still_eligible(session, selection, channels, actor, text)}
     for conversation in people.values():
         reply = queue_reply(session, channels, conversation.id, text, actor)
-        reply.in_bulk, reply.despite_doubt = True, choice.despite_doubt
+        reply.in_bulk, reply.despite_doubt = True, selection.despite_doubt
     return len(people)
 
 
-def _close(session: Session, choice: BulkSelection, actor: Actor) -> int:
-    ids = [conversation.id for conversation in _still_eligible(session, choice, {}, actor, None)]
+def _close(session: Session, selection: BulkSelection, actor: Actor) -> int:
+    ids = [conversation.id for conversation in _still_eligible(session, selection, {}, actor, None)]
     closed = update(Conversation).values(state=State.CLOSED, since=now(), holder_id=None, held_until=None)
     session.connection().execute(closed.where(Conversation.id.in_(ids)))
     return len(ids)
 
 
 def _still_eligible(
-    session: Session, choice: BulkSelection, channels: Channels, actor: Actor, text: str | None
+    session: Session, selection: BulkSelection, channels: Channels, actor: Actor, text: str | None
 ) -> list[Conversation]:
-    lock_conversations(session, choice.ids)
-    conversations = _conversations(session, choice.ids)
+    lock_conversations(session, selection.ids)
+    conversations = _conversations(session, selection.ids)
     if text:
         for conversation in sorted(conversations, key=attrgetter("contact_id")):
             lock_contact(session, conversation)
     return [
-        each for each, reason in _judged(session, conversations, choice, channels, actor, text) if not reason
+        each
+        for each, reason in _judged(session, conversations, selection, channels, actor, text)
+        if not reason
     ]
 
 
 def _judged(
     session: Session,
     conversations: Sequence[Conversation],
-    choice: BulkSelection,
+    selection: BulkSelection,
     channels: Channels,
     actor: Actor,
     text: str | None,
@@ -159,11 +161,11 @@ def _judged(
             those_in_danger(session, [each.contact_id for each in conversations]), "urgent"
         )
     else:
-        like = Reply(in_bulk=True, despite_doubt=choice.despite_doubt)
+        like = Reply(in_bulk=True, despite_doubt=selection.despite_doubt)
         found = obstacles(session, [each.contact for each in conversations], like, text)
         reasons = {contact_id: obstacle.label for contact_id, obstacle in found.items()}
     for each in conversations:
-        yield each, reasons.get(each.contact_id) or _hindrance(each, channels, actor, choice.mark, text)
+        yield each, reasons.get(each.contact_id) or _hindrance(each, channels, actor, selection.mark, text)
 
 
 def _conversations(session: Session, ids: Sequence[int]) -> list[Conversation]:

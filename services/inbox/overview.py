@@ -56,14 +56,23 @@ class InboxOptions(NamedTuple):
 
 
 def overview(session: Session, filters: Filters, drawn: Drawn, actor: Actor) -> Overview:
-    elsewhere = waiting_for(session, actor), _in_other_varieties(session, filters), count_unread(session)
     if drawn.mark is None:
         mark, page = latest_message_id(session), conversation_list.page(session, filters, drawn.cursor)
         drawn = Drawn(cursor=drawn.cursor, next=page.cursor, mark=mark, shown=[row.id for row in page.rows])
-        return Overview(drawn, page.rows, (), _waiting(session), InboxCounts(0, 0), *elsewhere)
-    gone = set(drawn.shown) - _matching(session, filters, drawn.shown).keys()
-    rows = conversation_list.rows(session, drawn.shown)
-    return Overview(drawn, rows, gone, _waiting(session), _arrivals(session, filters, drawn), *elsewhere)
+        rows, gone, new = page.rows, set[int](), InboxCounts(0, 0)
+    else:
+        gone = set(drawn.shown) - _matching(session, filters, drawn.shown).keys()
+        rows, new = conversation_list.rows(session, drawn.shown), _arrivals(session, filters, drawn)
+    return Overview(
+        drawn,
+        rows,
+        gone,
+        waiting=_waiting(session),
+        new=new,
+        handed_over=waiting_for(session, actor),
+        in_other_varieties=_in_other_varieties(session, filters),
+        unread_answers=count_unread(session),
+    )
 
 
 def choices(session: Session) -> InboxOptions:
@@ -101,12 +110,10 @@ def _arrivals(session: Session, filters: Filters, drawn: Drawn) -> InboxCounts:
 
     bounds = [filters.after(drawn.cursor)] if drawn.cursor else []
     bounds += [filters.up_to(drawn.next)] if drawn.next else []
-    moved_in = set(conversation_list.ids_in_order(session, filters, bounds, 2 * PAGE_SIZE)).difference(
-        drawn.shown
-    )
-    new |= _matching(session, filters, moved_in)
-    flags = [urgent for number, urgent in new.items() if urgent or number not in drawn.shown]
-    return InboxCounts(len(flags), sum(flags))
+    in_range = conversation_list.ids_in_order(session, filters, bounds, 2 * PAGE_SIZE)
+    new |= _matching(session, filters, set(in_range) - set(drawn.shown))
+    are_urgent = [urgent for number, urgent in new.items() if urgent or number not in drawn.shown]
+    return InboxCounts(len(are_urgent), sum(are_urgent))
 
 
 def _matching(session: Session, filters: Filters, ids: Collection[int] | Select[int]) -> dict[int, bool]:

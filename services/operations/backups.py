@@ -151,10 +151,10 @@ def _read_only(file: Path) -> Engine:
     return create_engine("sqlite://", creator=partial(_connect_to_read, file), poolclass=NullPool)
 
 
-def _mark(copy: Path, whereabouts: DatabaseLocation) -> None:
+def _mark(copy: Path, location: DatabaseLocation) -> None:
     """A backup that someone puts in the line's place by hand must pause too."""
     with closing(sqlite3.connect(copy)) as database, database:
-        row = whereabouts.key, whereabouts.model_dump_json()
+        row = location.key, location.model_dump_json()
         database.execute("REPLACE INTO preferences (name, value) VALUES (?, ?)", row)
 
 

@@ -31,20 +31,20 @@ IN_A_BACKUP = DatabaseLocation(place="a backup")
 
 def hold_if_restored(database: Database) -> None:
     with database.reading() as session:
-        here = _whereabouts(session)
+        here = _location(session)
         if DatabaseLocation.load(session) == here:
             return
-    database.transact(lambda session: _settle_in(session, here))
+    database.transact(lambda session: _note_location(session, here))
 
 
-def _whereabouts(session: Session) -> DatabaseLocation:
+def _location(session: Session) -> DatabaseLocation:
     if session.get_bind().dialect.name == "sqlite":
         return DatabaseLocation()
     server = session.scalar(_SERVER_ID) if session.scalar(_MAY_ASK_THE_SERVER) else None
     return DatabaseLocation(place=f"{server} {session.scalar(_OBJECT_IDS)}")
 
 
-def _settle_in(session: Session, here: DatabaseLocation) -> None:
+def _note_location(session: Session, here: DatabaseLocation) -> None:
     session.get(Preference, DatabaseLocation.key, with_for_update=True)  # several processes may start at once
     if DatabaseLocation.load(session).place not in ("", here.place):
         hold_after_restore(session)

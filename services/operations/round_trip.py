@@ -47,19 +47,19 @@ class RoundTrip:
 
     async def run(self, number: str, line: str | None) -> None:
         """`line` is the line's own number on this channel, if it is known without a message."""
-        conversation = await self._database.write(_way_to, self._channel, number, line)
-        conversation = conversation or await self._be_written_to()
+        conversation = await self._database.write(_usable_conversation, self._channel, number, line)
+        conversation = conversation or await self._wait_for_a_message()
         reply = await self._database.write(_queue, conversation, TEXT.format(code=self._code))
-        await self._be_sent(reply)
+        await self._wait_for_sending(reply)
         self._say(None, "Answer it from your phone.")
-        answer = asyncio.create_task(self._be_answered(conversation, reply))
+        answer = asyncio.create_task(self._wait_for_an_answer(conversation, reply))
         try:
-            await self._be_delivered(reply)
+            await self._wait_for_delivery(reply)
             await answer
         finally:
             answer.cancel()
 
-    async def _be_written_to(self) -> int:
+    async def _wait_for_a_message(self) -> int:
         latest = await self._database.read(latest_message_id) or 0
         self._say(None, f"The line cannot write first here. Send it this from your phone: {self._code}")
         if not (conversation := await self._until(_written_in, self._channel.name, latest, self._code)):
@@ -67,13 +67,13 @@ class RoundTrip:
         self._say(True, "Your message reached the line.")
         return conversation
 
-    async def _be_sent(self, reply: int) -> None:
+    async def _wait_for_sending(self, reply: int) -> None:
         await self._until(_has_left_or_is_held, reply, at_least=_TIME_TO_SEND)
         if problem := await self._database.write(_why_unsent, reply):
             raise Refusal(f"The text did not go out. {problem}")
         self._say(True, f"The provider took the text {self._code}.")
 
-    async def _be_delivered(self, reply: int) -> None:
+    async def _wait_for_delivery(self, reply: int) -> None:
         if not self._channel.rules.reports_delivery:
             return
         match await self._until(_final_report, reply):
@@ -85,7 +85,7 @@ class RoundTrip:
             case _:
                 self._say(True, "The delivery report came.")
 
-    async def _be_answered(self, conversation: int, reply: int) -> None:
+    async def _wait_for_an_answer(self, conversation: int, reply: int) -> None:
         if await self._until(_is_answered, conversation, reply):
             self._say(True, "Your answer reached the line.")
         else:
@@ -100,8 +100,8 @@ class RoundTrip:
         return found
 
 
-def _way_to(session: Session, channel: Channel, number: str, line: str | None) -> int | None:
-    """A conversation in which the line may write now."""
+def _usable_conversation(session: Session, channel: Channel, number: str, line: str | None) -> int | None:
+    """One in which the line may write now."""
     if not channel.reaches_a_person(number):
         return None
     latest = select(Conversation).where(

@@ -66,8 +66,7 @@ def set_period(session: Session, admin: Actor | None, days: int | None) -> None:
     """For an admin who has been told how many messages it deletes."""
     change(session, admin, Profile, "the line", retention_days=days)
     hold(session, 0)
-    Approval(before=now() - timedelta(days) if days else None, up_to_id=latest_message_id(session)).save(
-        session
-    )
+    cutoff = now() - timedelta(days) if days else None
+    Approval(before=cutoff, up_to_id=latest_message_id(session)).save(session)
     if days and (messages := older_than(session, days)):
         audit(session, admin, "approved a deletion", f"{messages:,} messages older than {days:,} days")

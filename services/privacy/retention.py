@@ -36,13 +36,12 @@ async def sweep(database: Database) -> int:
         log.warning("retention.held", extra={"messages": held})
     if held or not cutoff:
         return 0
-    messages, notes, contacts = [
-        await _until_done(database, step, cutoff)
-        for step in (_old_messages, _old_notes, _contacts_who_never_wrote)
-    ]
-    for step in (_old_recipients, _old_consents, _listed_long_ago):
-        contacts += await _until_done(database, step, cutoff)
-    if messages or notes or contacts:
+    messages = await _until_done(database, _old_messages, cutoff)
+    notes = await _until_done(database, _old_notes, cutoff)
+    others = 0
+    for step in (_contacts_who_never_wrote, _old_recipients, _old_consents, _listed_long_ago):
+        others += await _until_done(database, step, cutoff)
+    if messages or notes or others:
         log.info("retention.swept", extra={"messages": messages, "notes": notes})
     return messages
 
@@ -55,8 +54,9 @@ def _cutoff(session: Session) -> datetime | None:
 async def _until_done(database: Database, step: Callable[[Session, datetime], int], cutoff: datetime) -> int:
     def delete_some(session: Session) -> int:
         """An admin who sees their mistake can still stop a sweep. Nothing can widen one."""
-        present = _cutoff(session)
-        if deleted := step(session, min(cutoff, present)) if present else 0:
+        if not (present := _cutoff(session)):
+            return 0
+        if deleted := step(session, min(cutoff, present)):
             note_traces(session)
         return deleted
 

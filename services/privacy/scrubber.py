@@ -18,7 +18,6 @@ from services.core.erasures import Traces
 from services.core.errors import Unavailable
 from services.core.processes import join_parent
 from services.privacy import index_merge
-from services.privacy.traces import note_scrubbed
 from services.privacy.unused_space import DatabaseFile
 
 log = logging.getLogger(__name__)
@@ -50,7 +49,8 @@ def _scrub(database: Database, file: DatabaseFile) -> None:
             file.wipe(pages[start : start + _PAGES_AT_ONCE])
         file.sync()
         time.sleep(_PAUSE_SECONDS)
-    database.transact(lambda session: note_scrubbed(session, found))
+    with database.writing() as session:
+        Traces(left_by=Traces.load(session).left_by, scrubbed=found.left_by).save(session)
 
 
 @contextmanager

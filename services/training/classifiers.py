@@ -135,6 +135,5 @@ def _evaluated(
         known |= {question.current(code) or "" for code in live.labels}
         after = [joined_codes(known.intersection(question.codes_in(label))) for label in after]
     pairs = map(gate.PairedPrediction, [one.variety for one in found.audit], truths, before, after)
-    return gate.with_regressions(gate.compared(gate.AUDIT, question.key, pairs)), gate.share_avoided(
-        truths, commonest, after
-    )
+    comparisons = gate.with_regressions(gate.compared(gate.AUDIT, question.key, pairs))
+    return comparisons, gate.share_avoided(truths, commonest, after)

@@ -114,10 +114,10 @@ def _is_held_out(text: str) -> bool:
     return zlib.crc32(text.encode()) < HELD_OUT_SHARE * 2**32
 
 
-def recent_traffic(session: Session, *, held_out: bool = False) -> list[Utterance]:
-    """`held_out` takes in the audited contacts too, which no model may learn from."""
+def recent_traffic(session: Session, *, with_held_out: bool = False) -> list[Utterance]:
+    """`with_held_out` takes in the audited contacts too, which no model may learn from."""
     query = usable(Message.text, VARIETY_OF_MESSAGE, Conversation.contact_id)
-    query = query.where(Message.variety.is_not(None), *(() if held_out else (~HELD_OUT,)))
+    query = query.where(Message.variety.is_not(None), *(() if with_held_out else (~HELD_OUT,)))
     rows = session.execute(query.order_by(Message.id.desc()).limit(RECENT_MESSAGES))
     return [Utterance(text, variety, str(contact)) for text, variety, contact in rows]
 

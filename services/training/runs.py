@@ -89,7 +89,7 @@ def finish(session: Session, run_id: int, report: RunReport) -> None:
     session.execute(delete(TrainingRun).filter_by(job=run.job).where(TrainingRun.id.not_in(recent)))
 
 
-async def work_off(database: Database) -> None:
+async def train_if_wanted(database: Database) -> None:
     if await database.read(unfinished):
         async with turn_for_heavy_work(database):
             await run_child("services.training.worker", database)
@@ -98,7 +98,7 @@ async def work_off(database: Database) -> None:
 async def run_to_the_end(database: Database, job: TrainingJob, say: Callable[[str], None]) -> RunReport:
     """For the command line. It does no harm if a running line takes the job first."""
     run_id = await database.write(request, job, None)
-    child, step = asyncio.create_task(work_off(database)), ""
+    child, step = asyncio.create_task(train_if_wanted(database)), ""
     try:
         while True:
             ended = child.done()

@@ -45,7 +45,7 @@ def train_everything(database: Database, progress: Progress) -> RunReport:
 def find_words(database: Database, progress: Progress) -> RunReport:
     progress("Looking for new words", 0.1)
     with database.reading() as session:
-        traffic = data.by_variety(data.recent_traffic(session, held_out=True))
+        traffic = data.by_variety(data.recent_traffic(session, with_held_out=True))
         pack, dictionary = live_pack(session), team_dictionary(session)
     count = store_proposals(database, proposals(traffic, pack, dictionary))
     return RunReport(state=RunState.PASSED, summary=f"Found {count:,} words and spellings to look at.")

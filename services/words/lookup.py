@@ -29,7 +29,7 @@ class WordFacts(NamedTuple):
     headword: str
 
 
-class Paging(BaseModel):
+class ListQuery(BaseModel):
     q: str = Field("", max_length=100)
     page: int = Field(1, ge=1, le=10_000)
 
@@ -38,12 +38,12 @@ class Paging(BaseModel):
         return folded(self.q.strip())
 
 
-class WordQuery(Paging):
+class WordQuery(ListQuery):
     variety: str = Field("", max_length=100)
     rising: bool = False
 
 
-class LoanQuery(Paging):
+class LoanQuery(ListQuery):
     host: str = Field("", max_length=100)
     method: Literal["context", "classic"] = "context"
 
@@ -142,5 +142,5 @@ def _loans_of(session: Session, survey: Survey, headword: str) -> list[RankedLoa
     return ranked
 
 
-def _skipped(query: Paging) -> int:
+def _skipped(query: ListQuery) -> int:
     return (query.page - 1) * PAGE_SIZE

@@ -31,7 +31,7 @@ class Switch(BaseModel):
     on: bool = False
 
 
-class AnswerForm(BaseModel):
+class KeywordAnswerForm(BaseModel):
     replacing: str = ""
     keywords: str = ""
     remove: bool = False
@@ -43,23 +43,23 @@ class Prefixes(BaseModel):
 
 @routes.get(PATH)
 @allow()
-async def automation_page(request: web.Request) -> web.Response:
-    database = request.app[LINE].database
-    automation, introduction = (
-        await database.read(AutoReplySettings.load),
-        await database.read(Introduction.load),
-    )
-    shown = {"sent": await database.read(sent_today), "days": calendar.day_name}
+async def auto_replies_page(request: web.Request) -> web.Response:
+    read = request.app[LINE].database.read
     return await settings_page(
-        request, "automatic", automation=automation, introduction=introduction, **shown
+        request,
+        "automatic",
+        settings=await read(AutoReplySettings.load),
+        introduction=await read(Introduction.load),
+        sent=await read(sent_today),
+        days=calendar.day_name,
     )
 
 
 @routes.post(PATH)
 @allow()
-async def save_automation(request: web.Request) -> web.Response:
+async def save_auto_replies(request: web.Request) -> web.Response:
     await request.app[LINE].database.write(
-        editor.set_automation,
+        editor.change_settings,
         request[ACTOR],
         helpline=await by_variety(request, "helpline"),
         acknowledgement=await by_variety(request, "acknowledgement"),
@@ -84,7 +84,7 @@ async def save_introduction(request: web.Request) -> web.Response:
 @routes.post(f"{PATH}/answers")
 @allow()
 async def save_answer(request: web.Request) -> web.Response:
-    form, wordings = await posted(request, AnswerForm), await by_variety(request, "wording")
+    form, wordings = await posted(request, KeywordAnswerForm), await by_variety(request, "wording")
     answer = None if form.remove else KeywordAnswer(keywords=listed(form.keywords), wordings=wordings)
     await request.app[LINE].database.write(editor.set_answer, request[ACTOR], form.replacing, answer)
     return redirect(PATH, "Saved." if answer else "Removed.")

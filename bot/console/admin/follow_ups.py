@@ -85,11 +85,8 @@ def _editor(session: Session, number: int | None) -> dict[str, Any]:
 @routes.post(f"{PATH}/{ID}")
 @allow()
 async def save_sequence(request: web.Request) -> web.Response:
-    form, number, write = (
-        await posted(request, SequenceForm),
-        _number(request),
-        request.app[LINE].database.write,
-    )
+    form, number = await posted(request, SequenceForm), _number(request)
+    write = request.app[LINE].database.write
     if form.remove and number:
         await write(sequences.remove_sequence, request[ACTOR], number)
         return redirect(PATH, "Removed.")

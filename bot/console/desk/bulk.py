@@ -35,7 +35,7 @@ class Confirmation(BulkText):
     )
 
     @property
-    def choice(self) -> bulk.BulkSelection:
+    def selection(self) -> bulk.BulkSelection:
         return bulk.BulkSelection(self.ids, self.mark, self.despite_doubt)
 
 
@@ -57,7 +57,7 @@ async def preview_reply(request: web.Request) -> web.Response:
 @allow(Role.MODERATOR)
 async def reply_to_all(request: web.Request) -> web.Response:
     line, form = request.app[LINE], await posted(request, Confirmation)
-    done = await bulk.reply_to_all(line.database, line.channels, form.choice, request[ACTOR], form.text)
+    done = await bulk.reply_to_all(line.database, line.channels, form.selection, request[ACTOR], form.text)
     return _report(request, "Replied to", done, form)
 
 
@@ -65,7 +65,7 @@ async def reply_to_all(request: web.Request) -> web.Response:
 @allow(Role.MODERATOR)
 async def close_all(request: web.Request) -> web.Response:
     form = await posted(request, Confirmation)
-    done = await bulk.close_all(request.app[LINE].database, form.choice, request[ACTOR])
+    done = await bulk.close_all(request.app[LINE].database, form.selection, request[ACTOR])
     return _report(request, "Closed", done, form)
 
 

@@ -23,6 +23,10 @@ class Typed(BaseModel):
     conversation: RowNumber | None = None
 
 
+class Drafts(BaseModel):
+    id: list[RowNumber] = Field([], max_length=200)
+
+
 @routes.get(f"/inbox/{ID}/suggestions")
 @allow(Role.MODERATOR)
 async def suggestions(request: web.Request) -> web.Response:
@@ -76,3 +80,11 @@ async def resend(request: web.Request) -> web.Response:
     number = int(request.match_info["id"])
     await line.database.write(composer.resend, line.channels, number, request[ACTOR], viewpoint)
     return web.json_response({})
+
+
+@routes.get("/inbox/gone")
+@allow(Role.MODERATOR)
+async def gone(request: web.Request) -> web.Response:
+    """Which of a browser's drafts have no conversation any more."""
+    ids = queried(request, Drafts).id
+    return web.json_response(await request.app[LINE].database.read(composer.deleted_conversations, ids))

@@ -1,14 +1,12 @@
-"""What every open page asks the line, and each moderator's own settings."""
+"""What every open page asks the line."""
 
 from aiohttp import web
 
 from bot.access import ACTOR, allow
-from bot.console.pages import posted, redirect, render
 from bot.line import LINE
 from models.accounts import Role
 from services.inbox.news import news
-from services.inbox.settings import DeskChoices, desk_choices, save_desk_choices
-from services.questions.catalogue import variety_codes
+from services.inbox.settings import desk_choices
 
 routes = web.RouteTableDef()
 
@@ -24,19 +22,3 @@ async def latest_news(request: web.Request) -> web.Response:
     return web.json_response(
         {"role": actor.role, **found._asdict(), **choices.model_dump(include={"sound", "notification"})}
     )
-
-
-@routes.get("/inbox/settings")
-@allow(Role.MODERATOR)
-async def settings_page(request: web.Request) -> web.Response:
-    read = request.app[LINE].database.read
-    choices, codes = await read(desk_choices, request[ACTOR]), await read(variety_codes)
-    return render(request, "desk/settings.html", choices=choices, codes=codes)
-
-
-@routes.post("/inbox/settings")
-@allow(Role.MODERATOR)
-async def save_settings(request: web.Request) -> web.Response:
-    choices = await posted(request, DeskChoices)
-    await request.app[LINE].database.write(save_desk_choices, request[ACTOR], choices)
-    return redirect("/inbox/settings", "Saved.")

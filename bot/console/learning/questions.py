@@ -59,7 +59,7 @@ async def overview(request: web.Request) -> web.Response:
     return await learning_page(
         request,
         "questions",
-        standings=found,
+        questions=found,
         episodes=await request.app[LINE].database.read(episode_names),
         fewest_labels=FEWEST_LABELS,
         fewest_audited=FEWEST_AUDITED,

@@ -30,7 +30,7 @@ _ACCEPTED = "It is in the dictionary, and applies from the next message. Old one
 WordIds = list[Annotated[RowNumber, Field(ge=1)]]
 
 
-class Search(BaseModel):
+class DictionaryQuery(BaseModel):
     q: str = Field("", max_length=100)
 
 
@@ -60,7 +60,7 @@ class VarietyForm(BaseModel):
 @routes.get(_DICTIONARY)
 @allow(Role.ANALYST)
 async def words(request: web.Request) -> web.Response:
-    search = queried(request, Search).q
+    search = queried(request, DictionaryQuery).q
 
     def listed(session: Session) -> dict[str, object]:
         return {

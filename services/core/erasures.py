@@ -3,9 +3,11 @@
 import secrets
 from datetime import datetime, timedelta
 
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from models.base import now
+from models.learning import CustomQuestion, StoredPack
 from services.core.state import JobState
 
 
@@ -31,10 +33,21 @@ def latest_erasure(session: Session) -> datetime | None:
     return Erasures.load(session).latest
 
 
+def time_of_reading(session: Session) -> datetime:
+    """For work that learns from the log. It is never before an erasure, even if the clock was put back."""
+    return max(now(), latest_erasure(session) or now())
+
+
+def is_before_an_erasure(session: Session, read_at: datetime | None) -> bool:
+    erased = latest_erasure(session)
+    return bool(read_at and erased and read_at < erased)
+
+
 def note_erasure(session: Session) -> None:
-    """Each is later than the one before, even if the clock has been put back."""
-    last = latest_erasure(session)
-    Erasures(latest=max(now(), last + timedelta(microseconds=1)) if last else now()).save(session)
+    """It is dated after the last one and after every model, even if the clock has been put back."""
+    trained = (session.scalar(select(func.max(model.data_read_at))) for model in (StoredPack, CustomQuestion))
+    earlier = filter(None, (latest_erasure(session), *trained))
+    Erasures(latest=max([now(), *(moment + timedelta(microseconds=1) for moment in earlier)])).save(session)
 
 
 def note_traces(session: Session) -> None:

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from models.base import now
 from models.database import Database
 from models.learning import RunState, StoredPack
-from services.core.erasures import latest_erasure
+from services.core.erasures import time_of_reading
 from services.language.pack import Pack
 from services.packs.files import store_file
 from services.packs.live import LivePack, live_row
@@ -46,7 +45,7 @@ class _Candidate:
 def train_pack(database: Database, progress: Progress) -> RunReport:
     progress("Reading the labels", 0)
     with database.reading() as session:
-        read_at = max(now(), latest_erasure(session) or now())  # the clock may have been put back
+        read_at = time_of_reading(session)
         live_id, must_forget = LivePack.load(session).id, predates_an_erasure(session, live_row(session))
         inputs = TrainingData(session)
         learners = [learner(session, inputs) for learner in LEARNERS]

@@ -6,11 +6,11 @@ from contextlib import suppress
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from models.base import now
 from models.database import Database
 from models.learning import CustomQuestion, RunState
 from models.log import Message
 from services.analysis.answers import labels_from, lexicon_of
+from services.core.erasures import is_before_an_erasure, time_of_reading
 from services.language.meaning.classifier import MOST_ENCODED, Classifier, train, train_several
 from services.language.meaning.lexicon import Lexicon
 from services.language.ml.features import Floats
@@ -25,7 +25,6 @@ from services.training.runs import (
     FEWEST_LABELS,
     Progress,
     RunReport,
-    knows_the_erased,
     question_is_due,
     settled_count,
 )
@@ -52,8 +51,8 @@ def train_questions(database: Database, progress: Progress, *, every_one: bool =
 
 
 def _train(database: Database, key: str, lexicon: Lexicon) -> RunReport:
-    read_at = now()
     with database.reading() as session:
+        read_at = time_of_reading(session)
         if not (row := session.get(CustomQuestion, key)):
             return RunReport(state=RunState.TOO_LITTLE, summary=f"{key} was removed.")
         question, tried = question_from(row), settled_count(session, key)
@@ -111,7 +110,7 @@ def _encoded(
 
 def _model_to_beat(session: Session, question: CustomQuestion, lexicon: Lexicon) -> Classifier | None:
     """One that is damaged, or knows someone who was erased, gives way even to a worse one or to none."""
-    if question.model and not knows_the_erased(session, question):
+    if question.model and not is_before_an_erasure(session, question.data_read_at):
         with suppress(DamagedPack):
             return Classifier(read_part(session, question.model), lexicon)
     return None

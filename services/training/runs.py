@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 from sqlalchemy import delete, func, select
@@ -15,7 +15,7 @@ from models.log import Message
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.analysis.remasking import Remasking
-from services.core.erasures import latest_erasure
+from services.core.erasures import is_before_an_erasure, time_of_reading
 from services.core.errors import Unavailable
 from services.core.preferences import Identity
 from services.core.processes import run_child, turn_for_heavy_work
@@ -28,6 +28,7 @@ UNFINISHED = (RunState.QUEUED, RunState.RUNNING)
 FEWEST_LABELS = 20
 WORDS_EVERY = timedelta(days=1)
 _MORE_LABELS = 1.1
+_RETRY_AFTER = timedelta(hours=1)
 _MOST_ATTEMPTS = 2
 _RUNS_KEPT = 20
 _WATCH_SECONDS = 0.2
@@ -54,7 +55,9 @@ def request(session: Session, job: TrainingJob, actor: Actor | None) -> int:
 
 def _queue(session: Session, job: TrainingJob) -> int:
     waiting = select(TrainingRun).where(TrainingRun.job == job, TrainingRun.state == RunState.QUEUED)
-    run = session.scalar(waiting) or TrainingRun(job=job, state=RunState.QUEUED)
+    run = session.scalar(waiting) or TrainingRun(
+        job=job, state=RunState.QUEUED, created_at=time_of_reading(session)
+    )
     session.add(run)
     session.flush()
     return run.id
@@ -144,21 +147,24 @@ def _due(session: Session) -> list[TrainingJob]:
 
 
 def _failed_lately(run: TrainingRun) -> bool:
-    return run.state == RunState.FAILED and now() - run.created_at < timedelta(hours=1)
+    return run.state == RunState.FAILED and _is_within(_RETRY_AFTER, run.finished_at)
+
+
+def _is_within(period: timedelta, moment: datetime | None) -> bool:
+    """Either side of now, as the clock may have been put back."""
+    return bool(moment and abs(now() - moment) < period)
 
 
 def question_is_due(session: Session, question: CustomQuestion) -> bool:
+    must_forget = is_before_an_erasure(session, question.data_read_at)
     enough = max(FEWEST_LABELS, _MORE_LABELS * question.labels_tried)
-    return knows_the_erased(session, question) or settled_count(session, question.key) >= enough
-
-
-def knows_the_erased(session: Session, question: CustomQuestion) -> bool:
-    erased = latest_erasure(session)
-    return bool(erased and question.data_read_at and question.data_read_at < erased)
+    return must_forget or settled_count(session, question.key) >= enough
 
 
 def _words_are_due(session: Session) -> bool:
-    run, erased = last_finished(session, TrainingJob.WORDS), latest_erasure(session)
-    last = run.created_at if run else Identity.load(session).created_at
+    run, opened_at = last_finished(session, TrainingJob.WORDS), Identity.load(session).created_at
+    if not _is_within(WORDS_EVERY, run.finished_at if run else opened_at):
+        return True
     proposed = select(Word.id).where(Word.state == WordState.PROPOSED).limit(1)
-    return now() - last > WORDS_EVERY or bool(erased and last < erased and session.scalar(proposed))
+    must_forget = is_before_an_erasure(session, run.created_at if run else opened_at)
+    return must_forget and session.scalar(proposed) is not None

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from models.learning import StoredPack
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
-from services.core.erasures import latest_erasure
+from services.core.erasures import is_before_an_erasure
 from services.core.errors import Conflict
 from services.packs.live import LivePack, live_row
 
@@ -101,5 +101,4 @@ def undo_rollback(session: Session, actor: Actor | None, returning: int | None =
 
 
 def predates_an_erasure(session: Session, pack: StoredPack | None) -> bool:
-    erased = latest_erasure(session)
-    return bool(pack and erased and pack.data_read_at < erased)
+    return is_before_an_erasure(session, pack.data_read_at if pack else None)

@@ -1,16 +1,18 @@
 import asyncio
 import random
+from datetime import timedelta
 
 import pytest
 from aiohttp import FormData
 from sqlalchemy import text as sql
 
 from models.base import now
-from models.learning import StoredPack, TrainingJob
+from models.learning import CustomQuestion, StoredPack, TrainingJob, Word, WordState
+from services.core.erasures import Erasures
 from services.labelling.corrections import store_imported
 from services.packs.live import LivePack, live_row
 from services.privacy.erasure import erase
-from services.questions.catalogue import find_question
+from services.questions.catalogue import add_question, find_question
 from services.training import runs, versions
 from services.training.data import labelled_split, recent_traffic
 from services.training.evaluation import PackEvaluation
@@ -252,6 +254,31 @@ async def test_a_pack_that_knows_someone_erased_goes_even_if_none_can_replace_it
     assert await erase_someone_and_let_the_line_work(line) is None
     assert line.column("SELECT version FROM packs WHERE retired") == ["first"]
     assert "starter pack took its place" in await (await (await line.console()).get(TRAINING)).text()
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("fast_for", ["the erasure", "the training"])
+async def test_an_erasure_retrains_once_though_the_clock_was_put_back(line, fast_for):
+    line.database.transact(lambda session: add_question(session, "mood", "Mood?", [*SLANG], None))
+    await hear_labelled(line, "mood", slang_messages(45))
+    await runs.queue_what_is_due(line.database)
+    await run_jobs(line)
+    model, tomorrow = line.value("SELECT model FROM questions"), now() + timedelta(days=1)
+    with line.database.writing() as session:
+        session.add(Word(word="zorbly", variety="eng", state=WordState.PROPOSED))
+        if fast_for == "the erasure":
+            Erasures(latest=tomorrow).save(session)
+        else:
+            session.get_one(CustomQuestion, "mood").data_read_at = tomorrow
+
+    await erase_someone_and_let_the_line_work(line)
+
+    assert model
+    assert line.column("SELECT job FROM training_runs WHERE job != 'history' ORDER BY id") == [
+        "questions",
+        "questions",
+        "words",
+    ]
 
 
 async def test_packs_from_before_an_erasure_are_retired_once_a_newer_one_is_live(line):

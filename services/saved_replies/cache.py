@@ -61,8 +61,9 @@ class BackgroundCache(Generic[Built]):
             due = not usable or (usable.edition != edition and time.monotonic() >= self._rested_at)
             if due and not self._builder.is_alive():
                 self._started_at = time.monotonic()
-                self._builder = threading.Thread(target=self._renew, args=[edition], daemon=True)
-                self._builder.start()
+                builder = threading.Thread(target=self._renew, args=[edition], daemon=True)
+                builder.start()
+                self._builder = builder  # only now, since `get` joins it without the lock
             return usable
 
     def _since(self, erasure: datetime | None) -> _Build[Built] | None:

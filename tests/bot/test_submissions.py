@@ -42,6 +42,14 @@ async def test_a_repeat_gets_the_same_secret_from_any_process_and_after_a_restar
     assert [clear for clear in (secrets[0], "reports", form["csrf"][-32:], TOKENS) if clear in stored] == []
 
 
+async def test_a_text_that_an_admin_only_tries_is_not_kept(line):
+    admin = await line.console()
+    for page in ("/admin/danger", "/admin/follow-ups"):
+        form = await form_on(admin, page, text="19 dem", field="age")
+        assert (await admin.post(f"{page}/try", data=form)).ok
+    assert line.rows("SELECT * FROM submissions") == []
+
+
 async def test_reloading_a_password_link_keeps_it_and_joining_twice_signs_in(line):
     admin = await line.console()
     line.session_for("moderator", "kofi")

@@ -10,6 +10,7 @@ from bot.access import ACTOR, allow
 from bot.console.admin.forms import by_variety, settings_page
 from bot.console.pages import ID, posted, redirect, render
 from bot.line import LINE
+from bot.submissions import repeatable
 from models.follow_ups import NEVER_ASKED
 from services.contacts.fields import all_fields, find_field
 from services.contacts.wordings import next_best_wording
@@ -116,6 +117,7 @@ def _number(request: web.Request) -> int | None:
 
 @routes.post(f"{PATH}/try")
 @allow()
+@repeatable
 async def try_answer(request: web.Request) -> web.Response:
     result = await request.app[LINE].database.read(_tried, await posted(request, AnswerTrial))
     return render(request, "admin/answer_trial.html", **result)

@@ -18,7 +18,7 @@ from models.log import Contact, Conversation, Message, latest_message_id
 from models.private import Original
 from models.search import search_index
 from services.language.errors import Refusal
-from services.language.text.characters import folded, normal_form
+from services.language.text.characters import HOOKED, folded, normal_form, unhooked
 
 if TYPE_CHECKING:
     from services.language.spelling import Speller
@@ -42,9 +42,6 @@ _WORD = regex.compile(
 _ARABIC_MARKS = re.compile("[\u0640\u064b-\u065f\u0670]")
 _TERM = re.compile(r'["“”]([^"“”]*)["“”]|([^\s"“”]+)')
 _WITH_APOSTROPHES = regex.compile(rf"{_RUN.pattern}(?:'{_RUN.pattern})*")
-# Hausa's hooked letters are letters in their own right, not marks, but few phones can type them.
-_HOOKED = dict(zip("bdky", "ɓɗƙƴ", strict=True))
-_UNHOOK = str.maketrans({hooked: plain for plain, hooked in _HOOKED.items()})
 
 Phrase = tuple[str, ...]
 Term = list[Phrase]
@@ -173,10 +170,10 @@ def _terms(query: str, spellings: Callable[[str], set[str]]) -> list[Term]:
 
 def _hooks(word: str) -> Iterator[str]:
     """The word with no hooked letter, and with each in turn."""
-    yield (plain := word.translate(_UNHOOK))
-    for letter in _HOOKED.keys() & set(plain):
-        yield plain.replace(letter, _HOOKED[letter])
-        yield plain.replace(letter, _HOOKED[letter], 1)
+    yield (plain := unhooked(word))
+    for letter in HOOKED.keys() & set(plain):
+        yield plain.replace(letter, HOOKED[letter])
+        yield plain.replace(letter, HOOKED[letter], 1)
 
 
 def _matching(terms: list[Term]) -> ColumnElement[bool]:

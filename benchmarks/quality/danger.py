@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 from benchmarks.options import parsed
 from services.language.danger import starter_matcher
 from services.language.danger.detector import alarms
-from services.language.danger.examples import written_examples
+from services.language.danger.examples import danger_examples
 from services.language.danger.model import PART, DangerModel
 from services.language.danger.passages import words_of
 from services.language.masking.rules import masked
@@ -44,7 +44,7 @@ def real_sets(corpora):
 
 
 def written_sets():
-    training = [bare(example.text) for example in written_examples()]
+    training = [bare(example.text) for example in danger_examples()]
     sets = defaultdict(list)
     for path in sorted(Path(__file__).parent.glob("danger_*.toml")):
         for own in tomllib.loads(path.read_text("utf-8")).values():
@@ -59,7 +59,7 @@ def written_sets():
 
 def peer(corpora, calm):
     rows = [(row["text"], row["urgent"]) for row in corpora.rows("danger/train")]
-    rows += [(example.text, example.urgent) for example in written_examples()]
+    rows += [(example.text, example.urgent) for example in danger_examples()]
     traffic = (row["text"] for row in corpora.rows("traffic/messages"))
     rows += [(text, False) for text in traffic if not is_kept_for_measuring(text)]
     features = make_union(

@@ -115,10 +115,8 @@ def _weighed(
             scores[n], asked[n] = np.bincount(on, np.log(likelihoods[n])), np.bincount(on, met)
         # What an item is likely to be depends on who was asked: Sheng speakers are not shown Jamaican.
         scores += np.log(asked + _PRIOR_ITEMS * overall)
-        before, probabilities = (
-            probabilities,
-            _shares((np.exp(scores - scores.max(axis=0)) + _TINY) * allowed),
-        )
+        before = probabilities
+        probabilities = _shares((np.exp(scores - scores.max(axis=0)) + _TINY) * allowed)
         if np.abs(probabilities - before).max() < _SETTLED:
             break
     for row, of_items in zip(likelihoods, probabilities, strict=True):

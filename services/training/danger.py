@@ -13,8 +13,8 @@ from services.danger.flags import WAS_FLAGGED
 from services.danger.phrase_lists import PhraseLists
 from services.language.danger import Alarm
 from services.language.danger.detector import alarms, opening_of
-from services.language.danger.examples import written_examples
-from services.language.danger.lessons import taught
+from services.language.danger.examples import danger_examples
+from services.language.danger.fine_tuning import fine_tuned
 from services.language.danger.model import PART, DangerModel
 from services.language.pack import Pack, Part
 from services.questions.samples import HELD_OUT, usable
@@ -60,11 +60,11 @@ class DangerLearner(Learner):
 
     def trained(self, pack: Pack) -> Part:
         texts, labels = [case.as_read for case in self._training], [case.is_real for case in self._training]
-        return taught(pack.part(PART), texts, labels, self._usual)
+        return fine_tuned(pack.part(PART), texts, labels, self._usual)
 
     def tested(self, trial: Trial) -> GateResult:
         """Emergencies have no leeway: of each set, it must find as many as the live model does."""
-        written = [_Case(example.text, example.urgent) for example in written_examples()]
+        written = [_Case(example.text, example.urgent) for example in danger_examples()]
         models = _Unexplained(trial.live.part(PART)), _Unexplained(trial.candidate.part(PART))
         comparisons = [
             self._compared(basis, alike, *models)

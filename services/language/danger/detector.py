@@ -35,14 +35,14 @@ def opening_of(earlier: Sequence[str]) -> str:
 
 
 def _alarms(
-    phrases: DangerPhrases, model: DangerModel, texts: Sequence[str], bar: float = 0
+    phrases: DangerPhrases, model: DangerModel, texts: Sequence[str], least_margin: float = 0
 ) -> list[Alarm | None]:
     found = []
     for text, margin in zip(texts, model.margins(texts).tolist(), strict=True):
         alarm = phrases.alarm(text)
         if alarm and not alarm.kind:
             alarm = alarm._replace(kind=model.explain(text).kind)
-        elif not alarm and margin > bar and not phrases.has_idiom(text):
+        elif not alarm and margin > least_margin and not phrases.has_idiom(text):
             alarm = model.explain(text)
         found.append(alarm)
     return found

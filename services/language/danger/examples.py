@@ -6,23 +6,22 @@ from services.language.danger.kinds import KINDS
 from services.language.data import written
 
 
-class WrittenExample(NamedTuple):
+class DangerExample(NamedTuple):
     text: str
     variety: str
     urgent: bool
     kind: str | None = None
 
 
-def written_examples() -> list[WrittenExample]:
+def danger_examples() -> list[DangerExample]:
     examples = []
     for variety, file in written("danger_examples.toml").items():
         examples += [
-            WrittenExample(text, variety, False)
-            for text in (file["ordinary"] + file["opinions"]).splitlines()
+            DangerExample(text, variety, False) for text in (file["ordinary"] + file["opinions"]).splitlines()
         ]
         for kind, lines in file["danger"].items():
             examples += [
-                WrittenExample(text, variety, True, kind if kind in KINDS else None)
+                DangerExample(text, variety, True, kind if kind in KINDS else None)
                 for text in lines.splitlines()
             ]
     return examples

@@ -16,13 +16,13 @@ from services.language.ml.linear import Linear, softmax
 from services.language.pack import Part
 
 PART = "danger"
-LESSONS = "lessons"
+TUNING = "lessons"  # as packs store it
 CUTTERS: dict[str, Cutter] = {"emergency": PassageReader.short, "despair": PassageReader.long}
 _REMEMBERED_WORDS = 60_000
 _SURE_OF_THE_KIND = 0.4
 _WORDS_SHOWN = 4
 _DROWNING_WORDS = 48  # in a longer message, despair is also looked for a sentence or so at a time
-# Lessons move every score a little. Ignoring that keeps them to messages like those that were labelled.
+# Fine-tuning moves every score a little. Ignoring that keeps it to messages like those that were labelled.
 _LEAST_FALL, _LEAST_RISE = -1.0, 0.5
 
 
@@ -31,14 +31,14 @@ class DangerModel:
 
     def __init__(self, part: Part) -> None:
         self._detectors = {name: Linear.load(part.arrays, name) for name in CUTTERS}
-        self._bars: dict[str, float] = part.data["bars"]
+        self._thresholds: dict[str, float] = part.data["bars"]
         self._kinds: list[str] = part.data["kinds"]
         self._kind = Linear.load(part.arrays, "kind")
-        self._lessons = Linear.load(part.arrays, LESSONS) if f"{LESSONS}_table" in part.arrays else None
+        self._tuning = Linear.load(part.arrays, TUNING) if f"{TUNING}_table" in part.arrays else None
         self._lock, self._reader = threading.Lock(), PassageReader()
 
     def margins(self, texts: Sequence[str]) -> Floats:
-        """How far each text is over the bar. Above 0, it is flagged."""
+        """How far each text is over its threshold. Above 0, it is flagged."""
         if not texts:
             return np.zeros(0, np.float32)
         with self._lock:
@@ -51,10 +51,8 @@ class DangerModel:
         """The kind of danger in a flagged text, and the words without which it would alarm least."""
         with self._lock:
             passages, _ = windows(self._read([text]), SHORT)
-            vocabulary, worst = (
-                self._reader.vocabulary,
-                passages.only(self._margins(passages).argmax(axis=0, keepdims=True)),
-            )
+            vocabulary = self._reader.vocabulary
+            worst = passages.only(self._margins(passages).argmax(axis=0, keepdims=True))
             [words] = vocabulary.messages(worst)
             distinct = [*dict.fromkeys(words)]
             without_each = ([word for word in words if word != gone] for gone in distinct)
@@ -73,13 +71,13 @@ class DangerModel:
     def _margins(self, messages: Batch) -> Floats:
         read = {name: cut(self._reader, messages) for name, cut in CUTTERS.items()}
         margins: Floats = np.max(
-            [read[name].highest(linear) - self._bars[name] for name, linear in self._detectors.items()],
+            [read[name].highest(linear) - self._thresholds[name] for name, linear in self._detectors.items()],
             axis=0,
         )
         if (long := messages.lengths - 1 > _DROWNING_WORDS).any():
             despair = self._reader.short(messages.only(long)).highest(self._detectors["despair"])
-            margins[long] = np.maximum(margins[long], despair - self._bars["despair"])
-        if self._lessons:
-            shifts = read["emergency"].highest(self._lessons)
+            margins[long] = np.maximum(margins[long], despair - self._thresholds["despair"])
+        if self._tuning:
+            shifts = read["emergency"].highest(self._tuning)
             margins += np.where((shifts < _LEAST_FALL) | (shifts > _LEAST_RISE), shifts, 0)
         return margins

@@ -131,9 +131,9 @@ class DangerPhrases:
                 met |= chunk.met
                 phrases += chunk.phrases
         candidates = {p.text: p for p in phrases if p.needs & met == p.needs}
-        return [word for chunk in chunks for word in chunk.words] if candidates else [], [
-            *candidates.values()
-        ]
+        if not candidates:
+            return [], []
+        return [word for chunk in chunks for word in chunk.words], [*candidates.values()]
 
     def _add(self, text: str) -> None:
         steps: list[tuple[Choices, int]] = []

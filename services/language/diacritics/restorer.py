@@ -18,8 +18,8 @@ from services.language.diacritics.syllables import (
     possible_markings,
     syllables_of,
 )
-from services.language.ml.features import Floats
-from services.language.ml.lstm import Ids, Network
+from services.language.ml.features import Floats, Ids
+from services.language.ml.lstm import Network
 from services.language.ml.ngrams import END, FIRST_WORD, MARKERS, MESSAGE, NUMBER, START, UNKNOWN_ID, Ngrams
 from services.language.pack import Pack
 from services.language.text.characters import folded, normal_form

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from services.language.ml.lstm import Ids
+from services.language.ml.features import Ids
 from services.language.text.characters import normal_form
 
 LOW, HIGH, DOT = "\u0300", "\u0301", "\u0323"

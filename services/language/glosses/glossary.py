@@ -11,19 +11,18 @@ from services.language.glosses.swahili import SwahiliVerbs
 from services.language.ml.features import form_of
 from services.language.pack import Pack
 from services.language.spelling import Speller
-from services.language.spelling.sounds import CREOLES, host_of
+from services.language.spelling.sounds import CREOLES, SWAHILI, host_of
+from services.language.text.characters import unhooked
 from services.language.text.tokens import is_word, tokens_of
 from services.language.varieties import ENGLISH, UNDETERMINED
 
 PART = "glosses"
 MOST_TOKENS = 1000
 GAP = "…"
-_SWAHILI = "swa"
 _RELATIVES = {"sheng": ("swa",), "swa": ("sheng",), "trf": ("jam",), "gyn": ("trf", "jam"), "jam": ("trf",)}
 _EVERYDAY_ENGLISH = 8
 """The log of a word's uses per billion. A rarer one may be English only by chance."""
 _SHORTEST_LOAN = 4
-_HAUSA_HOOKS = str.maketrans("ɓɗƙƴ", "bdky")
 
 
 class GlossSource(StrEnum):
@@ -41,7 +40,7 @@ class WordGloss(NamedTuple):
 
 def key_of(variety: str, form: str) -> int:
     """The pack finds a word by its hash, and so holds no list of any variety's words."""
-    return zlib.crc32(f"{variety} {form.translate(_HAUSA_HOOKS)}".encode(errors="replace"))
+    return zlib.crc32(f"{variety} {unhooked(form)}".encode(errors="replace"))
 
 
 def in_a_line(glosses: Sequence[WordGloss]) -> str:
@@ -121,7 +120,7 @@ class Glossary:
 
     def _listed(self, form: str, variety: str) -> str | None:
         english = self._pack.get(key_of(variety, form))
-        return self._verbs.english(form) if english is None and variety == _SWAHILI else english
+        return self._verbs.english(form) if english is None and variety == SWAHILI else english
 
     def _is_english(self, word: str, variety: str) -> bool:
         level = self._speller.english.get(word.replace("’", "'"), 0)

@@ -62,7 +62,7 @@ class NameRecogniser:
                 private = [
                     (first, end, label)
                     for first, end, label in _joined(
-                        [*self._mended(words, entities), *self._introduced(words), *self._framed(words)]
+                        [*self._adjusted(words, entities), *self._introduced(words), *self._framed(words)]
                     )
                     if not (label == "name" and self._is_public(words[first:end], figures))
                 ]
@@ -79,7 +79,7 @@ class NameRecogniser:
         return False
 
     def _entities(self, messages: list[list[str]]) -> list[list[Entity]]:
-        self._learn({word for words in messages for word in words})
+        self._remember({word for words in messages for word in words})
         passages = [
             (number, start, passage)
             for number, words in enumerate(messages)
@@ -97,7 +97,7 @@ class NameRecogniser:
                 entities[number] += [(start + span.start, start + span.end, span.label_) for span in doc.ents]
         return entities
 
-    def _mended(self, words: list[str], entities: list[Entity]) -> Iterator[Entity]:
+    def _adjusted(self, words: list[str], entities: list[Entity]) -> Iterator[Entity]:
         """A name takes in an unknown word just before it, and gives up an everyday word at its end."""
         for start, end, label in entities:
             if label == "name":
@@ -112,7 +112,7 @@ class NameRecogniser:
                     end - start > 1
                     and last.islower()
                     and last in self._ordinary
-                    and last_usage.capitalised == 1
+                    and last_usage.is_seldom_capitalised
                 ):
                     end -= 1
             yield start, end, label
@@ -120,7 +120,7 @@ class NameRecogniser:
     def _is_no_name(self, word: str, usage: Usage, *, is_first: bool) -> bool:
         """A phone gives the first word a capital, even if it is one that seldom has any."""
         return word_form(word) in self._not_names or (
-            is_first and usage.capitalised == 1 and not usage.listed
+            is_first and usage.is_seldom_capitalised and not usage.listed
         )
 
     def _introduced(self, words: list[str]) -> Iterator[Entity]:
@@ -147,7 +147,7 @@ class NameRecogniser:
                 if 0 < start < end and words[start - 1].lower() == "na":
                     yield start, end, "name"
 
-    def _learn(self, words: set[str]) -> None:
+    def _remember(self, words: set[str]) -> None:
         if len(self._features) > _REMEMBERED_WORDS:
             self._features.clear()
             self._usage_of.clear()

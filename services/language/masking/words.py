@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from services.language.ml.features import LONGEST_FORM, Arrays, Lookup, form_of
+from services.language.ml.features import LONGEST_FORM, Arrays, Hashes, Lookup, form_of
+from services.language.ml.terms import as_hashes
 from services.language.text.tokens import tokens_of
 
 ROWS = 12_000
@@ -36,12 +37,25 @@ class Usage(NamedTuple):
     beside_names: int = 0
     listed: int = Listed.NOWHERE
 
+    @property
+    def is_seldom_capitalised(self) -> bool:
+        return self.capitalised == 1
 
-class Case(IntEnum):
+
+class LetterCase(IntEnum):
     NONE = 0
     LOWER = 1
     TITLE = 2
     UPPER = 3
+
+
+class _Habit(IntEnum):
+    """How a passage's words begin."""
+
+    NO_LOWER_CASE = 0
+    MOSTLY_CAPITALS = 1
+    SOME_CAPITALS = 2
+    NO_CAPITALS = 3
 
 
 class Usages:
@@ -52,8 +66,7 @@ class Usages:
 
     @classmethod
     def of(cls, usages: dict[str, Usage]) -> Self:
-        hashes = np.array([*map(_hash, usages)], np.uint64) << np.uint64(32)
-        return cls(Lookup.of(hashes, np.array([*usages.values()], np.uint8)))
+        return cls(Lookup.of(_hashes(usages), np.array([*usages.values()], np.uint8)))
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
@@ -63,7 +76,7 @@ class Usages:
         return self._lookup.saved("usage")
 
     def find(self, forms: Sequence[str]) -> list[Usage]:
-        _, rows = self._lookup.find(np.array([*map(_hash, forms)], np.uint64) << np.uint64(32))
+        _, rows = self._lookup.find(_hashes(forms))
         return [*map(Usage._make, rows.tolist())]
 
 
@@ -104,13 +117,13 @@ def word_form(word: str) -> str:
     return word if word == "<name>" else form_of(word[: 2 * LONGEST_FORM])
 
 
-def case_of(word: str) -> Case:
+def case_of(word: str) -> LetterCase:
     if word[0].isupper():
-        return Case.UPPER if word.isupper() and len(word) > 1 else Case.TITLE
-    return Case.LOWER if word[0].islower() else Case.NONE
+        return LetterCase.UPPER if word.isupper() and len(word) > 1 else LetterCase.TITLE
+    return LetterCase.LOWER if word[0].islower() else LetterCase.NONE
 
 
-def word_features(form: str, case: Case, usage: Usage) -> tuple[int, ...]:
+def word_features(form: str, case: LetterCase, usage: Usage) -> tuple[int, ...]:
     """Rows of the embedding table. The last is the case, which `in_context` refines."""
     frequency, capitalised, beside_names, listed = usage
     own = form if frequency >= COMMON or listed >= Listed.TITLE else ""
@@ -132,12 +145,22 @@ def word_features(form: str, case: Case, usage: Usage) -> tuple[int, ...]:
 
 def in_context(words: Sequence[tuple[int, ...]]) -> Features:
     """A capital means little in a headline, and its lack means nothing from someone who types none."""
-    cases = [word[-1] for word in words]
-    capitals, lower = cases[1:].count(Case.TITLE), cases.count(Case.LOWER)
-    habit = 0 if not lower else 1 if capitals > lower else 2 if capitals else 3
     features = np.array(words, np.uint32)
-    features[:, -1] += habit * len(Case)
+    features[:, -1] += _habit([word[-1] for word in words]) * len(LetterCase)
     return features
+
+
+def _habit(cases: list[int]) -> _Habit:
+    capitals, lower = cases[1:].count(LetterCase.TITLE), cases.count(LetterCase.LOWER)
+    if not lower:
+        return _Habit.NO_LOWER_CASE
+    if capitals > lower:
+        return _Habit.MOSTLY_CAPITALS
+    return _Habit.SOME_CAPITALS if capitals else _Habit.NO_CAPITALS
+
+
+def _hashes(forms: Iterable[str]) -> Hashes:
+    return as_hashes(np.array([*map(_hash, forms)], np.uint32))
 
 
 def _hash(text: str) -> int:

@@ -264,9 +264,9 @@ def _steepness(scores: Floats, truths: NDArray[np.bool_]) -> float:
         return float(np.exp(-np.log1p(np.exp(-scale * margins)).sum(axis=1)).mean() - right)
 
     least, most = _STEEPNESS
-    return (
-        least if excess(least) >= 0 else most if excess(most) <= 0 else brentq(excess, least, most, rtol=0.01)
-    )
+    if excess(least) >= 0:
+        return least
+    return most if excess(most) <= 0 else float(brentq(excess, least, most, rtol=0.01))
 
 
 def _calibrated(scores: Floats, answers: Indices, counts: Indices) -> tuple[float, Floats]:

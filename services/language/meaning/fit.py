@@ -29,8 +29,8 @@ class Evidence(NamedTuple):
 
 
 class Rule(NamedTuple):
-    word_bar: float
-    meaning_bar: float
+    word_threshold: float
+    meaning_threshold: float
     length_allowance: float
     """A short example can explain only so much of a long message, and says too much about a shorter one."""
     early_trust: float
@@ -39,14 +39,14 @@ class Rule(NamedTuple):
     def fit(self, evidence: Evidence) -> float:
         """1 or more if the reply fits. Few examples explain less, and few replies match less by chance."""
         examples, replies = min(evidence.examples, _PLENTY_OF_EXAMPLES), evidence.replies / _USUAL_REPLIES
-        word_bar = self.word_bar * (examples / _PLENTY_OF_EXAMPLES) ** 0.35 * replies**0.06
-        meaning_bar = self.meaning_bar * (examples / _FEW_EXAMPLES) ** 0.4 * replies**0.13
-        by_words = evidence.by_words * evidence.length**self.length_allowance / word_bar
+        word_threshold = self.word_threshold * (examples / _PLENTY_OF_EXAMPLES) ** 0.35 * replies**0.06
+        meaning_threshold = self.meaning_threshold * (examples / _FEW_EXAMPLES) ** 0.4 * replies**0.13
+        by_words = evidence.by_words * evidence.length**self.length_allowance / word_threshold
         familiar = np.interp(evidence.familiarity, [_FOREIGN, _FAMILIAR], [0, 1])
         trust = familiar * np.interp(examples, [_FEW_EXAMPLES, _PLENTY_OF_EXAMPLES], [self.early_trust, 1])
-        together = trust * by_words + (1 - trust) * evidence.by_meaning / meaning_bar
+        together = trust * by_words + (1 - trust) * evidence.by_meaning / meaning_threshold
         return float(max(together, familiar * by_words))
 
 
-PACK_RULE = Rule(word_bar=0.35, meaning_bar=0.21, length_allowance=0.35, early_trust=0.55)
-ENCODER_RULE = Rule(word_bar=0.295, meaning_bar=0.225, length_allowance=0.6, early_trust=0.45)
+PACK_RULE = Rule(word_threshold=0.35, meaning_threshold=0.21, length_allowance=0.35, early_trust=0.55)
+ENCODER_RULE = Rule(word_threshold=0.295, meaning_threshold=0.225, length_allowance=0.6, early_trust=0.45)

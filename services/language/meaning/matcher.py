@@ -210,8 +210,7 @@ class Matcher:
         vectors, known = self._lexicon.meanings(bags)
         share = _PACK_MEANING * known**2
         if self._uses_encoder:
-            nothing = np.zeros(space.DIMENSIONS, np.float32)
-            vectors = space.joined(vectors, np.array([nothing if row is None else row for row in encoded]))
+            vectors = space.joined(vectors, space.stacked(encoded))
             share[[row is not None for row in encoded]] = _ENCODER_MEANING
         else:
             english = self._lexicon.english_meanings(bags)

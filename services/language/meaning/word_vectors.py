@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from services.language.ml.features import Floats, Lookup
 from services.language.ml.terms import Terms, as_hashes, term_of
 from services.language.pack import Part
+from services.language.text.characters import unhooked
 
 PART = "vectors"
 MIDDLE_LEVEL = 7.5
@@ -18,7 +19,6 @@ _SHORTEST_ENDING = 5
 _SHORTEST_STEM = 3
 _SHORTEST_OPENING = 5
 _SHORTEST_OUTLINE = 4
-_HOOKED = str.maketrans("ɓɗƙƴ", "bdky")
 _SKIPPED = re.compile(r"(?<=.)[aeiou']|(.)(?=\1)")
 
 
@@ -51,7 +51,7 @@ class WordVectors:
         """The form that lends its vector to a word that has none, if there is such a form."""
         if not form.isalpha():
             return []
-        forms = [form, *_relatives(form.translate(_HOOKED))]
+        forms = [form, *_relatives(unhooked(form))]
         found, _ = self._rows.find(as_hashes(np.array([*map(term_of, forms)], np.uint32)))
         return [forms[first]] if (first := int(found.argmax())) else []
 

@@ -17,6 +17,7 @@ from services.language.text.characters import folded
 Arrays = Mapping[str, NDArray[Any]]
 Hashes = NDArray[np.uint64]
 Indices = NDArray[np.intp]
+Ids = NDArray[np.int64]
 Floats = NDArray[np.float32]
 
 MAX_TOKENS = 200

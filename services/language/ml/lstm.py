@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from services.language.ml.features import Arrays, Floats
+from services.language.ml.features import Arrays, Floats, Ids
 from services.language.ml.linear import softmax
 
-Ids = NDArray[np.int64]
 _LARGEST_BYTE = 127
 _LEAST_WEIGHT = 1e-9  # a row that training never reached is all zeros
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from services.language.errors import Refusal
-from services.language.ml.features import Floats
-from services.language.ml.lstm import Ids
+from services.language.ml.features import Floats, Ids
 
 try:
     import keras

@@ -15,14 +15,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from services.language.ml.features import Floats, Ids
+
 # These sort before every word, so they have the same ids in any sorted vocabulary.
 MARKERS = NOTHING, END, NUMBER, MESSAGE, START, UNKNOWN = "", "!", "#", "$", "%", "&"
 FIRST_WORD = len(MARKERS)
 UNKNOWN_ID = MARKERS.index(UNKNOWN)
 _LAST_LETTER = "\U0010ffff"
 
-Ids = NDArray[np.int64]
-Floats = NDArray[np.float32]
 WORD_BITS = 18
 MAX_WORDS = 1 << WORD_BITS
 MAX_TABLES = 1 << (63 - 3 * WORD_BITS)

@@ -45,13 +45,12 @@ def kinds(terms: Terms) -> Terms:
 
 @lru_cache(CACHED_CHUNKS)
 def term_of(form: str) -> int:
-    kind = (
-        TermKind.WORD
-        if form[0].isalnum()
-        else TermKind.STEM
-        if form[0] == "-" and form[1:].isalpha()
-        else TermKind.SIGN
-    )
+    if form[0].isalnum():
+        kind = TermKind.WORD
+    elif form[0] == "-" and form[1:].isalpha():
+        kind = TermKind.STEM
+    else:
+        kind = TermKind.SIGN
     return zlib.crc32(form.encode(errors="replace")) & ~3 | kind
 
 

@@ -8,15 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from services.language.ml.ngrams import (
-    FIRST_WORD,
-    MARKERS,
-    START,
-    UNKNOWN_ID,
-    Floats,
-    Ngrams,
-    SortedVocabulary,
-)
+from services.language.ml.features import Floats
+from services.language.ml.ngrams import FIRST_WORD, MARKERS, START, UNKNOWN_ID, Ngrams, SortedVocabulary
 from services.language.pack import Part
 from services.language.prediction.lstms import CounsellingLstm, WordLstm
 from services.language.varieties import ENGLISH

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from services.language.ml.features import Floats
+from services.language.ml.features import Floats, Ids
 from services.language.ml.linear import softmax
-from services.language.ml.lstm import CellState, Ids, Network, expanded
+from services.language.ml.lstm import CellState, Network, expanded
 from services.language.ml.ngrams import END, MARKERS, MESSAGE, NUMBER, START, UNKNOWN, SortedVocabulary
 from services.language.pack import Part
 from services.language.varieties import ENGLISH

@@ -9,6 +9,7 @@ from typing import Any
 from services.language.errors import Refusal
 
 Row = dict[str, Any]
+WRITTEN = "model-written"  # the source of what comes with each variety
 
 
 @dataclass(frozen=True)

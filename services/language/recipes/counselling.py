@@ -13,9 +13,8 @@ from services.language.pack import Pack, Part
 from services.language.prediction.distributions import COUNSELLING, STARTER
 from services.language.prediction.drafts import usual_forms
 from services.language.prediction.lstms import WordLstm, last_words
-from services.language.recipes.corpora import Corpora
+from services.language.recipes.corpora import WRITTEN, Corpora
 from services.language.recipes.prediction import LEAST_MESSAGES, SourceTexts, originals
-from services.language.recipes.stacker import WRITTEN
 from services.language.spelling.sounds import CREOLES
 from services.language.spelling.speller import known_words
 from services.language.text.tokens import words

@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from services.language.danger import KINDS, starter_matcher
-from services.language.danger.examples import WrittenExample, written_examples
-from services.language.danger.lessons import fitted
+from services.language.danger.examples import DangerExample, danger_examples
+from services.language.danger.fine_tuning import fitted
 from services.language.danger.model import CUTTERS, PART
 from services.language.danger.passages import passages_of
 from services.language.ml.linear import Linear
 from services.language.ml.optimisation import DesignMatrix, fit_weights, one_hot
 from services.language.pack import Pack, Part
-from services.language.recipes.corpora import Corpora, Row, sources_of
+from services.language.recipes.corpora import WRITTEN, Corpora, Row, sources_of
+from services.language.varieties import ENGLISH
 
 _TEXTS_OF_A_VARIETY = 8000
 _ENGLISH_TEXTS = 24_000
@@ -28,7 +29,7 @@ _SHRINKAGE = {"emergency": 0.1, "despair": 3.0}
 _KIND_BUCKETS = 2**16
 
 
-class Group(NamedTuple):
+class WeightedTexts(NamedTuple):
     texts: Sequence[str]
     urgent: bool
     weight: float
@@ -42,47 +43,46 @@ def is_kept_for_measuring(text: str) -> bool:
 def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     real = corpora.rows("danger/train")
     rows = [row for task in ("variety", "sentiment", "typing") for row in corpora.rows(f"{task}/train")]
-    written = written_examples()
+    written = danger_examples()
     posts, calm = ([row["text"] for row in real if row["urgent"] == urgent] for urgent in (True, False))
     danger, ordinary = ([one.text for one in written if one.urgent == urgent] for urgent in (True, False))
     of_rarer_kinds = [one.text for one in written if one.kind]
     public, held_out = _public(rows)
     # A line's ordinary messages are the hard ones to tell from danger.
-    harmless = [*public, Group(ordinary, False, 8), Group(calm, False, 10)]
+    harmless = [*public, WeightedTexts(ordinary, False, 8), WeightedTexts(calm, False, 10)]
     groups = {
-        "emergency": [Group(danger, True, 4), Group(of_rarer_kinds, True, 4), *harmless],
-        "despair": [Group(posts, True, 10), *harmless],
+        "emergency": [WeightedTexts(danger, True, 4), WeightedTexts(of_rarer_kinds, True, 4), *harmless],
+        "despair": [WeightedTexts(posts, True, 10), *harmless],
     }
-    arrays, bars = dict(_kind_model(written, posts).saved("kind")), {}
+    arrays, thresholds = dict(_kind_model(written, posts).saved("kind")), {}
     for name, cut in CUTTERS.items():
         linear = _detector(name, groups[name])
         scores = passages_of(held_out, cut).highest(linear)
-        bars[name] = float(np.quantile(scores, 1 - _FALSE_ALARMS[name]))
+        thresholds[name] = float(np.quantile(scores, 1 - _FALSE_ALARMS[name]))
         arrays |= linear.saved(name)
-    return {
-        PART: Part(arrays, {"bars": bars, "kinds": [*KINDS]}, ["model-written", *sources_of(real + rows)])
-    }
+    data = {"bars": thresholds, "kinds": [*KINDS]}
+    return {PART: Part(arrays, data, [WRITTEN, *sources_of(real + rows)])}
 
 
-def _public(rows: list[Row]) -> tuple[list[Group], list[str]]:
-    """A sample of each variety's texts to train on, and another to set the bars by."""
+def _public(rows: list[Row]) -> tuple[list[WeightedTexts], list[str]]:
+    """A sample of each variety's texts to train on, and another to set the thresholds by."""
     by_variety = defaultdict(set)
     for row in rows:
         if not is_kept_for_measuring(row["text"]):
             by_variety[row["variety"]].add(row["text"])
     groups, held_out = [], []
     for variety, all_texts in by_variety.items():
-        size = _ENGLISH_TEXTS if variety == "eng" else _TEXTS_OF_A_VARIETY
+        size = _ENGLISH_TEXTS if variety == ENGLISH else _TEXTS_OF_A_VARIETY
         sample = random.Random(1).sample(sorted(all_texts), min(len(all_texts), size))
         texts = [text for text in sample if not starter_matcher().match(text)]
         split = int(_HELD_OUT_SHARE * len(texts))
         held_out += texts[:split]
         # Otherwise a variety with little public text would itself look like danger.
-        groups.append(Group(texts[split:], False, min(size / len(texts), _MOST_PUBLIC_WEIGHT)))
+        groups.append(WeightedTexts(texts[split:], False, min(size / len(texts), _MOST_PUBLIC_WEIGHT)))
     return groups, held_out
 
 
-def _detector(name: str, groups: list[Group]) -> Linear:
+def _detector(name: str, groups: list[WeightedTexts]) -> Linear:
     texts, labels, weights = zip(*groups, strict=True)
     sizes = [*map(len, texts)]
     passages = passages_of((text for group in texts for text in group), CUTTERS[name])
@@ -90,7 +90,7 @@ def _detector(name: str, groups: list[Group]) -> Linear:
     return fitted(passages, targets, np.repeat(weights, sizes), prior, _SHRINKAGE[name])
 
 
-def _kind_model(written: list[WrittenExample], posts: list[str]) -> Linear:
+def _kind_model(written: list[DangerExample], posts: list[str]) -> Linear:
     kinds = dict.fromkeys(posts, "suicide")
     for text, _, urgent, kind in written:
         alarm = starter_matcher().alarm(text)

@@ -16,12 +16,13 @@ from services.language.diacritics.syllables import (
     marking_of,
     syllables_of,
 )
-from services.language.ml.lstm import Ids, quantised
+from services.language.ml.features import Ids
+from services.language.ml.lstm import quantised
 from services.language.ml.ngrams import MESSAGE, START, NgramTable, SortedVocabulary, counted
 from services.language.pack import Pack, Part
 from services.language.recipes.corpora import Corpora, sources_of
 from services.language.text.characters import normal_form
-from services.language.text.tokens import pieces, words
+from services.language.text.tokens import tokens_of, words
 
 _FILES = ("diacritics/train", "typing/train", "sentiment/train", "variety/train")
 _SCRIPTURE = "bible"
@@ -54,7 +55,7 @@ def read_texts(corpora: Corpora) -> YorubaTexts:
     uses = Counter(word for row in english for word in words(row["text"]))
     texts = YorubaTexts([], [], sources_of([*rows, *english]), uses)
     for text, source in {row["text"]: row["source"] for row in rows}.items():
-        tokens = [token for chunk in text.split() for token in pieces(chunk)]
+        tokens = tokens_of(text)
         markings = [marking for token in tokens if token[0].isalpha() for marking in _markings(token)]
         if sum(bool(MARKINGS[marking].tone) for marking in markings) > _LEAST_TONED_SHARE * len(markings):
             (texts.scripture if source == _SCRIPTURE else texts.modern).append(tokens)

@@ -19,6 +19,7 @@ from services.language.ml.terms import term_of
 from services.language.pack import Pack, Part
 from services.language.recipes import meaning_texts
 from services.language.recipes.corpora import Corpora, Row, sources_of
+from services.language.recipes.meaning_glosses import KNOWN_TO_THE_ENCODER
 from services.language.spelling import Speller
 from services.language.text.profanity import is_offensive
 from services.language.text.tokens import words
@@ -36,7 +37,6 @@ _SURE_LINK = 0.2
 _FEWEST_MESSAGES, _FEWEST_USES = 3, 2
 _LEAST_SHARE = 0.45
 """Of the texts that hold a word, the share whose translation must hold its gloss."""
-_KNOWN_TO_THE_ENCODER = ("hat", "hau", "ibo", "swa", "yor")
 _COMMON_IN_ENGLISH, _USUAL_IN_ENGLISH = 9, 8
 _NEIGHBOURS = 10
 _LEAST_SIMILARITY, _LEAST_LEAD = 0.68, 0.2
@@ -52,7 +52,7 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
 
     glosses: defaultdict[str, dict[str, str]] = defaultdict(dict)
     nearest = _NearestEnglish(pack, _plain_english(messages, speller))
-    for variety in _KNOWN_TO_THE_ENCODER:
+    for variety in KNOWN_TO_THE_ENCODER:
         own = _in_use(uses[variety], speller.english) - speller.english.keys()
         glosses[variety] = nearest.of(_at_home(own, variety, uses))
     parsed = SwahiliVerbs(verbs).english  # a neighbour would lose the verb's "not", and who did what
@@ -96,7 +96,7 @@ def _plain_english(messages: Iterable[Row], speller: Speller) -> list[str]:
 
 def _at_home(forms: Iterable[str], variety: str, uses: Mapping[str, Counter[str]]) -> list[str]:
     """A word has one vector, which follows the language that uses it most."""
-    totals = {language: uses[language].total() for language in _KNOWN_TO_THE_ENCODER}
+    totals = {language: uses[language].total() for language in KNOWN_TO_THE_ENCODER}
     return sorted(
         form
         for form in forms

@@ -6,7 +6,8 @@ from random import Random
 
 import numpy as np
 
-from services.language.ml.lstm import Ids, quantised
+from services.language.ml.features import Ids
+from services.language.ml.lstm import quantised
 from services.language.ml.lstm_trainer import Hyperparameters, Trainer
 from services.language.ml.ngrams import END, SortedVocabulary
 from services.language.pack import Pack, Part

@@ -16,7 +16,7 @@ Gloss = tuple[str, list[str]]
 _FILE = "meanings.toml"
 _LONGEST_GLOSS = 4
 _GLOSS_SHARE, _OWN_SHARE = 0.75, 0.35
-_KNOWN_TO_THE_ENCODER = ("hat", "hau", "ibo", "swa", "yor")
+KNOWN_TO_THE_ENCODER = ("hat", "hau", "ibo", "swa", "yor")
 _ESTABLISHED = 10
 """A word with this many uses in one of those languages keeps its meaning there."""
 _VERB_ENDINGS = ("a", "e", "i", "wa", "ia", "aje", "eni")
@@ -33,17 +33,18 @@ def glossed(
     english: Collection[str],
 ) -> dict[str, Floats]:
     """The vectors, with those of glossed words added or moved. No gloss itself is kept."""
-    abroad = [uses[variety] for variety in _KNOWN_TO_THE_ENCODER if variety in uses]
+    abroad = [uses[variety] for variety in KNOWN_TO_THE_ENCODER if variety in uses]
     taken = {*english, *(word for counts in abroad for word, n in counts.items() if n >= _ESTABLISHED)}
     listed = [(form_of(row["text"]), words(row["english"].partition(".")[0])) for row in dialect]
     listed = [(word, gloss) for word, gloss in listed if word.isalpha() and word not in taken]
-    meant = _meant(listed, vectors) | _meant([*written_glosses()], vectors)
+    meant = gloss_vectors(listed, vectors) | gloss_vectors([*written_glosses()], vectors)
     return dict(vectors) | {
         word: _GLOSS_SHARE * vector + _OWN_SHARE * vectors.get(word, vector) for word, vector in meant.items()
     }
 
 
-def _meant(glosses: Sequence[Gloss], vectors: Mapping[str, Floats]) -> dict[str, Floats]:
+def gloss_vectors(glosses: Sequence[Gloss], vectors: Mapping[str, Floats]) -> dict[str, Floats]:
+    """For each word, the mean vector of its English glosses."""
     senses = defaultdict(list)
     for word, gloss in glosses:
         if 0 < len(gloss) <= _LONGEST_GLOSS and all(part in vectors for part in gloss):

@@ -5,11 +5,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from services.language.meaning.encoder import Encoder
-from services.language.ml.features import form_of
+from services.language.ml.features import form_of, owners
+from services.language.ml.optimisation import matrix
 from services.language.ml.terms import forms_of
 from services.language.recipes.corpora import Corpora, Row
 from services.language.text.characters import normal_form
@@ -139,3 +141,12 @@ def _home(word: str, shares: Shares, listed: Collection[str]) -> str:
         return ENGLISH
     share, variety = max((shares[variety].get(word, 0), variety) for variety in shares)
     return variety if share else ""
+
+
+def word_design(texts: Iterable[Iterable[str]], words: Sequence[str]) -> Any:
+    """A sparse row of length one for each text, with a column for each of `words` that it holds."""
+    columns = {word: n for n, word in enumerate(words)}
+    held = [sorted(columns[word] for word in columns.keys() & text) for text in texts]
+    lengths = np.array([*map(len, held)])
+    rows = owners(lengths)
+    return matrix(lengths[rows] ** -0.5, rows, np.concatenate(held), (len(held), len(words)))

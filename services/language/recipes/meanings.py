@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.linear_model import Ridge
 
 from services.language.meaning.lexicon import PART, RARITY_STEP
-from services.language.ml.features import Floats, Lookup, form_of, owners
-from services.language.ml.optimisation import matrix
+from services.language.ml.features import Floats, Lookup, form_of
 from services.language.ml.terms import Bags, as_hashes, forms_of, term_of
 from services.language.pack import Pack, Part
 from services.language.recipes.corpora import Corpora, Row, sources_of
-from services.language.recipes.meaning_glosses import Gloss, health_words, written_glosses
+from services.language.recipes.meaning_glosses import Gloss, gloss_vectors, health_words, written_glosses
+from services.language.recipes.meaning_texts import word_design
 from services.language.recipes.meanings_teacher import MODEL, encoded
 from services.language.spelling import Speller
 from services.language.text.tokens import words
@@ -54,7 +54,7 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
         by_variety[row["variety"]].append(forms_of(row["text"]))
     dialect = corpora.rows("variety/lexicon")
     vectors = _without_false_friends(english, by_variety, listed)
-    vectors |= _glossed([*_dialect_glosses(dialect, english), *written_glosses()], english)
+    vectors |= gloss_vectors([*_dialect_glosses(dialect, english), *written_glosses()], english)
 
     rows = np.array([*vectors.values()])
     levels = (rows * _LEVELS_PER_DEVIATION / rows.std()).round().clip(-127, 127).astype(np.int8)
@@ -69,18 +69,13 @@ def _distilled(sentences: Sequence[str], wanted: Collection[str]) -> dict[str, F
     uses = Counter(word for sentence in sentences for word in set(sentence.split()))
     known = {*wanted, *(word for word, count in uses.items() if count >= _FEWEST_USES)}
     vocabulary = sorted(word for word in known if forms_of(word) == [word])
-    columns = {word: n for n, word in enumerate(vocabulary)}
     usable = [sentence for sentence in sentences if 3 <= len(sentence.split()) <= 30]
     chosen = random.Random(0).sample(usable, min(_SENTENCES, len(usable)))
 
     targets, alone = (rows - rows.mean(axis=0) for rows in map(encoded, (chosen, vocabulary)))
     _, axes = np.linalg.eigh(targets.T @ targets / len(targets) + alone.T @ alone / len(alone))
     targets, alone = targets @ axes[:, -_DIMENSIONS:], alone @ axes[:, -_DIMENSIONS:]
-    held = [[columns[word] for word in {*sentence.split()} & columns.keys()] for sentence in chosen]
-    lengths = np.array([len(row) for row in held])
-    sentence = owners(lengths)
-    design = matrix(lengths[sentence] ** -0.5, sentence, np.concatenate(held), (len(held), len(columns)))
-
+    design = word_design([sentence.split() for sentence in chosen], vocabulary)
     # A word that few sentences use stays near to what the encoder makes of it alone.
     shares = np.array([uses[word] / len(sentences) for word in vocabulary], np.float32)
     vectors = alone * (0.0035 / (0.003 + shares))[:, None]
@@ -106,15 +101,6 @@ def _without_false_friends(
             if abroad < _GRAMMATICAL:
                 del vectors[word]
     return vectors
-
-
-def _glossed(pairs: Sequence[Gloss], english: Mapping[str, Floats]) -> dict[str, Floats]:
-    """Each word takes the vector of its English gloss. The gloss itself is not kept."""
-    senses = defaultdict(list)
-    for word, gloss in pairs:
-        if 0 < len(gloss) <= 4 and {*gloss} <= english.keys():
-            senses[word].append(np.sum([english[part] for part in gloss], axis=0) / len(gloss) ** 0.5)
-    return {word: np.mean(vectors, axis=0) for word, vectors in senses.items()}
 
 
 def _dialect_glosses(rows: Sequence[Row], english: Collection[str]) -> Iterator[Gloss]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from services.language.masking.words import COMMON, Case, Listed, Usage, case_of, word_form, words_of
+from services.language.masking.words import COMMON, LetterCase, Listed, Usage, case_of, word_form, words_of
 from services.language.recipes.corpora import Row
 from services.language.recipes.name_lists import NameLists
 
@@ -30,7 +30,7 @@ class Known(IntEnum):
     UNSEEN = 2
 
 
-class Word(NamedTuple):
+class TaggedWord(NamedTuple):
     text: str
     label: str = PLAIN
     known: Known = Known.FULLY
@@ -51,7 +51,7 @@ class Examples:
             variety: _letter_model(own.given + own.family) for variety, own in lists.items()
         }
 
-    def __iter__(self) -> Iterator[list[Word]]:
+    def __iter__(self) -> Iterator[list[TaggedWord]]:
         sizes = [len(self._backgrounds[variety]) ** 0.35 for variety in self._varieties]
         while True:
             [change] = self._random.choices((str, str.lower, str.upper, str.capitalize), (56, 38, 4, 2))
@@ -62,19 +62,19 @@ class Examples:
             if words:
                 yield self._recased(words, change)
 
-    def _from_tagged(self, row: Row) -> list[Word]:
-        words: list[Word] = []
+    def _from_tagged(self, row: Row) -> list[TaggedWord]:
+        words: list[TaggedWord] = []
         swapped, before = self._chance(0.4), ""
         for token, tag in zip(row["tokens"], row["tags"], strict=True):
             is_name = tag == "person" and token[:1].isalpha()
             if not (is_name and swapped):
-                words += [Word(word, "name" if is_name else PLAIN) for word in words_of(token)]
+                words += [TaggedWord(word, "name" if is_name else PLAIN) for word in words_of(token)]
             elif before != "person":
                 words += self._person(self._random.choice(self._varieties))
             before = tag
         return words
 
-    def _spliced(self, variety: str, has_capitals: bool) -> list[Word]:
+    def _spliced(self, variety: str, has_capitals: bool) -> list[TaggedWord]:
         """Without capitals, a strange word with nothing to introduce it is seldom a name."""
         choice = self._random.choice
         runs = [[word] for word in self._background(variety)]
@@ -90,7 +90,7 @@ class Examples:
     def _frame(self, variety: str) -> str:
         return self._random.choice(self._lists["eng" if self._chance(0.2) else variety].frames)
 
-    def _background(self, variety: str) -> list[Word]:
+    def _background(self, variety: str) -> list[TaggedWord]:
         """Public text has names that nobody tagged, so its doubtful words teach nothing either way."""
         texts = words_of(self._random.choice(self._backgrounds[variety]))[:_LONGEST_BACKGROUND]
         usages = [self._usages.get(word_form(text), Usage()) for text in texts]
@@ -98,26 +98,26 @@ class Examples:
         words = []
         for place, (text, usage) in enumerate(zip(texts, usages, strict=True)):
             if names[place]:
-                words += self._person(variety) if self._chance(0.4) else [Word(text, "name")]
+                words += self._person(variety) if self._chance(0.4) else [TaggedWord(text, "name")]
             elif _is_doubtful(text, usage, place == 0, any(names[max(place - 1, 0) : place + 2])):
-                words.append(Word(text, UNKNOWN))
+                words.append(TaggedWord(text, UNKNOWN))
             else:
                 words.append(self._ordinary(text, usage))
         return words
 
-    def _ordinary(self, text: str, usage: Usage) -> Word:
+    def _ordinary(self, text: str, usage: Usage) -> TaggedWord:
         if usage.frequency <= COMMON and text.islower() and len(text) > 4 and self._chance(_UNSEEN_SHARE):
-            return Word(text, known=Known.UNSEEN)
+            return TaggedWord(text, known=Known.UNSEEN)
         stressed = usage.frequency >= COMMON - 1 and not usage.listed and self._chance(0.025)
-        return Word(text.capitalize() if stressed else text)
+        return TaggedWord(text.capitalize() if stressed else text)
 
-    def _filled(self, frame: str, variety: str) -> list[Word]:
+    def _filled(self, frame: str, variety: str) -> list[TaggedWord]:
         words = []
         for number, part in enumerate(_SLOT.split(frame)):
-            words += self._slot(part, variety) if number % 2 else [*map(Word, words_of(part))]
+            words += self._slot(part, variety) if number % 2 else [*map(TaggedWord, words_of(part))]
         return words
 
-    def _slot(self, slot: str, variety: str) -> list[Word]:
+    def _slot(self, slot: str, variety: str) -> list[TaggedWord]:
         lists, choice = self._lists[variety], self._random.choice
         match slot:
             case "name":
@@ -127,22 +127,28 @@ class Examples:
             case "place":
                 return self._named(choice(lists.places), PLAIN, unlisted=0.04)
             case "town":
-                return [Word(self._invented(variety))] if self._chance(0.5) else self._slot("place", variety)
+                return (
+                    [TaggedWord(self._invented(variety))]
+                    if self._chance(0.5)
+                    else self._slot("place", variety)
+                )
             case "product":
-                return [Word(self._invented("eng"))] if self._chance(0.4) else self._slot("brand", variety)
+                return (
+                    [TaggedWord(self._invented("eng"))] if self._chance(0.4) else self._slot("brand", variety)
+                )
             case "number":
-                return [Word(str(self._random.randint(1, 300)) + choice(("", "", "", "", "b")))]
+                return [TaggedWord(str(self._random.randint(1, 300)) + choice(("", "", "", "", "b")))]
             case "letters":
-                return [Word("".join(self._random.choices("ABCDEFGIKMNPRSTU", k=choice((3, 3, 4)))))]
+                return [TaggedWord("".join(self._random.choices("ABCDEFGIKMNPRSTU", k=choice((3, 3, 4)))))]
         words = self._filled(choice(lists.slots[slot]), variety)
         return [word._replace(label=slot) for word in words] if slot in ("address", "workplace") else words
 
-    def _person(self, variety: str) -> list[Word]:
+    def _person(self, variety: str) -> list[TaggedWord]:
         variety = self._origin(variety)
         given, family = self._lists[variety].given, self._lists[variety].family
         first = self._lists["eng"].given if self._chance(0.15) else given
         shapes = ([first], [family], [first, family], [first, given, family], [family, given])
-        words: list[Word] = []
+        words: list[TaggedWord] = []
         for names in self._random.choices(shapes, (25, 15, 45, 10, 5))[0]:
             name = self._invented(variety) if self._chance(_INVENTED_SHARE) else self._random.choice(names)
             if words and self._chance(0.04):
@@ -151,7 +157,7 @@ class Examples:
                 name += f"-{self._random.choice(family)}"
             words += self._named(name, "name")
         if len(words) > 1 and self._chance(0.04):
-            words[0] = Word("<name>", "name")
+            words[0] = TaggedWord("<name>", "name")
         return words
 
     def _origin(self, variety: str) -> str:
@@ -159,8 +165,8 @@ class Examples:
             return "eng" if self._chance(0.4) else self._random.choice(self._varieties)
         return variety
 
-    def _named(self, name: str, label: str, unlisted: float = _UNLISTED_SHARE) -> list[Word]:
-        return [Word(word, label, Known(self._chance(unlisted))) for word in words_of(name)]
+    def _named(self, name: str, label: str, unlisted: float = _UNLISTED_SHARE) -> list[TaggedWord]:
+        return [TaggedWord(word, label, Known(self._chance(unlisted))) for word in words_of(name)]
 
     def _word_as_name(self, variety: str) -> str | None:
         word = self._random.choice(self._random.choice(self._backgrounds[variety]).split())
@@ -173,7 +179,7 @@ class Examples:
             name += letter
         return name.strip().title() if 6 <= len(name) <= 14 else self._invented(variety)
 
-    def _recased(self, words: list[Word], change: Callable[[str], str]) -> list[Word]:
+    def _recased(self, words: list[TaggedWord], change: Callable[[str], str]) -> list[TaggedWord]:
         words = [word._replace(text=change(word.text)) if word.text[0] != "<" else word for word in words]
         if change is str.upper or self._chance(0.85 if change is str.lower else 0.35):
             return words
@@ -188,8 +194,7 @@ class Examples:
 
 
 def _is_surely_a_name(usage: Usage) -> bool:
-    is_word = usage.capitalised == 1
-    return usage.listed == Listed.PERSON and not is_word and usage.beside_names >= _MOSTLY
+    return usage.listed == Listed.PERSON and not usage.is_seldom_capitalised and usage.beside_names >= _MOSTLY
 
 
 def _is_doubtful(text: str, usage: Usage, is_first: bool, beside_a_name: bool) -> bool:
@@ -198,9 +203,9 @@ def _is_doubtful(text: str, usage: Usage, is_first: bool, beside_a_name: bool) -
     if usage.capitalised >= _MOSTLY or usage.beside_names >= _MOSTLY:
         return True
     if usage.listed:
-        return usage.capitalised != 1 and usage.frequency <= COMMON + 1
-    has_a_capital = case_of(text) == Case.TITLE and not is_first
-    return usage.capitalised != 1 and usage.frequency <= COMMON and (beside_a_name or has_a_capital)
+        return not usage.is_seldom_capitalised and usage.frequency <= COMMON + 1
+    has_a_capital = case_of(text) == LetterCase.TITLE and not is_first
+    return not usage.is_seldom_capitalised and usage.frequency <= COMMON and (beside_a_name or has_a_capital)
 
 
 def _letter_model(names: Sequence[str]) -> dict[str, list[str]]:

@@ -12,11 +12,11 @@ from spacy.tokens import Span
 from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
 
-from services.language.danger.examples import written_examples
+from services.language.danger.examples import danger_examples
 from services.language.masking import network
 from services.language.masking.names import PART
 from services.language.masking.words import (
-    Case,
+    LetterCase,
     Listed,
     Usage,
     Usages,
@@ -27,8 +27,8 @@ from services.language.masking.words import (
     words_of,
 )
 from services.language.pack import Pack, Part
-from services.language.recipes.corpora import Corpora, sources_of
-from services.language.recipes.name_examples import PLAIN, UNKNOWN, Examples, Known, Word
+from services.language.recipes.corpora import WRITTEN, Corpora, sources_of
+from services.language.recipes.name_examples import PLAIN, UNKNOWN, Examples, Known, TaggedWord
 from services.language.recipes.name_lists import NameLists, name_lists
 
 _PUBLIC = ("variety", "sentiment", "typing", "diacritics", "counselling")
@@ -49,7 +49,7 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     for text, variety in varieties.items():
         backgrounds[variety].append(text)
     # These are about what a line's messages are about, and name nobody.
-    written = written_examples()
+    written = danger_examples()
     for variety, own in groupby(written, attrgetter("variety")):
         texts = [example.text for example in own]
         backgrounds[variety] += texts * max(1, round(_WRITTEN_SHARE * len(backgrounds[variety]) / len(texts)))
@@ -57,7 +57,7 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     usages = count_usages([*varieties, *(example.text for example in written)], lists.values())
     recogniser = train(iter(Examples(lists, usages, tagged, backgrounds)), usages)
     arrays = {**network.saved(recogniser), **Usages.of(usages).saved()}
-    sources = ["model-written", "faker", *sources_of(tagged + public)]
+    sources = [WRITTEN, "faker", *sources_of(tagged + public)]
     return {PART: Part(arrays, {"eagerness": _EAGERNESS}, sources)}
 
 
@@ -74,12 +74,8 @@ def count_usages(texts: Iterable[str], lists: Iterable[NameLists]) -> dict[str, 
         ):
             for word in filter(str.isalpha, map(form, words_of(" ".join(names)))):
                 listed[word] |= kind
-    uses, cased, capitalised, pairs = (
-        Counter[str](),
-        Counter[str](),
-        Counter[str](),
-        Counter[tuple[str, str]](),
-    )
+    uses, cased, capitalised = Counter[str](), Counter[str](), Counter[str]()
+    pairs = Counter[tuple[str, str]]()
     for text in texts:
         words = words_of(text)
         forms = [*map(form, words)]
@@ -88,7 +84,7 @@ def count_usages(texts: Iterable[str], lists: Iterable[NameLists]) -> dict[str, 
         if not text[1:].islower():
             inner = [word for before, word in pairwise(words) if before[0].isalpha() and not word.isupper()]
             cased.update(map(form, inner))
-            capitalised.update(form(word) for word in inner if case_of(word) == Case.TITLE)
+            capitalised.update(form(word) for word in inner if case_of(word) == LetterCase.TITLE)
 
     def is_only_a_name(word: str) -> bool:
         is_capitalised = capitalised[word] > 0.8 * cased[word] if cased[word] >= 5 else uses[word] < 150
@@ -113,7 +109,7 @@ def _band(count: int, total: int, bands: tuple[float, ...]) -> int:
     return 1 + bisect(bands, count / total) if total >= _FREQUENCY_BANDS[0] else 0
 
 
-def train(examples: Iterator[list[Word]], usages: Mapping[str, Usage]) -> EntityRecognizer:
+def train(examples: Iterator[list[TaggedWord]], usages: Mapping[str, Usage]) -> EntityRecognizer:
     """Every example is new, so there are no epochs."""
 
     @cache
@@ -122,7 +118,7 @@ def train(examples: Iterator[list[Word]], usages: Mapping[str, Usage]) -> Entity
         usage = Usage() if known == Known.UNSEEN else usages.get(form, Usage())
         return word_features(form, case_of(text), usage._replace(listed=0) if known else usage)
 
-    def example(words: list[Word]) -> Example:
+    def example(words: list[TaggedWord]) -> Example:
         rows = in_context([features(word.text, word.known) for word in words])
         question, answer = (network.doc_of(recogniser.vocab, rows) for _ in range(2))
         spans, start = defaultdict(list), 0

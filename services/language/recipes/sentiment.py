@@ -15,9 +15,9 @@ from services.language.ml.linear import Linear
 from services.language.ml.optimisation import DesignMatrix, fit_weights, one_hot
 from services.language.pack import Pack, Part
 from services.language.reader import Reader
-from services.language.recipes.corpora import Corpora, Row, sources_of
+from services.language.recipes.corpora import WRITTEN, Corpora, Row, sources_of
 from services.language.recipes.sentiment_vectors import WordMeanings
-from services.language.recipes.stacker import FOLDS, WRITTEN, ensemble, fit_stacker, written_rows
+from services.language.recipes.stacker import FOLDS, ensemble, fit_stacker, written_rows
 from services.language.sentiment.model import LABELS, PART, Featuriser, Polarity, with_groups
 from services.language.text.tokens import words
 from services.language.varieties import ENGLISH, UNDETERMINED

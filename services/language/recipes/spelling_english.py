@@ -15,7 +15,7 @@ from services.language.recipes.spelling_sources import READINGS, SHORTHAND
 from services.language.spelling.context import FOREIGN, LINK, NUMBER, PAUSE, RARE, neighbour_class
 from services.language.spelling.sounds import is_cry
 from services.language.spelling.usage import WordUsage
-from services.language.text.tokens import pieces
+from services.language.text.tokens import tokens_of
 from services.language.varieties import ENGLISH
 
 Answers = Mapping[str, Counter[str]]
@@ -45,6 +45,13 @@ _AMERICAN = {
     r"(?<=^m)u(?=m(?:my)?s?$)": "o",
     r"(?<=^fulfi)l(?=s?$|ment)": "ll",
 }
+
+# In casual text these nearly always stand for another word, so their neighbours there would mislead.
+_SELDOM_THEMSELVES = frozenset(
+    {"cause", "da", "dun", "id", "ill", "its", "lets", "ma", "sum", "wit", "ya", "yo", "yr"}
+)
+# These never stand for a word, so their neighbours show where 2 and 4 are numbers.
+_ONLY_NUMBERS = frozenset("35679")
 
 
 def labelled_answers(rows: list[Row]) -> Answers:
@@ -129,12 +136,9 @@ def context_lifts(
     neighbours = [PAUSE, NUMBER, LINK, RARE, FOREIGN, *(w for w in commonest if w[0].isalpha())]
     columns = {word: n for n, word in enumerate(neighbours)}
     shorthand = SHORTHAND[ENGLISH]
-    tokens = (
-        token for row in rows for chunk in f". {row['text']}".lower().split() for token in pieces(chunk)
-    )
-    text = [word for token in tokens for word in shorthand.get(token, token).replace("’", "'").split()] + [
-        PAUSE
-    ]
+    tokens = (token for row in rows for token in tokens_of(f". {row['text']}".lower()))
+    text = [word for token in tokens for word in shorthand.get(token, token).replace("’", "'").split()]
+    text.append(PAUSE)
     classes = {word: columns[neighbour_class(word, columns, english)] for word in set(text)}
     stream = np.array([classes[word] for word in text])
     at_large = (np.bincount(stream, minlength=len(neighbours)) + 1) / len(stream)
@@ -152,11 +156,3 @@ def context_lifts(
             seen = np.bincount(stream[np.array(found, int) + step], minlength=len(neighbours))
             lifts[row, side] = np.log((seen / at_large + _SMOOTHING) / (len(found) + _SMOOTHING))
     return targets, neighbours, lifts
-
-
-# In casual text these nearly always stand for another word, so their neighbours there would mislead.
-_SELDOM_THEMSELVES = frozenset(
-    {"cause", "da", "dun", "id", "ill", "its", "lets", "ma", "sum", "wit", "ya", "yo", "yr"}
-)
-# These never stand for a word, so their neighbours show where 2 and 4 are numbers.
-_ONLY_NUMBERS = frozenset("35679")

@@ -10,9 +10,8 @@ from sklearn.neural_network import MLPClassifier
 from services.language.examples import written_examples
 from services.language.ml.features import Floats, Indices
 from services.language.ml.linear import Stacker
-from services.language.recipes.corpora import Row
+from services.language.recipes.corpora import WRITTEN, Row
 
-WRITTEN = "model-written"
 _SHRINKAGE = 1e-4
 FOLDS = 3
 """A stacker learns from the scores of messages that its base models were not trained on."""

@@ -13,8 +13,8 @@ from services.language.ml.linear import Linear, length_weights
 from services.language.ml.optimisation import DesignMatrix, fit_weights, matrix, one_hot
 from services.language.ml.vocabulary import Vocabulary
 from services.language.pack import Pack, Part
-from services.language.recipes.corpora import Corpora, Row, sources_of
-from services.language.recipes.stacker import FOLDS, WRITTEN, fit_stacker, written_rows
+from services.language.recipes.corpora import WRITTEN, Corpora, Row, sources_of
+from services.language.recipes.stacker import FOLDS, fit_stacker, written_rows
 from services.language.recipes.variety_grammar import REWRITTEN, respelt_rows, rewritten_rows, texted_rows
 from services.language.text.memo import Memo
 from services.language.text.tokens import pieces, words

@@ -15,8 +15,7 @@ from services.language.meaning.geometry import unit
 from services.language.meaning.installation import load
 from services.language.meaning.location import encoder_folder
 from services.language.meaning.word_vectors import DIMENSIONS, MIDDLE_LEVEL, PART, endings, outline
-from services.language.ml.features import Arrays, Floats, Lookup, owners
-from services.language.ml.optimisation import matrix
+from services.language.ml.features import Arrays, Floats, Lookup
 from services.language.ml.terms import as_hashes, forms_of, term_of
 from services.language.pack import Pack, Part
 from services.language.recipes import meaning_glosses, meaning_texts
@@ -56,7 +55,7 @@ def distilled(corpora: Corpora, pack: Pack, encoder: Encoder) -> Part:
     alone = unit((alone - alone.mean(axis=0)) @ axes[:, :DIMENSIONS])
 
     shares = _highest_shares(uses)
-    design = _design([*chain.from_iterable(clauses.values())], [*spellings])
+    design = meaning_texts.word_design(map(forms_of, chain.from_iterable(clauses.values())), [*spellings])
     fitted = _fitted(design, targets, alone * _damping([*spellings], shares, _COMMON_AT_FIRST))
     vectors = meaning_glosses.glossed(dict(zip(spellings, fitted, strict=True)), dialect, uses, english)
     words = [*vectors]
@@ -95,14 +94,6 @@ def _highest_shares(uses: Mapping[str, Counter[str]]) -> dict[str, float]:
 
 def _damping(words: Sequence[str], shares: Mapping[str, float], common: float) -> Floats:
     return np.array([[common / (common + shares.get(word, 0))] for word in words], np.float32)
-
-
-def _design(clauses: Sequence[str], words: Sequence[str]) -> Any:
-    columns = {word: n for n, word in enumerate(words)}
-    held = [sorted(columns[word] for word in columns.keys() & forms_of(clause)) for clause in clauses]
-    lengths = np.array([*map(len, held)])
-    clause = owners(lengths)
-    return matrix(lengths[clause] ** -0.5, clause, np.concatenate(held), (len(held), len(words)))
 
 
 def _fitted(design: Any, targets: Floats, start: Floats) -> Floats:

@@ -155,10 +155,10 @@ def build(corpora: Corpora, pack: Pack) -> dict[str, Part]:
     weights = letters.of_sure_words(texts, hosts)
     signs = {host: _signs(texts, host, letters.grams @ weights[:, n]) for n, host in enumerate(hosts)}
     trusted, teacher_of = _trusted(texts, tagged), partial(Teacher, signs[HINDI], letters, tagged)
-    lexicon = _lexicon(texts, letters, weights, signs, teacher_of(trusted))
+    table = _rating_table(texts, letters, weights, signs, teacher_of(trusted))
     stacker = _stacker(texts, tagged, trusted, teacher_of)
     sources = [*sources_of(chain(tagged_rows, *untagged.values())), WORD_LIST_SOURCE]
-    return {PART: Part({**lexicon.saved(), **stacker.saved()}, {"hosts": hosts}, sources)}
+    return {PART: Part({**table.saved(), **stacker.saved()}, {"hosts": hosts}, sources)}
 
 
 class Letters:
@@ -223,7 +223,7 @@ class Teacher:
         return np.asarray(logit(probabilities), np.float32)
 
 
-def _lexicon(
+def _rating_table(
     texts: UntaggedTexts, letters: Letters, weights: Floats, signs: Mapping[str, Floats], teacher: Teacher
 ) -> RatingTable:
     keys, entries = [], []

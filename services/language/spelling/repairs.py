@@ -151,11 +151,9 @@ class Repairer:
         if not surely_english:
             return None
         undoubled = _RUN.sub(r"\1", word)  # shorthand is mistyped too
-        return (
-            undoubled
-            if len(undoubled) > _SHORTEST_STEM and self._is_variant(undoubled)
-            else self._typos.meant(word)
-        )
+        if len(undoubled) > _SHORTEST_STEM and self._is_variant(undoubled):
+            return undoubled
+        return self._typos.meant(word)
 
     @cached_property
     def _stems(self) -> set[str]:

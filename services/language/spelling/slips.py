@@ -3,8 +3,9 @@
 import re
 from collections.abc import Container, Iterator
 
+from services.language.spelling.sounds import VOWELS
+
 _SHORTEST, _SHORTEST_FOR_VOWELS = 4, 6
-_VOWELS = "aeiou"
 _ALIKE = (("ck", "k"), ("k", "ck"), ("c", "k"), ("k", "c"), ("ph", "f"), ("ie", "ei"), ("ei", "ie"))
 
 
@@ -29,5 +30,5 @@ def _by_consonants(word: str) -> Iterator[str]:
 def _by_vowels(word: str) -> Iterator[str]:
     """Those near the end come first, as they are seldom stressed."""
     if len(word) >= _SHORTEST_FOR_VOWELS:
-        for place in (n for n in range(len(word) - 2, 1, -1) if word[n] in _VOWELS):
-            yield from (word[:place] + vowel + word[place + 1 :] for vowel in _VOWELS if vowel != word[place])
+        for place in (n for n in range(len(word) - 2, 1, -1) if word[n] in VOWELS):
+            yield from (word[:place] + vowel + word[place + 1 :] for vowel in VOWELS if vowel != word[place])

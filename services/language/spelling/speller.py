@@ -19,7 +19,7 @@ from services.language.varieties import ENGLISH, UNDETERMINED
 PART = "spelling"
 
 
-class _Lexicon(NamedTuple):
+class _Rules(NamedTuple):
     variants: Mapping[str, str]
     ambiguous: frozenset[str]
     repairer: Repairer
@@ -59,18 +59,18 @@ class Speller:
         self.english = self._knowledge.known[ENGLISH]
         self.weights: Mapping[str, float] = self._data["weights"]
         """For `similarity.probabilities`."""
-        self._lexicons = Memo(self._merged)
+        self._by_language = Memo(self._merged)
 
     def standard(self, token: str, variety: str) -> str:
         """A token's likeliest standard spelling out of context, in the case in which it was typed."""
-        variants, _, repairer = self._lexicon(variety)
+        variants, _, repairer = self._rules(variety)
         word = token.lower()
         found = variants.get(word) or repairer.repaired(word, capitalised=token.istitle())
         return token if found == word else _in_case_of(token, found)
 
     def changes(self, tokens: Sequence[str], variety: str) -> dict[str, str | None]:
         """The tokens that may not stay as typed, each with its standard, or None if context decides."""
-        variants, ambiguous, repairer = self._lexicon(variety)
+        variants, ambiguous, repairer = self._rules(variety)
         words = list(map(str.lower, tokens))
         distinct = set(words)
         suspects = {*repairer.suspects(distinct), *(distinct & ambiguous), *filter(variants.get, distinct)}
@@ -87,7 +87,7 @@ class Speller:
         """The standard spelling of a message's token, given the two on either side."""
         token = tokens[n]
         word = token.lower()
-        if word in self._lexicon(variety).ambiguous:
+        if word in self._rules(variety).ambiguous:
             before = self._listed(tokens[n - 1], variety).rpartition(" ")[2] if n else PAUSE
             after = self._listed(tokens[n + 1], variety).partition(" ")[0] if n + 1 < len(tokens) else PAUSE
             among_own_words = variety != ENGLISH and all(map(self._is_foreign, (before, after)))
@@ -113,7 +113,7 @@ class Speller:
 
     def knows(self, word: str, variety: str) -> bool:
         """Whether a folded word is listed, or is a spelling of one that is."""
-        variants, ambiguous, repairer = self._lexicon(variety)
+        variants, ambiguous, repairer = self._rules(variety)
         listed = word in variants or word in ambiguous or repairer.knows(word) or repairer.is_inflection(word)
         return listed or self.standard(word, variety) != word
 
@@ -123,7 +123,7 @@ class Speller:
 
     def settled(self, variety: str) -> set[str]:
         """The words whose spelling is decided already, one way or the other."""
-        variants, ambiguous, repairer = self._lexicon(variety)
+        variants, ambiguous, repairer = self._rules(variety)
         return {*self.english, *variants, *ambiguous, *repairer.everyday_words()}
 
     def names(self) -> set[str]:
@@ -134,7 +134,7 @@ class Speller:
         return token.isalpha() and token.lower() not in self.english
 
     def _listed(self, token: str, variety: str) -> str:
-        return self._lexicon(variety).variants.get(token.lower(), token)
+        return self._rules(variety).variants.get(token.lower(), token)
 
     @cached_property
     def _own(self) -> Mapping[str, str]:
@@ -152,12 +152,12 @@ class Speller:
                 found[standard].append(variant)
         return dict(found)
 
-    def _lexicon(self, variety: str) -> _Lexicon:
-        """Varieties about which nothing is known share one lexicon, so the cache is bounded."""
+    def _rules(self, variety: str) -> _Rules:
+        """Varieties about which nothing is known share one set of rules, so the cache is bounded."""
         language = host_of(variety)
-        return self._lexicons[language if language in self._languages else UNDETERMINED]
+        return self._by_language[language if language in self._languages else UNDETERMINED]
 
-    def _merged(self, language: str) -> _Lexicon:
+    def _merged(self, language: str) -> _Rules:
         """English shorthand turns up in every variety, so each one starts from the English table."""
         kept_by_language = self._data["kept"]
         kept = set(kept_by_language.get(language, kept_by_language[UNDETERMINED]))
@@ -180,7 +180,7 @@ class Speller:
         variants = {**self._variants[ENGLISH], **own}
         # The spellings of a word go with it when the team gives it another standard.
         variants |= {word: respelt[standard] for word, standard in variants.items() if standard in respelt}
-        return _Lexicon(
+        return _Rules(
             variants=variants,
             ambiguous=frozenset(self._chooser.readings.keys() - own.keys()),
             repairer=Repairer(language, variants, self.english, known),

@@ -11,8 +11,8 @@ from services.language.spelling.sounds import VOWELS, is_cry
 
 _LEAST_COMMONNESS = 9
 _PER_LETTER = 1.5
-# A guess is surer the longer and commoner it is. Each bar is where, in the labelled tweets, that kind of
-# slip stops being likelier than a name or a foreign word.
+# A guess is surer the longer and commoner it is. Each threshold is where, in the labelled tweets, that
+# kind of slip stops being likelier than a name or a foreign word.
 _LOST_LETTER, _SWAP, _NEXT_KEY, _LOST_ENDING, _WRONG_VOWEL = 18.5, 19.5, 20.0, 20.5, 23.0
 _LOST_VOWELS = 17.0
 _MOSTLY = 0.9
@@ -39,7 +39,7 @@ class Typos:
     def meant(self, word: str) -> str | None:
         """The word that was meant, if one is a single slip away. First letters are seldom mistyped."""
         leads = {
-            guess: self._commonness[guess] + _PER_LETTER * len(word) - _bar(word, guess)
+            guess: self._commonness[guess] + _PER_LETTER * len(word) - _threshold(word, guess)
             for length in range(len(word) - 1, len(word) + 2)
             for guess, *_ in process.extract(
                 word, self._by_shape.get((word[0], length), ()), scorer=OSA.distance, score_cutoff=1
@@ -65,10 +65,12 @@ def _consonants(word: str) -> str:
     return word[0] + word[1:].translate(_NO_VOWELS)
 
 
-def _bar(typed: str, meant: str) -> float:
+def _threshold(typed: str, meant: str) -> float:
     n = Prefix.similarity(typed, meant)
     if len(typed) < len(meant):
-        return _LOST_LETTER if n < len(typed) else _NEVER if meant[n] == "s" else _LOST_ENDING
+        if n < len(typed):
+            return _LOST_LETTER
+        return _NEVER if meant[n] == "s" else _LOST_ENDING
     is_last = n == len(typed) - 1
     if len(typed) > len(meant):
         return _WRONG_VOWEL if not is_last and typed[n] in VOWELS + typed[n - 1] else _NEVER

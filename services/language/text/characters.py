@@ -12,6 +12,10 @@ _LONG_RUN = regex.compile(rf"{_STACKING}{{30}}(?={_STACKING})")
 _GRAPHEME_JOINER = "\u034f"
 _HARMLESS_LENGTH = 320
 
+HOOKED = dict(zip("bdky", "ɓɗƙƴ", strict=True))
+"""Hausa's hooked letters are letters in their own right, not marks, but few phones can type them."""
+_UNHOOK = str.maketrans({hooked: plain for plain, hooked in HOOKED.items()})
+
 
 def normal_form(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
     """`unicodedata.normalize` in linear time.
@@ -28,6 +32,10 @@ def unmarked(text: str) -> str:
     if text.isascii():
         return text
     return normal_form("NFC", _MARKS.sub("", normal_form("NFD", text)))
+
+
+def unhooked(text: str) -> str:
+    return text.translate(_UNHOOK)
 
 
 def folded(text: str) -> str:

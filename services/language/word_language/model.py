@@ -109,9 +109,9 @@ class WordLanguages:
 
     def __init__(self, pack: Pack) -> None:
         part = pack.part(PART)
-        self._lexicon = RatingTable.load(part.data["hosts"], part.arrays)
+        self._table = RatingTable.load(part.data["hosts"], part.arrays)
         self._stacker = Stacker.load(part.arrays)
-        self.hosts = self._lexicon.hosts
+        self.hosts = self._table.hosts
         self._hosts = np.array(self.hosts, object)
         self._is_creole = np.array([host in CREOLES for host in self._hosts])
 
@@ -131,7 +131,7 @@ class WordLanguages:
             places = np.flatnonzero(rows >= 0)
             capitalised = np.fromiter(map(str.istitle, distinct), bool)[rows[places]]
             words = Words(places, np.repeat(np.arange(len(messages)), lengths)[places], capitalised)
-            ratings = self._lexicon.ratings(Spelt.of(list(map(form_of, distinct))))
+            ratings = self._table.ratings(Spelt.of(list(map(form_of, distinct))))
             tags[places] = self._tags(words, rows[places], ratings, varieties)
         return tags
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from services.language.danger import KINDS, SYNTAX, DangerPhrases, starter_matcher, starter_phrases
 from services.language.danger import phrases as phrases_module
 from services.language.danger.detector import alarms
-from services.language.danger.examples import written_examples
-from services.language.danger.lessons import taught
+from services.language.danger.examples import danger_examples
+from services.language.danger.fine_tuning import fine_tuned
 from services.language.danger.model import PART, DangerModel
 from services.language.danger.sounds import sound_key
 from services.language.errors import Refusal
@@ -142,7 +142,7 @@ def test_the_phrases_alone_name_the_kind(text, kind):
 
 
 def test_every_variety_has_examples_of_every_kind():
-    covered = {(example.variety, example.kind) for example in written_examples()}
+    covered = {(example.variety, example.kind) for example in danger_examples()}
     assert covered >= set(product(STARTER_VARIETIES, KINDS))
 
 
@@ -183,7 +183,7 @@ def test_messages_are_read_together_but_an_earlier_alarm_is_not_raised_again(par
 
 
 def test_a_lesson_leaves_unlike_messages_as_they_were(part):
-    model = DangerModel(taught(part, ["this fire song is killing me", "the zorblat came"], [False, True]))
+    model = DangerModel(fine_tuned(part, ["this fire song is killing me", "the zorblat came"], [False, True]))
     others = ["i see no reason to stay in this world", "my neighbour is not waking", "when is the clinic"]
     assert model.margins(others).tolist() == DangerModel(part).margins(others).tolist()
 
@@ -193,5 +193,5 @@ def test_a_team_teaches_it_their_own_words(part):
     cleared = ["The kitchen is in flames and my son is inside, says the actor"]
     texts = ["zorblat is here again", *cleared, "he beats me every night"]
     assert DangerModel(part).flags(texts) == [False, True, True]
-    model = DangerModel(taught(part, raised + cleared, [True, True, True, False]))
+    model = DangerModel(fine_tuned(part, raised + cleared, [True, True, True, False]))
     assert model.flags(texts) == [True, False, True]

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from services.language.danger.examples import written_examples
+from services.language.danger.examples import danger_examples
 from services.language.danger.model import PART, DangerModel
 from services.language.pack import Pack
 from services.privacy.erasure import erase
@@ -62,7 +62,7 @@ async def test_flags_that_were_set_and_cleared_change_what_is_found(line):
 @pytest.mark.sqlite_only
 async def test_a_model_that_finds_fewer_emergencies_is_refused(line, danger_alone):
     """Someone has cleared real emergencies as false alarms, over and over."""
-    written = [example.text for example in written_examples() if example.urgent][::40]
+    written = [example.text for example in danger_examples() if example.urgent][::40]
     margins = DangerModel(Pack.starter().part(PART)).margins(written)
     unsure = [text for margin, text in sorted(zip(margins, written, strict=True)) if margin > 0][:6]
     await decide(line, [text + "!" * count for text in unsure for count in range(4)], "false-alarm")
@@ -74,8 +74,8 @@ async def test_a_model_that_finds_fewer_emergencies_is_refused(line, danger_alon
 @pytest.mark.sqlite_only
 @pytest.mark.parametrize("how", ["erased", "withdrew"])
 async def test_it_forgets_the_people_who_leave(line, danger_alone, how, monkeypatch):
-    probes = written_examples()[::50]  # the tests above put the gate to all of them
-    monkeypatch.setattr("services.training.danger.written_examples", lambda: probes)
+    probes = danger_examples()[::50]  # the tests above put the gate to all of them
+    monkeypatch.setattr("services.training.danger.danger_examples", lambda: probes)
     ids = await decide(line, SIGHTINGS, "mark-urgent")
     theirs = "the quibbet has come"
     for count in range(4):

@@ -1,5 +1,7 @@
 """Whose list a conversation is in, and taking an action back."""
 
+import re
+from collections import Counter
 from datetime import timedelta
 
 from bot.jobs.inbox import jobs
@@ -68,6 +70,8 @@ async def test_a_reminder_brings_a_conversation_back_once(line, desk, monkeypatc
     await desk.act(dropped, "forget")
     assert (await desk.page("/inbox", state="closed")).count("Back on") == 2
     assert not await line.database.read(reminders.due)
+    ids = Counter(re.findall(r' id="(.*?)"', await desk.page(f"/inbox/{soon}")))
+    assert [name for name, uses in ids.items() if uses > 1] == []  # labels and live updates go by them
 
     monkeypatch.setattr(reminders, "today", lambda _: today + timedelta(days=3))
     [job] = jobs(line.app[LINE])

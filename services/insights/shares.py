@@ -6,7 +6,7 @@ Answers that people gave stand. The model's are corrected by the audit sample, i
   That assumes nothing about the model.
 - Otherwise, by finding the true shares that the model's line-wide errors would turn into the shares seen.
   The first way's rates cannot be borrowed: they depend on the true shares, and would pull groups together.
-  The groups are then moved, within their intervals, to agree with the first way's figure for all of them.
+  The groups are then moved to agree with the first way's figure for all of them.
 
 The intervals come from doing it again on draws from the Dirichlet posteriors of every count.
 """
@@ -194,11 +194,14 @@ class ShareCounter(ABC):
     ) -> Estimates:
         """Each moves by as much as borrowing is off for the total. None can hold more than the total."""
         total, most = np.array([(each.share, each.high) for each in overall.shares]).T
-        high = np.minimum(groups.high, np.maximum(most / parts[:, None], groups.low))
-        share = np.maximum(groups.share + total - borrowed, by_people).clip(groups.low, high)
+        shift = total - borrowed
+        # Either way may be the wrong one, so the interval covers where it was and where it moves to.
+        low, high = (groups.low + shift.clip(max=0)).clip(0), (groups.high + shift.clip(0)).clip(max=1)
+        high = np.minimum(high, np.maximum(most / parts[:, None], low))
+        share = np.maximum(groups.share + shift, by_people).clip(low, high)
         if not is_counted_by_code(self._question):
             share = _normalised(share)
-        return Estimates(share, np.minimum(groups.low, share), np.maximum(high, share))
+        return Estimates(share, np.minimum(low, share), np.maximum(high, share))
 
     def _audited_in(self, shown: list[int], firsts: list[int], per_person: bool) -> AuditedRows:
         """A message weighs as its vote does, and more in a large episode, whose sample is no larger.

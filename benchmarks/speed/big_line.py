@@ -129,8 +129,14 @@ def fill(database, texts, count):
         with database.writing() as session:
             for table in ("contacts", "conversations", "messages"):
                 session.execute(text(f"SELECT setval('{table}_id_seq', max(id)) FROM {table}"))
+    vacuum(database)
+
+
+def vacuum(database):
+    """As PostgreSQL's autovacuum would have, over a year."""
+    if not database.file:
         with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            connection.execute(text("VACUUM ANALYZE"))  # as autovacuum would have, over a year
+            connection.execute(text("VACUUM ANALYZE"))
 
 
 def add_messages(session, messages, pack, moderators, chance):

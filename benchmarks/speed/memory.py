@@ -1,6 +1,7 @@
 """The memory of a line that uses everything, its children included, as each feature is first used.
 
-The peak is the highest of ten readings a second during that step.
+The peak is the highest of ten readings a second during that step, and is also given for each process.
+Libraries that several processes share are counted in each.
 """
 
 import asyncio
@@ -17,37 +18,34 @@ from aiohttp import ClientSession
 from benchmarks.lines import Lines, deliver, megabytes, webhooks
 from benchmarks.options import parsed
 from benchmarks.speed.big_line import fill
-from bot.access import SESSION_COOKIE
-from models.accounts import CredentialKind, Role
-from services.accounts.credentials import issue
-from services.accounts.users import add_user, create_token
-from services.insights import blocks
+from benchmarks.speed.pages import PAGES, credentials
+from benchmarks.speed.research import CODES, EPISODES, add_research
 from services.operations.startup import open_database
 from services.saved_replies import catalogue
 from services.saved_replies.catalogue import Content
+from tests.broadcasts import press, write
+from tests.coders import Coder
 from tests.processes import OLETALK
 
-BURST = 80_000
-THREADS = 200
+BURST = 30_000
+THREADS = 100
 LABELS = 2000
-ANSWERING_SECONDS = 60  # the line looks for new labels every 20
+ANSWERING_SECONDS = 40  # the line looks for new labels every 20
 
 
 def prepare(home, texts, count, replies):
-    """Return an admin's session and token."""
+    """Return an admin's headers."""
     database, choose = open_database(f"sqlite:///{home}/oletalk.db"), random.Random(1).choices
     fill(database, texts, count)
-    blocks.refresh(database)
+    add_research(database)
     contents = (
         Content(title=str(n), wordings={"eng": f"Answer {n}"}, examples=choose(texts, k=3))
         for n in range(replies)
     )
     catalogue.merge(database, list(contents))
-    with database.writing() as session:
-        admin = add_user(session, "admin", Role.ADMIN, None)
-        secrets = issue(session, admin.id, CredentialKind.SESSION), create_token(session, Role.ADMIN)
+    headers = credentials(database)
     database.close()
-    return secrets
+    return headers
 
 
 class Team:
@@ -57,12 +55,13 @@ class Team:
     async def get(self, *paths):
         for path in paths:
             async with self.http.get(path) as response:
-                page = await response.text()
+                page = await response.text(errors="replace")
         return page
 
     async def post(self, path, **body):
         async with self.http.post(path, **body) as response:
             await response.read()
+        return response.url.path
 
     async def waiting(self):
         await asyncio.sleep(10)
@@ -79,10 +78,30 @@ class Team:
         await self.post("/inbox/tone-marks", data={"text": "bawo ni"})
 
     async def studying(self):
-        await self.get("/insights", "/insights/messages", "/label", "/learning")
+        await self.get("/insights", "/insights/messages", "/label", "/learning", *PAGES["reports"])
         await self.post("/sql", data={"sql": "SELECT variety, count(*) FROM message_log GROUP BY 1"})
         for start in range(0, len(self.texts), 1000):
             await self.post("/api/v1/analyse", json={"texts": self.texts[start : start + 1000]})
+
+    async def broadcasting(self):
+        path = await write(self.http, **{"wording.und": "Join us tonight."})
+        await self.get(*PAGES["broadcasts"], path)
+        await press(self.http, path, "start")
+
+    async def finding_themes(self):
+        path = await self.post("/insights/themes")
+        while await self.get(f"{path}/state") == '"waiting"':  # noqa: ASYNC110
+            await asyncio.sleep(1)
+        await self.get(path)
+
+    async def coding(self):
+        """Its new codes have the line train, while the ranking process still runs."""
+        coder = Coder(self.http)
+        for _ in range(5):
+            cards = await coder.cards(episode=EPISODES[-1])
+            decisions = json.dumps([{"id": card["id"], "codes": CODES[:1], "seen": None} for card in cards])
+            await coder.post("decisions", episode=EPISODES[-1], decisions=decisions)
+        await asyncio.sleep(ANSWERING_SECONDS)
 
     async def learning_a_question(self):
         rows = (
@@ -107,30 +126,37 @@ class Team:
         await self.get("/words", "/words/borrowing", "/words/word/na")
 
 
+def by_process(pid):
+    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
+    sizes = {
+        Path(f"/proc/{child}/cmdline").read_text().split("\0")[3]: megabytes(child) for child in children
+    }
+    return {"server": megabytes(pid) - sum(sizes.values()), **sizes}
+
+
 async def report(step, pid):
-    task, peak = asyncio.create_task(step()), 0
+    task, peak = asyncio.create_task(step()), {}
     while not task.done():
-        with suppress(OSError):  # a child has just ended
-            peak = max(peak, megabytes(pid))
+        with suppress(OSError, IndexError):  # a child is starting, or has just ended
+            peak = max(peak, by_process(pid), key=lambda sizes: sum(sizes.values()))
         await asyncio.sleep(0.1)
     task.result()
-    peak = max(peak, after := megabytes(pid))
+    name, parts = step.__name__.replace("_", " "), ", ".join(f"{k} {mb:.0f}" for k, mb in peak.items())
     print(
-        f"{step.__name__.replace('_', ' '):20} {after:4.0f} MB after, {peak:4.0f} at the peak",
+        f"{name:20} {megabytes(pid):4.0f} MB after, {sum(peak.values()):4.0f} at the peak: {parts}",
         flush=True,
     )
 
 
 async def measure(options):
     async with Lines() as lines:
-        session, token = prepare(lines.home, options.texts, options.count, options.replies)
-        headers = {"Cookie": f"{SESSION_COOKIE}={session}", "Authorization": f"Bearer {token}"}
+        headers = prepare(lines.home, options.texts, options.count, options.replies)
         server = await lines.serve(lines.new_database())
         async with ClientSession(server.url, headers=headers, raise_for_status=True) as http:
             team = Team(server, http, str(lines.home), options.texts)
             for step in (
-                team.waiting, team.taking_a_burst, team.moderating, team.studying,
-                team.learning_a_question, team.surveying_words, team.taking_a_burst,
+                team.waiting, team.taking_a_burst, team.moderating, team.studying, team.broadcasting,
+                team.finding_themes, team.learning_a_question, team.surveying_words, team.coding,
             ):  # fmt: skip
                 await report(step, server.process.pid)
 

@@ -1,90 +1,138 @@
-"""How long the inbox, a thread and search take over HTTP, on lines of two sizes.
+"""How long each kind of page and API call takes over HTTP, on a large line with every feature in use.
 
-Each line is filled by `big_line`, and served by `oletalk serve` on loopback.
+The line is filled by `big_line` and `research`, and served by `oletalk serve` on loopback.
+With --database, it is filled only if it is empty, and is kept for the next run.
 """
 
 import asyncio
 import html
 import re
 import time
+from datetime import timedelta
 from statistics import median
 
 from aiohttp import ClientSession
+from sqlalchemy import select
 
 from benchmarks.lines import Lines
 from benchmarks.options import parsed
 from benchmarks.speed.big_line import fill
+from benchmarks.speed.research import add_research
 from bot.access import SESSION_COOKIE
-from models.accounts import CredentialKind
+from models.accounts import CredentialKind, Role, User
+from models.base import now
+from models.log import latest_message_id
 from services.accounts.credentials import issue
-from services.insights import blocks
+from services.accounts.users import create_token
 from services.operations.startup import open_database
 
-ROUNDS = 15
+LAST_MONTH = (now() - timedelta(days=30)).date()
+FILTERS = [
+    f"since={LAST_MONTH}", "episode=week+52", "episode=week+2", "variety=jam", "channel=telegram",
+    "tag=radio", "field=gender:female", "field=age:18-24", "field=place:place+300",
+    "field=age:18-24&field=gender:male&field=place:place+9", "code=topic:law", "code=needs:code+30",
+]  # fmt: skip
+GROUPINGS = ["episode", "channel", "tag", "period", "field:age", "field:gender", "field:place"]
+SEARCHES = [
+    "na", "sasa", "clinic", "school+fees", "zzzqqq", "hai+na+the+ya", "%22na+the%22", "%22the+the%22",
+    "my+friend+needs+help+with+school+fees+today", "niko+na+shida+ya+pesa+na+sina+kazi",
+]  # fmt: skip
+
+
+def under(start, *ends):
+    return [start + end for end in ends]
+
+
 PAGES = {
-    "inbox": "/inbox",
-    "inbox, closed": "/inbox?state=closed",
-    "inbox, by variety and sentiment": "/inbox?variety=jam&sentiment=negative",
-    "inbox, by a rare tag": "/inbox?tag=radio",
-    "inbox, by a rare answer": "/inbox?answer=topic:law",
-    "inbox, by an answer that none has": "/inbox?answer=topic:none",
-    "inbox, by a filter that finds nothing": "/inbox?channel=none",
-    "closed, by a filter that finds nothing": "/inbox?state=closed&channel=none",
-    "closed, by a tag that none has": "/inbox?state=closed&tag=none",
-    "closed, by an answer that none has": "/inbox?state=closed&answer=topic:none",
-    "thread": "/inbox/5000",
-    "the longest thread": "/inbox/1",
-    "its start": "/inbox/1?at=1",
-    "the words behind 50 answers": "/inbox/reasons?" + "&".join(f"id={n}" for n in range(1, 51)),
-    "search, a common word": "/search?q=na",
-    "search, a word with variants": "/search?q=sasa",
-    "search, a rare word": "/search?q=clinic",
-    "search, by meaning": "/search?q=school+fees",
-    "search, no such word": "/search?q=zzzqqq",
-    "search, common words seldom together": "/search?q=hai+na+the+ya",
-    "search, a phrase of common words": "/search?q=%22na+the%22",
-    "search, a phrase of the commonest word": "/search?q=%22the+the%22",
-}
+    "inbox": under(
+        "/inbox", "", "?state=closed", "?variety=jam&sentiment=negative", "?tag=radio", "?answer=topic:law",
+        "?answer=topic:none", "?answer=needs:code+30", "?channel=none", "?state=closed&channel=none",
+        "?state=closed&tag=none", "?state=closed&answer=topic:none", "/answers",
+    ),
+    "thread": under(
+        "/inbox/", "5000", "5000/suggestions", "1", "1?at=1", "messages/1/gloss",
+        "reasons?" + "&".join(f"id={n}" for n in range(1, 51)),
+    ),
+    "search": under("/search?q=", *SEARCHES),
+    "dashboard": under(
+        "/insights?", "", *FILTERS, *under("by=", *GROUPINGS), "count=messages", "question=topic",
+        *under("question=needs&", "", "by=episode", "by=field:age", "by=field:place"),
+    ),
+    "messages": under(
+        "/insights/messages?", "", *FILTERS, "word=na", "word=clinic", "word=zzzqqq", "word=na&variety=jam",
+        "spelling=the", "read_as=clinic", "question=topic&answer=law", "waited_from=7200", "suggestion=any",
+    ),
+    "broadcasts": under(
+        "/broadcasts", "", "/new", "/consent", "/1", "/1/progress",
+        *under("/1/people?group=", "reached", "wrote-back", "opted-out", "failed"),
+    ),
+    "themes": under("/insights/themes", "", "/1", "/1/groups/1"),
+    "coding": under("/coding", "", "/needs", "/needs/quality"),
+    "reports": under("/insights/reports", "", "/1", "/1/outline", "/1/quotes", "/1/totals.xlsx"),
+    "files": under("/insights/", "episodes", "import", "export"),
+    "learning": [
+        "/label", "/sql", "/replies", "/replies/unmet",
+        *under("/learning", "", "/disputes", "/players", "/dictionary", "/varieties", "/training", "/labels"),
+        "/learning/questions/needs",
+    ],
+    "settings": under(
+        "/admin", "", "/checklist", "/fields", "/follow-ups", "/follow-ups/1", "/channels", "/team", "/audit",
+        "/automatic", "/danger", "/privacy", "/privacy/retention?days=90", "/contacts/test-0000-0001",
+    ),
+    "api": [
+        "/banners", "/metrics",
+        *under("/api/v1/", "conversations", "messages", "messages?word=na", "fields", "statistics"),
+    ],
+}  # fmt: skip
+
+
+def credentials(database):
+    """An admin's, as headers."""
+    with database.writing() as session:
+        admin = session.scalar(select(User.id).filter_by(name="admin"))
+        secret, token = issue(session, admin, CredentialKind.SESSION), create_token(session, Role.ADMIN)
+    return {"Cookie": f"{SESSION_COOKIE}={secret}", "Authorization": f"Bearer {token}"}
 
 
 async def timed(http, path):
     began = time.perf_counter()
     async with http.get(path, allow_redirects=False) as response:
-        page = await response.text()
+        page = await response.read()
     assert response.status == 200, (path, page)
     return 1000 * (time.perf_counter() - began), page
 
 
-async def measure(url, lines):
-    database = open_database(url)
-    secret = database.transact(lambda session: issue(session, 1, CredentialKind.SESSION))
-    database.close()
-    server = await lines.serve(url)
-    async with ClientSession(server.url, headers={"Cookie": f"{SESSION_COOKIE}={secret}"}) as http:
-        _, inbox = await timed(http, "/inbox")
-        update = html.unescape(re.search(r'data-watch="(.+?)"', inbox)[1])
-        after_a_burst = re.sub(r"mark=(\d+)", lambda mark: f"mark={int(mark[1]) - 5000}", update)
-        for name, path in (PAGES | {"live update": update, "after 5,000 texts": after_a_burst}).items():
-            first, *times = [(await timed(http, path))[0] for _ in range(1 + ROUNDS)]
-            print(
-                f"  {name:40} median {median(times):6.1f} ms "
-                f"({min(times):.1f} to {max(times):.1f}; the first {first:.0f})",
-                flush=True,
-            )
+async def live_updates(http):
+    """The inbox's, at rest and after 5,000 texts."""
+    _, inbox = await timed(http, "/inbox")
+    update = html.unescape(re.search(r'data-watch="(.+?)"', inbox.decode())[1])
+    return [update, re.sub(r"mark=(\d+)", lambda mark: f"mark={int(mark[1]) - 5000}", update)]
+
+
+async def measure(http, kind, rounds):
+    medians = []
+    for path in PAGES[kind] + (await live_updates(http) if kind == "inbox" else []):
+        first, *times = [(await timed(http, path))[0] for _ in range(1 + rounds)]
+        medians.append(median(times))
+        print(f"  {path[:70]:70} {medians[-1]:5.0f} ms; the first {first:.0f}", flush=True)
+    print(f"{kind}: the middle page takes {median(medians):.0f} ms, and the slowest {max(medians):.0f}")
 
 
 async def main(options):
-    texts = options.texts
-    for count in options.counts:
-        async with Lines(options.postgres) as lines:
-            url = lines.new_database()
-            database = open_database(url)
-            fill(database, texts, count)
-            blocks.refresh(database)  # or the server would be packing a year for the dashboard meanwhile
-            database.close()
-            print(f"{count:,} messages on {'PostgreSQL' if options.postgres else 'SQLite'}")
-            await measure(url, lines)
+    async with Lines(options.postgres) as lines:
+        database = open_database(url := options.database or lines.new_database())
+        if not await database.read(latest_message_id):
+            fill(database, options.texts, options.count)
+            add_research(database)
+        headers = credentials(database)
+        database.close()
+        server = await lines.serve(url)
+        await asyncio.sleep(options.settle)
+        async with ClientSession(server.url, headers=headers) as http:
+            for kind in options.only:
+                await measure(http, kind, options.rounds)
 
 
 if __name__ == "__main__":
-    asyncio.run(main(parsed(__doc__, "texts", postgres=False, counts=[110_000, 1_100_000])))
+    choices = {"postgres": False, "database": "", "count": 1_100_000, "only": tuple(PAGES)}
+    asyncio.run(main(parsed(__doc__, "texts", **choices, rounds=7, settle=60)))

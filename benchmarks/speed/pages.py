@@ -66,7 +66,7 @@ PAGES = {
         "/broadcasts", "", "/new", "/consent", "/1", "/1/progress",
         *under("/1/people?group=", "reached", "wrote-back", "opted-out", "failed"),
     ),
-    "themes": under("/insights/themes", "", "/1", "/1/groups/1"),
+    "themes": under("/insights/themes", "", "/1", "/1/groups/2"),
     "coding": under("/coding", "", "/needs", "/needs/quality"),
     "reports": under("/insights/reports", "", "/1", "/1/outline", "/1/quotes", "/1/totals.xlsx"),
     "files": under("/insights/", "episodes", "import", "export"),
@@ -77,7 +77,7 @@ PAGES = {
     ],
     "settings": under(
         "/admin", "", "/checklist", "/fields", "/follow-ups", "/follow-ups/1", "/channels", "/team", "/audit",
-        "/automatic", "/danger", "/privacy", "/privacy/retention?days=90", "/contacts/test-0000-0001",
+        "/automatic", "/danger", "/privacy", "/contacts/test-0000-0001",
     ),
     "api": [
         "/banners", "/metrics",

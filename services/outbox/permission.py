@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from enum import Enum
-from typing import Any
+from typing import NamedTuple
 
-from sqlalchemy import Row, Select, SQLColumnExpression, func, select
+from sqlalchemy import Select, SQLColumnExpression, func, select
 from sqlalchemy.orm import Session, aliased
 
 from models.auto_replies import AutomaticReply, Occasion
@@ -117,8 +117,21 @@ def obstacles(session: Session, contacts: Sequence[Contact], reply: Reply, text:
     return found
 
 
-def broadcast_obstacle(conversations: Sequence[Row[Any]]) -> Obstacle | None:
-    """For one person. Each row has the contact's marks beside those of one of their conversations."""
+class Standing(NamedTuple):
+    """A contact's marks, beside those of one of their conversations if they have any."""
+
+    contact_id: int
+    opted_out: bool
+    opt_out_in_doubt: bool
+    withdrawn: bool
+    shared_phone: bool
+    urgent: bool | None
+    muted: bool | None
+    variety: str | None
+
+
+def broadcast_obstacle(conversations: Sequence[Standing]) -> Obstacle | None:
+    """For one person."""
     person = conversations[0]
     if any(each.urgent for each in conversations):
         return Obstacle.IN_DANGER

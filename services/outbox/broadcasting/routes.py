@@ -1,8 +1,9 @@
 """Where each person would get a broadcast now, or why they would not. A preview asks what a send asks."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 from sqlalchemy import null, select
@@ -15,7 +16,7 @@ from models.private import Address
 from services.channels import Channel
 from services.language.varieties import UNDETERMINED
 from services.outbox.broadcasting.content import TEMPLATE, BroadcastContent, Wording
-from services.outbox.permission import Obstacle, broadcast_obstacle, window_is_closed
+from services.outbox.permission import Obstacle, Standing, broadcast_obstacle, window_is_closed
 
 _ids = batch_of(Contact.id)
 _CONVERSATIONS = (
@@ -76,19 +77,23 @@ def routes_to(
     """By contact. Someone who has written gets it where they last wrote, if it can go there."""
     conversations, destinations = defaultdict(list), defaultdict(list)
     for row in run_batch(session, _CONVERSATIONS, zip(contact_ids)):
-        conversations[row.contact_id].append(row)
-        if row.last_heard_at:
-            destinations[row.contact_id].append(Destination(*row[:_FIELDS]))
+        # A row's fields are slow to read by name, and a preview reads those of the whole audience.
+        to, standing = Destination._make(row[:_FIELDS]), Standing._make(row[_FIELDS:])
+        conversations[standing.contact_id].append(standing)
+        if to.last_heard_at:
+            destinations[standing.contact_id].append(to)
     for row in run_batch(session, _CONSENTS, zip(conversations.keys() - destinations.keys())):
         destinations[row.contact_id].append(Destination(*row[:_FIELDS]))
 
     routes: dict[int, Route | Obstacle] = {}
+    wording_for = cache(content.wording)
     for contact_id, theirs in conversations.items():
         known = (each.variety for each in theirs if each.variety not in (None, UNDETERMINED))
         variety = next(iter(content.wordings)) if test_of == TEMPLATE else test_of
         routes[contact_id] = broadcast_obstacle(theirs) or _route(
             channels,
             content,
+            wording_for,
             destinations[contact_id],
             variety or next(known, UNDETERMINED),
             template_only=test_of == TEMPLATE,
@@ -99,6 +104,7 @@ def routes_to(
 def _route(
     channels: Mapping[str, Channel],
     content: BroadcastContent,
+    wording_for: Callable[..., Wording | None],
     destinations: Sequence[Destination],
     variety: str,
     *,
@@ -113,7 +119,7 @@ def _route(
             found = Obstacle.NO_NUMBER
         elif as_template and not (content.template and channel.rules.takes_templates):
             found = Obstacle.WINDOW_CLOSED
-        elif wording := content.wording(variety, as_template=as_template):
+        elif wording := wording_for(variety, as_template=as_template):
             return Route(to, wording)
         else:
             return Obstacle.NO_WORDING

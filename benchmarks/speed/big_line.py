@@ -125,16 +125,15 @@ def fill(database, texts, count):
     for start in range(0, count, CHUNK):
         with database.writing() as session:
             add_messages(session, messages[start : start + CHUNK], pack.version, moderators, chance)
+    settle(database)
+
+
+def settle(database):
+    """Leave PostgreSQL as a year of its own numbering and vacuuming would have."""
     if not database.file:
         with database.writing() as session:
             for table in ("contacts", "conversations", "messages"):
                 session.execute(text(f"SELECT setval('{table}_id_seq', max(id)) FROM {table}"))
-    vacuum(database)
-
-
-def vacuum(database):
-    """As PostgreSQL's autovacuum would have, over a year."""
-    if not database.file:
         with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.execute(text("VACUUM ANALYZE"))
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from sqlalchemy import insert, literal, select, update
 
-from benchmarks.speed.big_line import CHANNELS, CHUNK, add, vacuum
+from benchmarks.speed.big_line import ANALYSIS, CHANNELS, CHUNK, add, add_messages, settle
 from models.accounts import Role
 from models.base import now
 from models.broadcasts import Broadcast, BroadcastState, Recipient
@@ -30,6 +30,8 @@ from services.insights.episodes import add_episode
 from services.insights.reports.catalogue import add_report
 from services.insights.reports.contents import Outline
 from services.language.meaning.lexicon import in_batches
+from services.language.pack import Pack
+from services.language.text.characters import folded
 from services.outbox.broadcasting.content import BroadcastContent
 from services.questions.catalogue import add_question, joined_codes
 from services.questions.codes import MOST_AT_ONCE, set_codes
@@ -44,6 +46,7 @@ PLACES = [f"place {number}" for number in range(1, 301)]
 CODES = [f"code {number}" for number in range(1, 31)]
 CODED = 2000
 SHARE_WITH_FIELDS, SHARE_IMPORTED, SHARE_BROADCAST_TO = 0.7, 0.1, 100_000 / 220_000
+SHARE_WHO_WRITE_BACK = 0.1
 INVITATION = "Join us at 7 tonight."
 
 
@@ -59,13 +62,14 @@ def add_research(database):
         grouping = ask_for_themes(session, written[:MOST_MESSAGES], "The latest", None, None)
         add_import(session, people)
         add_broadcast(session, admin, people[-int(SHARE_BROADCAST_TO * len(people)) :], chance)
+        add_responses(session, chance)
         by = ["variety", f"field:{AGE}", f"field:{GENDER}"]
         questions = ["needs", "sentiment"]
         add_report(session, Outline(title="A month", episodes=CODED_EPISODES, questions=questions, by=by))
     divide_waiting(database, grouping)
     disclosure.refresh(database)
     blocks.refresh(database)  # or the server would be packing a year for the dashboard at first
-    vacuum(database)
+    settle(database)
 
 
 def falling(choices):
@@ -132,3 +136,17 @@ def add_broadcast(session, admin, people, chance):
     texts = texts.add_columns(Message.created_at, Message.id).where(Message.id > last).order_by(Message.id)
     names = ["broadcast_id", "contact_id", "channel", "status", "due_at", "message_id"]
     session.execute(insert(Recipient).from_select(names, texts))
+
+
+def add_responses(session, chance):
+    """Some of the broadcast's people write back, with texts that the line has had before."""
+    sent = session.execute(select(Recipient.contact_id, Recipient.due_at)).all()
+    writers = chance.sample(sent, int(SHARE_WHO_WRITE_BACK * len(sent)))
+    earlier = select(*(getattr(Message, name) for name in ANALYSIS.split())).filter_by(direction=Direction.IN)
+    said = [(row.text, folded(row.text), row) for row in session.execute(earlier.limit(len(writers)))]
+    first = latest_message_id(session) + 1
+    messages = [
+        (first + n, person, at + timedelta(seconds=n + 1), False, said[n], False)
+        for n, (person, at) in enumerate(writers)
+    ]
+    add_messages(session, messages, Pack.starter().version, [], chance)

@@ -71,6 +71,10 @@ class Recipient(Base):
     test_of: Mapped[str] = mapped_column(server_default="")
 
 
+IS_A_TEST = Recipient.test_of > ""  # a range, which the index serves
+NOT_A_TEST = Recipient.test_of == ""
+
+
 class ConsentRecord(Base):
     """A team member's word that some imported people agreed to be texted, and where from."""
 

@@ -7,13 +7,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from models.base import now
-from models.broadcasts import ENDED, UNDER_WAY, Broadcast, BroadcastState, Recipient
+from models.broadcasts import ENDED, NOT_A_TEST, UNDER_WAY, Broadcast, BroadcastState, Recipient
 from models.database import Database
 from models.log import Status
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.broadcasts.drafts import add_author, by_id, check_not_ended, recount
-from services.broadcasts.preview import Preview
+from services.broadcasts.preview import BroadcastPreview
 from services.channels import Channel
 from services.core.errors import Conflict
 from services.inbox.conversation_list import RowNumber
@@ -56,7 +56,9 @@ def _as_shown(session: Session, number: int, shown: Shown, *, lock: bool = False
     return broadcast
 
 
-def _start(session: Session, number: int, shown: Shown, counted: Preview, by: Actor, approving: bool) -> None:
+def _start(
+    session: Session, number: int, shown: Shown, counted: BroadcastPreview, by: Actor, approving: bool
+) -> None:
     broadcast = _as_shown(session, number, shown, lock=True)
     if broadcast.state in UNDER_WAY:
         return
@@ -81,10 +83,10 @@ def _start(session: Session, number: int, shown: Shown, counted: Preview, by: Ac
         audit(session, by, "asked for a broadcast's approval", detail)
 
 
-def needs_approval(session: Session, broadcast: Broadcast, counted: Preview) -> bool:
+def needs_approval(session: Session, broadcast: Broadcast, counted: BroadcastPreview) -> bool:
     """One that was changed halfway counts those who already have it too."""
     most = BroadcastSettings.load(session).approval_over
-    begun = select(Recipient.id).filter_by(broadcast_id=broadcast.id, test_of="")
+    begun = select(Recipient.id).filter_by(broadcast_id=broadcast.id).where(NOT_A_TEST)
     begun = begun.where(Recipient.message_id.is_not(None)).offset(max(0, most - counted.people)).limit(1)
     return counted.people > most or bool(broadcast.begun_at and session.scalar(begun))
 

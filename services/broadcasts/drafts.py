@@ -9,13 +9,13 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from models.base import now
-from models.broadcasts import ENDED, Broadcast, BroadcastState, Recipient
+from models.broadcasts import ENDED, IS_A_TEST, Broadcast, BroadcastState, Recipient
 from models.database import Database
 from models.log import Contact, Status
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.broadcasts import preview
-from services.broadcasts.preview import Preview
+from services.broadcasts.preview import BroadcastPreview
 from services.broadcasts.segments import Segment
 from services.channels import Channel
 from services.core.errors import Conflict, NotFound
@@ -98,14 +98,14 @@ def add_author(broadcast: Broadcast, author: Actor) -> None:
     broadcast.author_ids = list(dict.fromkeys([*broadcast.author_ids, author.id]))
 
 
-async def recount(database: Database, channels: Mapping[str, Channel], number: int) -> Preview:
+async def recount(database: Database, channels: Mapping[str, Channel], number: int) -> BroadcastPreview:
     broadcast = await database.read(by_id, number)
     counted = await database.read(preview.count, channels, broadcast)
     await database.write(_keep_count, number, broadcast.revision, counted)
     return counted
 
 
-def _keep_count(session: Session, number: int, revision: int, counted: Preview) -> None:
+def _keep_count(session: Session, number: int, revision: int, counted: BroadcastPreview) -> None:
     broadcast = by_id(session, number, lock=True)
     if broadcast.revision == revision and broadcast.state in (BroadcastState.DRAFT, BroadcastState.PROPOSED):
         broadcast.preview = counted.model_dump(mode="json")
@@ -128,7 +128,7 @@ def send_test(
     route = routes_to(session, channels, content, [contact_id], test_of)[contact_id]
     if isinstance(route, Obstacle):
         raise Conflict(f"The test cannot go to {pseudonym}. {route.explanation}")
-    tests = select(func.count()).where(Recipient.broadcast_id == number, Recipient.test_of > "")
+    tests = select(func.count()).where(Recipient.broadcast_id == number, IS_A_TEST)
     if session.scalars(tests).one() >= MOST_TESTS:
         raise Conflict(f"A broadcast can have {MOST_TESTS} tests.")
     place = {"broadcast_id": number, "contact_id": contact_id, "channel": route.to.channel}

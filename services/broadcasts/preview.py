@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from models.base import now
-from models.broadcasts import Broadcast, Recipient
+from models.broadcasts import NOT_A_TEST, Broadcast, Recipient
 from models.log import Status
 from services.broadcasts.segments import Segment, members
 from services.channels import Channel
@@ -23,7 +23,7 @@ from services.outbox.permission import Obstacle
 PEOPLE_AT_ONCE = 1000
 
 
-class Preview(BaseModel):
+class BroadcastPreview(BaseModel):
     counted_at: datetime
     people: int
     by_channel: dict[str, int]
@@ -41,21 +41,14 @@ class Preview(BaseModel):
         return sum((count * (price or Decimal()) for count, price in items), Decimal())
 
 
-def count(session: Session, channels: Mapping[str, Channel], broadcast: Broadcast) -> Preview:
+def count(session: Session, channels: Mapping[str, Channel], broadcast: Broadcast) -> BroadcastPreview:
     """Once it has begun, of those who are still waiting for it."""
     content = BroadcastContent.model_validate(broadcast.content)
-    waiting = select(Recipient.contact_id).filter_by(
-        broadcast_id=broadcast.id, status=Status.QUEUED, test_of=""
-    )
+    waiting = select(Recipient.contact_id).filter_by(broadcast_id=broadcast.id, status=Status.QUEUED)
     everyone = members(session, Segment.model_validate(broadcast.segment))
-    ids = session.scalars(waiting if broadcast.begun_at else everyone).all()
-    by_channel, by_wording, left_out, parts, templates = (
-        Counter[str](),
-        Counter[str](),
-        Counter[str](),
-        Counter[str](),
-        0,
-    )
+    ids = session.scalars(waiting.where(NOT_A_TEST) if broadcast.begun_at else everyone).all()
+    by_channel, by_wording, left_out = Counter[str](), Counter[str](), Counter[str]()
+    parts, templates = Counter[str](), 0
     for start in range(0, len(ids), PEOPLE_AT_ONCE):
         for route in routes_to(session, channels, content, ids[start : start + PEOPLE_AT_ONCE]).values():
             if isinstance(route, Obstacle):
@@ -67,7 +60,7 @@ def count(session: Session, channels: Mapping[str, Channel], broadcast: Broadcas
             if channels[route.to.channel].rules.billed_by_sms_part:
                 parts[route.to.channel] += sms_parts(route.wording.text)
     seconds = ((parts[name] or texts) / channels[name].rules.per_second for name, texts in by_channel.items())
-    return Preview(
+    return BroadcastPreview(
         counted_at=now(),
         people=by_channel.total(),
         by_channel=dict(by_channel.most_common()),

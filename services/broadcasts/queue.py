@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from models.base import now
 from models.batch import batch_of, run_batch
-from models.broadcasts import UNDER_WAY, Broadcast, BroadcastState, Recipient
+from models.broadcasts import NOT_A_TEST, UNDER_WAY, Broadcast, BroadcastState, Recipient
 from models.database import Database
 from models.log import Contact, Status
 from services.broadcasts.control import end
@@ -41,17 +41,14 @@ async def _queue(database: Database, channels: Mapping[str, Channel], broadcast:
     """It goes on from where it was cut short, and stops if the broadcast is changed meanwhile."""
     while not broadcast.queued_to and await database.write(_drop_earlier_recipients, broadcast):
         pass
-    segment, content = (
-        Segment.model_validate(broadcast.segment),
-        BroadcastContent.model_validate(broadcast.content),
-    )
+    segment = Segment.model_validate(broadcast.segment)
+    content = BroadcastContent.model_validate(broadcast.content)
     after = broadcast.queued_to
     ids = await database.read(lambda s: s.scalars(members(s, segment).where(Contact.id > after)).all())
     for start in range(0, len(ids), PEOPLE_AT_ONCE):
         some = ids[start : start + PEOPLE_AT_ONCE]
-        if not await database.write(
-            _add, broadcast, some, await database.read(routes_to, channels, content, some)
-        ):
+        routes = await database.read(routes_to, channels, content, some)
+        if not await database.write(_add, broadcast, some, routes):
             return
         broadcast.queued_to = some[-1]
     await database.write(_note_queued, broadcast)
@@ -65,7 +62,7 @@ def _as_it_was(session: Session, seen: Broadcast) -> Broadcast | None:
 
 def _drop_earlier_recipients(session: Session, seen: Broadcast) -> bool:
     """They are from before an edit. Return whether there may be more."""
-    some = select(Recipient.id).filter_by(broadcast_id=seen.id, test_of="").limit(PEOPLE_AT_ONCE)
+    some = select(Recipient.id).filter_by(broadcast_id=seen.id).where(NOT_A_TEST).limit(PEOPLE_AT_ONCE)
     dropping = delete(Recipient).where(Recipient.id.in_(some)).returning(Recipient.id)
     return bool(_as_it_was(session, seen) and session.connection().execute(dropping).all())
 

@@ -11,11 +11,11 @@ from sqlalchemy.orm import Session, aliased
 
 from models.accounts import User
 from models.base import now
-from models.broadcasts import UNDER_WAY, Broadcast, BroadcastState, Recipient
+from models.broadcasts import IS_A_TEST, NOT_A_TEST, Broadcast, BroadcastState, Recipient
 from models.log import UNCOUNTED_KINDS, Contact, Conversation, Direction, Message, Origin, Status
 from services.broadcasts.control import needs_approval
 from services.broadcasts.drafts import BroadcastDraft, by_id
-from services.broadcasts.preview import Preview
+from services.broadcasts.preview import BroadcastPreview
 from services.channels import CHANNEL_NAMES, Channel
 from services.outbox import pauses
 from services.outbox.broadcasting.settings import BroadcastSettings, is_quiet_at
@@ -57,7 +57,7 @@ class BroadcastResults(NamedTuple):
 class BroadcastOverview(NamedTuple):
     broadcast: Broadcast
     draft: BroadcastDraft
-    preview: Preview | None
+    preview: BroadcastPreview | None
     needs_approval: bool
     names: dict[int, str]  # of its authors and approver
     holds: list[str]  # why texts are waiting
@@ -75,25 +75,22 @@ def latest(session: Session, before: int | None) -> Sequence[Broadcast]:
 
 def overview(session: Session, channels: Mapping[str, Channel], number: int) -> BroadcastOverview:
     broadcast = by_id(session, number)
-    counted = Preview.model_validate(broadcast.preview) if broadcast.preview else None
+    counted = BroadcastPreview.model_validate(broadcast.preview) if broadcast.preview else None
     people = select(User.id, User.name).where(
         User.id.in_([*broadcast.author_ids, broadcast.approver_id or 0])
     )
+    # Naming every status lets the index reach the tests.
     tests = _people().where(Recipient.broadcast_id == number, Recipient.status.in_(list(Status)))
+    unstarted = broadcast.state in (BroadcastState.DRAFT, BroadcastState.PROPOSED)
     return BroadcastOverview(
-        broadcast,
-        BroadcastDraft.of(broadcast),
-        counted,
-        bool(
-            counted
-            and not broadcast.ended_at
-            and broadcast.state not in UNDER_WAY
-            and needs_approval(session, broadcast, counted)
-        ),
-        dict(session.execute(people).all()),
-        _holds(session, channels, broadcast, counted) if counted else [],
-        _results(session, broadcast) if broadcast.queued_at else None,
-        session.execute(tests.where(Recipient.test_of > "")).all(),
+        broadcast=broadcast,
+        draft=BroadcastDraft.of(broadcast),
+        preview=counted,
+        needs_approval=bool(counted and unstarted and needs_approval(session, broadcast, counted)),
+        names=dict(session.execute(people).all()),
+        holds=_holds(session, channels, broadcast, counted) if counted else [],
+        results=_results(session, broadcast) if broadcast.queued_at else None,
+        tests=session.execute(tests.where(IS_A_TEST)).all(),
     )
 
 
@@ -126,7 +123,7 @@ def _people() -> Select[*tuple[Any, ...]]:
 def _in(session: Session, broadcast: Broadcast, group: RecipientGroup) -> list[ColumnElement[bool]]:
     if group not in _STATUSES:
         return [Recipient.id.in_(_responses(session, broadcast, group))]
-    its = Recipient.broadcast_id == broadcast.id, Recipient.test_of == ""
+    its = Recipient.broadcast_id == broadcast.id, NOT_A_TEST
     return [*its, Recipient.status.in_(_STATUSES[group])]
 
 
@@ -135,9 +132,7 @@ def _results(session: Session, broadcast: Broadcast) -> BroadcastResults:
         query = select(column, func.count()).where(*conditions).group_by(column)
         return dict(session.execute(query.order_by(func.count().desc())).all())
 
-    statuses = Counter(
-        counted(Recipient.status, Recipient.broadcast_id == broadcast.id, Recipient.test_of == "")
-    )
+    statuses = Counter(counted(Recipient.status, Recipient.broadcast_id == broadcast.id, NOT_A_TEST))
     counts: dict[str, int] = {
         group: sum(statuses[each] for each in ours) for group, ours in _STATUSES.items()
     }
@@ -182,7 +177,7 @@ def _responses(session: Session, broadcast: Broadcast, group: RecipientGroup) ->
 
 
 def _holds(
-    session: Session, channels: Mapping[str, Channel], broadcast: Broadcast, counted: Preview
+    session: Session, channels: Mapping[str, Channel], broadcast: Broadcast, counted: BroadcastPreview
 ) -> list[str]:
     if broadcast.state != BroadcastState.STARTED or (broadcast.starts_at and broadcast.starts_at > now()):
         return []
@@ -196,11 +191,10 @@ def _holds(
         for name in counted.by_channel
         if name not in channels
     ]
-    waiting = select(Recipient.problem).filter_by(broadcast_id=broadcast.id, status=Status.QUEUED, test_of="")
-    for name in counted.by_channel:  # one that was turned away stands last
-        if problem := session.scalar(
-            waiting.filter_by(channel=name).order_by(Recipient.due_at.desc()).limit(1)
-        ):
+    waiting = select(Recipient.problem).filter_by(broadcast_id=broadcast.id, status=Status.QUEUED)
+    last = waiting.where(NOT_A_TEST).order_by(Recipient.due_at.desc()).limit(1)
+    for name in counted.by_channel:
+        if problem := session.scalar(last.filter_by(channel=name)):  # one that was turned away stands last
             holds.append(f"Some texts will be tried again. {problem}")
     if is_quiet_at(session, now()):
         holds.append(

@@ -1,6 +1,5 @@
 """Choosing contacts. A person must match every kind of condition that is given, and any one of its values."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Annotated, NamedTuple
@@ -16,7 +15,7 @@ from models.log import UNCOUNTED_KINDS, Contact, Conversation, Direction, Messag
 from models.views import message_log
 from services.channels import IMPORTED_LINE
 from services.contacts.field_values import is_in
-from services.contacts.fields import all_fields
+from services.contacts.fields import all_fields, groups_by_field
 from services.inbox.conversation_list import RowNumber
 from services.inbox.tags import tag_key, tags_in_use
 from services.language.varieties import UNDETERMINED
@@ -42,11 +41,7 @@ class Segment(BaseModel):
 
     @property
     def groups(self) -> dict[str, list[str]]:
-        """By field."""
-        groups = defaultdict(list)
-        for key, _, group in (each.partition(":") for each in self.fields):
-            groups[key].append(group)
-        return dict(groups)
+        return groups_by_field(self.fields)
 
 
 class SegmentChoices(NamedTuple):

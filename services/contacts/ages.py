@@ -36,13 +36,9 @@ def band(born: int, at: datetime) -> str:
     return next(name for name, first in reversed(BANDS.items()) if years >= first)
 
 
-def minors_born_after(at: datetime) -> int:
-    """A birthday is known only to half a year either way, and whoever may be a child counts as one."""
-    return int(at.timestamp()) - ADULT * YEAR - YEAR // 2
-
-
 def minor_mark(born: int | None) -> str | None:
-    if born is None or born <= minors_born_after(now()):
+    """A birthday is known only to half a year either way, and whoever may be a child counts as one."""
+    if born is None or age(born + YEAR // 2, now()) >= ADULT:
         return None
     return f"Under {ADULT}" if age(born, now()) < ADULT else f"May be under {ADULT}"
 

@@ -12,7 +12,7 @@ from models.log import Conversation, Direction, Message, Pending
 
 _message, _thread = aliased(Message), aliased(Conversation)
 _people = batch_of(Conversation.contact_id)
-_UNREAD = (
+_AWAITING_SECOND_LOOK = (
     select(Conversation.contact_id)
     .join_from(_people, Conversation, Conversation.contact_id == _people.c.contact_id)
     .join(Message, Message.conversation_id == Conversation.id)
@@ -42,4 +42,4 @@ def last_message_of_danger(contact_id: int | SQLColumnExpression[int]) -> Select
 
 def those_awaiting_second_look(session: Session, contact_ids: Collection[int]) -> set[int]:
     """Those in whose words the model may yet find danger."""
-    return {row.contact_id for row in run_batch(session, _UNREAD, zip(contact_ids))}
+    return {row.contact_id for row in run_batch(session, _AWAITING_SECOND_LOOK, zip(contact_ids))}

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import (
     ColumnElement,
     Executable,
-    SQLColumnExpression,
     case,
     delete,
     exists,
@@ -29,7 +28,7 @@ from models.batch import batch_of, run_batch
 from models.fields import FieldKind, FieldSource, FieldValue
 from models.log import Contact
 from services.contacts import ages
-from services.contacts.fields import AGE, FieldDefinition, FieldsToken, all_fields, counted_fields
+from services.contacts.fields import AGE, FieldDefinition, FieldsToken, fields_by_key
 from services.core.erasures import note_traces
 from services.core.errors import NotFound
 from services.language.errors import Refusal
@@ -63,7 +62,7 @@ def set_values(
     session: Session, values: Iterable[NewValue], source: FieldSource, user_id: int | None = None
 ) -> int:
     """In one statement. Return how many were taken. A value that `fits` no field refuses them all."""
-    fields, moment = {field.key: field for field in all_fields(session)}, now()
+    fields, moment = fields_by_key(session), now()
     rows = {}
     for contact_id, key, value, given_at in sorted(values, key=lambda each: each.given_at or moment):
         at = min(given_at or moment, moment)
@@ -111,20 +110,13 @@ def values_of_each(session: Session, contact_ids: Collection[int]) -> dict[int, 
     return found
 
 
-def is_in(
-    field: str, groups: Collection[str], contact_id: SQLColumnExpression[int] = Contact.id
-) -> ColumnElement[bool]:
-    """Whether the contact is now in one of these bands or choices."""
+def is_in(field: str, groups: Collection[str]) -> ColumnElement[bool]:
+    """Whether the query's contact is now in one of these bands or choices."""
     if field == AGE:
         wanted = or_(false(), *(ages.in_band(band, int(now().timestamp())) for band in groups))
     else:
         wanted = FieldValue.value.in_(groups)
-    return exists().where(FieldValue.contact_id == contact_id, FieldValue.field == field, wanted)
-
-
-def is_minor(contact_id: SQLColumnExpression[int] = Contact.id) -> ColumnElement[bool]:
-    young = FieldValue.born > ages.minors_born_after(now())
-    return exists().where(FieldValue.contact_id == contact_id, FieldValue.field == AGE, young)
+    return exists().where(FieldValue.contact_id == Contact.id, FieldValue.field == field, wanted)
 
 
 def merge(session: Session, kept: Contact, other: Contact) -> None:
@@ -132,7 +124,7 @@ def merge(session: Session, kept: Contact, other: Contact) -> None:
     ours, theirs = values_of(session, kept.id), values_of(session, other.id)
     for key in ours.keys() & theirs.keys():
         session.delete(min(theirs[key], ours[key], key=lambda each: (_TRUST[each.source], each.given_at)))
-    counted = {field.key for field in counted_fields(session)}
+    counted = fields_by_key(session, counted=True)
     for each in (*ours.values(), *theirs.values()):
         if each.field in counted:
             each.disclosed, each.judged = None, False  # together they may be a rare mix

@@ -13,11 +13,12 @@ from models.follow_ups import STILL_OPEN, FollowUp, FollowUpState
 from models.log import Message, Origin, Status
 from models.private import Original
 from services.contacts.field_values import NewValue, set_values, values_of_each
-from services.contacts.fields import BUILT_IN, all_fields
+from services.contacts.fields import BUILT_IN, fields_by_key
 from services.follow_ups.reading import FieldReader, FieldReading
-from services.follow_ups.steps import NEVER_ARRIVED, UNDER_WAY
+from services.follow_ups.steps import FOLLOW_UPS_UNDER_WAY
 from services.language.answers import AnswerOutcome
 from services.outbox.auto_reply_settings import AutoReplySettings
+from services.outbox.statuses import NEVER_ARRIVED
 
 _NOT_ON_THEIR_PHONE = (*NEVER_ARRIVED, Status.QUEUED, None)
 _CLOCK_SLACK = timedelta(seconds=2)  # providers give times in whole seconds
@@ -49,11 +50,13 @@ class OpenQuestions:
 
     def __init__(self, session: Session, contact_ids: Collection[int]) -> None:
         wording = select(Original.text).where(Original.message_id == FollowUp.question_id).scalar_subquery()
-        theirs = UNDER_WAY.add_columns(wording.label("wording"), _BROADCAST_SINCE.label("interrupted"))
+        theirs = FOLLOW_UPS_UNDER_WAY.add_columns(
+            wording.label("wording"), _BROADCAST_SINCE.label("interrupted")
+        )
         theirs = theirs.where(FollowUp.contact_id.in_(contact_ids))
         self._rows = {row.FollowUp.conversation_id: row for row in session.execute(theirs) if not row.stopped}
         self._known = values_of_each(session, contact_ids)
-        self._reader = FieldReader(all_fields(session))
+        self._reader = FieldReader(fields_by_key(session))
         self._automation = AutoReplySettings.load(session)
 
     def answer_in(self, conversation_id: int, text: str, sent_at: datetime) -> ReceivedAnswer | None:

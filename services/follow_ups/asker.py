@@ -19,7 +19,7 @@ from services.channels import Channel
 from services.contacts.conversations import lock_conversations
 from services.contacts.danger import those_awaiting_second_look
 from services.core.preferences import Profile
-from services.follow_ups.steps import HAS_A_VALUE, UNDER_WAY, next_fields
+from services.follow_ups.steps import FOLLOW_UPS_UNDER_WAY, HAS_A_VALUE, next_fields
 from services.outbox.follow_ups import OCCASIONS
 from services.outbox.permission import reaches_a_person, window_obstacle
 
@@ -65,7 +65,7 @@ def _due(session: Session, most: int, *only: ColumnElement[bool]) -> list[int]:
 def _locked(session: Session, ids: list[int], *only: ColumnElement[bool]) -> list[Row[*tuple[Any, ...]]]:
     """Read again under the conversations' locks, since an answer or another process may have come first."""
     lock_conversations(session, ids)
-    due = UNDER_WAY.where(FollowUp.conversation_id.in_(ids), FollowUp.due_at <= now(), *only)
+    due = FOLLOW_UPS_UNDER_WAY.where(FollowUp.conversation_id.in_(ids), FollowUp.due_at <= now(), *only)
     return list(session.execute(due))
 
 

@@ -12,8 +12,6 @@ from services.contacts.fields import PLACE, FieldDefinition
 from services.language.answers import AnswerOutcome, AnswerReading, AnswerType, ChoiceList, read_answer
 from services.language.varieties import UNDETERMINED
 
-_Names = tuple[tuple[str, tuple[str, ...]], ...]
-
 
 class FieldReading(NamedTuple):
     outcome: AnswerOutcome
@@ -21,9 +19,8 @@ class FieldReading(NamedTuple):
 
 
 class FieldReader:
-    def __init__(self, fields: Collection[FieldDefinition]) -> None:
-        self.fields: Mapping[str, FieldDefinition] = {field.key: field for field in fields}
-        self._lists: dict[str, ChoiceList] = {}
+    def __init__(self, fields: Mapping[str, FieldDefinition]) -> None:
+        self.fields = fields
 
     def read(
         self, text: str, key: str, wanted: Collection[str], wording: str = "", variety: str = UNDETERMINED
@@ -32,7 +29,8 @@ class FieldReader:
         kind, moment = self.fields[key].kind, now()
         # Any words could fill a text field, a plea included. So the line itself takes only a number.
         asked = AnswerType.NUMBER if kind == FieldKind.TEXT else AnswerType(kind)
-        reading = _read(text, asked, self._list(PLACE), self._list(key), wording, variety, moment.date())
+        places, choices = self.fields[PLACE].choice_list, self.fields[key].choice_list
+        reading = _read(text, asked, places, choices, wording, variety, moment.date())
         said = reading.values | ({AnswerType.AGE: reading.year_of_birth} if reading.year_of_birth else {})
         values = {key if each == asked else each.value: str(value) for each, value in said.items()}
         kept = {
@@ -43,17 +41,6 @@ class FieldReader:
         if reading.outcome == AnswerOutcome.READ and key not in kept:
             return FieldReading(AnswerOutcome.UNCLEAR, {})
         return FieldReading(reading.outcome, kept)
-
-    def _list(self, key: str) -> ChoiceList:
-        if key not in self._lists:
-            choices = self.fields[key].choices
-            self._lists[key] = _choice_list(tuple((name, tuple(choices[name])) for name in choices))
-        return self._lists[key]
-
-
-@lru_cache(maxsize=16)  # intake must not index a country's places for each batch
-def _choice_list(names: _Names) -> ChoiceList:
-    return ChoiceList(dict(names))
 
 
 @lru_cache(maxsize=2048)  # most people give one of a few answers

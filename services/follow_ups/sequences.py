@@ -15,7 +15,7 @@ from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.contacts.fields import find_field
 from services.core.errors import Conflict, NotFound
-from services.follow_ups.steps import UNDER_WAY, WHY_NO_ANSWER
+from services.follow_ups.steps import FOLLOW_UPS_UNDER_WAY, WHY_NO_ANSWER
 from services.language.errors import Refusal
 from services.outbox.auto_reply_settings import Wordings
 
@@ -78,7 +78,7 @@ def state_counts(session: Session) -> defaultdict[tuple[int, str], Counter[str]]
     counts: defaultdict[tuple[int, str], Counter[str]] = defaultdict(Counter)
     for state, number, field, count in session.execute(select(*group, func.count()).group_by(*group)):
         counts[number, field][FollowUpState(state)] = count
-    asked = UNDER_WAY.where(FollowUp.state == FollowUpState.ASKED)
+    asked = FOLLOW_UPS_UNDER_WAY.where(FollowUp.state == FollowUpState.ASKED)
     for number, field, state in session.execute(asked.with_only_columns(*group[1:], WHY_NO_ANSWER)):
         if state:  # the row itself says so only once it lapses
             counts[number, field].update({FollowUpState.ASKED: -1, state: 1})

@@ -7,10 +7,10 @@ from sqlalchemy.orm import Session
 
 from models.fields import ContactField, FieldValue
 from models.follow_ups import NEVER_ASKED, FollowUp, FollowUpSequence, FollowUpState
-from models.log import Contact, Conversation, Message, Status
+from models.log import Contact, Conversation, Message
 from services.outbox.follow_ups import is_stopped
+from services.outbox.statuses import NEVER_ARRIVED
 
-NEVER_ARRIVED = (Status.FAILED, Status.EXPIRED, Status.CANCELLED)
 HAS_A_VALUE = exists().where(FieldValue.contact_id == FollowUp.contact_id, FieldValue.field == FollowUp.field)
 
 _STOPPED = is_stopped(FollowUp.started_at) | FollowUpSequence.is_on.is_not(True)
@@ -19,7 +19,7 @@ WHY_NO_ANSWER = case(
 ).label("why_no_answer")
 """For a question that was asked. Null if it can still be answered."""
 
-UNDER_WAY = (
+FOLLOW_UPS_UNDER_WAY = (
     select(FollowUp, FollowUpSequence, Conversation)
     .add_columns(Message.status.label("question_status"), Message.created_at.label("asked_at"))
     .add_columns(_STOPPED.label("stopped"), WHY_NO_ANSWER)
@@ -40,5 +40,6 @@ def next_fields(session: Session, sequence: FollowUpSequence, contact_ids: Colle
     )
     done = {(number, key) for number, key in session.execute(union(known, asked))}
     existing = set(session.scalars(select(ContactField.key)))
-    last_first = [key for key in reversed(sequence.questions) if key in existing]
-    return {number: key for number in contact_ids for key in last_first if (number, key) not in done}
+    keys = [key for key in sequence.questions if key in existing]
+    left = {number: [key for key in keys if (number, key) not in done] for number in contact_ids}
+    return {number: theirs[0] for number, theirs in left.items() if theirs}

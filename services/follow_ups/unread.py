@@ -9,19 +9,18 @@ from sqlalchemy.orm import Session
 from models.base import Moment, now
 from models.fields import FieldSource
 from models.follow_ups import FollowUp, FollowUpState
-from models.log import Contact, Conversation, Direction, Kind, Message, Origin, Pending, State
+from models.log import BY_THE_LINE, Contact, Conversation, Direction, Kind, Message, Pending, State
 from models.private import Original
 from services.accounts.credentials import Actor
 from services.contacts.field_reading import read_value
 from services.contacts.field_values import expected, set_value
-from services.contacts.fields import FieldDefinition, all_fields, find_field
+from services.contacts.fields import FieldDefinition, fields_by_key, find_field
 from services.core.errors import Conflict
 from services.danger.flags import conversation_of
 from services.follow_ups.steps import HAS_A_VALUE
 from services.language.errors import Refusal
 
 SHOWN_AT_ONCE = 50
-_FROM_THE_LINE = (Origin.AUTOMATIC, Origin.BROADCAST)
 _UNREAD = FollowUp.state == FollowUpState.UNREAD, FollowUp.answer_id.is_not(None), ~HAS_A_VALUE
 
 
@@ -36,7 +35,7 @@ class UnreadAnswer(NamedTuple):
 
 def unread_answers(session: Session, first: int = 0) -> list[UnreadAnswer]:
     """The message numbered `first`, if it is one, and then the oldest."""
-    fields = {field.key: field for field in all_fields(session)}
+    fields = fields_by_key(session)
     unread = (
         select(FollowUp.field, Message.id, Message.conversation_id, Contact.pseudonym)
         .add_columns(Original.text, Message.created_at)
@@ -70,7 +69,7 @@ def settle(session: Session, message_id: int, by: Actor, text: str | None) -> No
         conversation.state, conversation.since = State.CLOSED, now()
     if conversation.last_message_id == message_id:  # the inbox shows again what they came to say
         said = select(func.max(Message.id)).filter_by(conversation_id=conversation.id)
-        said = said.where(Message.kind != Kind.ANSWER, Message.origin.not_in(_FROM_THE_LINE))
+        said = said.where(Message.kind != Kind.ANSWER, Message.origin.not_in(BY_THE_LINE))
         conversation.last_message_id = session.scalar(said) or message_id
 
 

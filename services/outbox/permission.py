@@ -18,11 +18,11 @@ from services.contacts.addresses import address_of
 from services.contacts.danger import last_message_of_danger, those_in_danger
 from services.outbox import follow_ups
 from services.outbox.auto_reply_settings import AutoReplySettings, is_open_at
+from services.outbox.statuses import NEVER_ARRIVED
 
 ONCE_IN = timedelta(days=1)  # a team may well send the same thanks after each week's programme
 _IN_A_MODERATOR_S_PLACE = (Occasion.HELPLINE, Occasion.ACKNOWLEDGEMENT, Occasion.OUT_OF_HOURS)
 _NEVER_IN_DANGER = (Occasion.ACKNOWLEDGEMENT, Occasion.INTRODUCTION)
-_NEVER_ARRIVED = (Status.FAILED, Status.EXPIRED, Status.CANCELLED)
 _reply, _thread = aliased(Message), aliased(Conversation)
 
 
@@ -102,7 +102,7 @@ def last_reply_by_a_person(contact_id: int | SQLColumnExpression[int]) -> Select
         select(func.max(_reply.created_at))
         .join_from(_thread, _reply, _reply.conversation_id == _thread.id)
         .where(_thread.contact_id == contact_id, _reply.origin == Origin.PERSON)
-        .where(_reply.status.not_in((*_NEVER_ARRIVED, Status.UNKNOWN)))
+        .where(_reply.status.not_in((*NEVER_ARRIVED, Status.UNKNOWN)))
     )
 
 
@@ -196,7 +196,7 @@ def _repeats(session: Session, contact_ids: Sequence[int], reply: Reply, text: s
         .join_from(Conversation, Message, Message.conversation_id == Conversation.id)
         .join(Reply, Reply.message_id == Message.id)
         .join(Original, Original.message_id == Message.id)
-        .where(Conversation.contact_id.in_(contact_ids), Reply.in_bulk, Message.status.not_in(_NEVER_ARRIVED))
+        .where(Conversation.contact_id.in_(contact_ids), Reply.in_bulk, Message.status.not_in(NEVER_ARRIVED))
         .where(Message.created_at > now() - ONCE_IN)
     )
     found: dict[int, Obstacle] = {}

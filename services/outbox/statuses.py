@@ -7,6 +7,7 @@ from models.log import Conversation, Message, State, Status
 from models.outbox import Reply
 
 NEEDS_A_PERSON = (Status.UNKNOWN, Status.FAILED, Status.EXPIRED)
+NEVER_ARRIVED = (Status.FAILED, Status.EXPIRED, Status.CANCELLED)
 ABANDONED = "The line stopped while sending it. It may or may not have arrived."
 
 IN_DOUBT = {Status.SENDING, Status.UNKNOWN}

@@ -12,7 +12,7 @@ from bot.console.pages import ID, posted, redirect, render
 from bot.line import LINE
 from bot.submissions import repeatable
 from models.follow_ups import NEVER_ASKED
-from services.contacts.fields import all_fields, find_field
+from services.contacts.fields import fields_by_key, find_field
 from services.contacts.wordings import next_best_wording
 from services.danger.screen import Screen
 from services.follow_ups import sequences
@@ -57,7 +57,7 @@ def _overview(session: Session) -> dict[str, Any]:
         "sequences": sequences.all_sequences(session),
         "counts": sequences.state_counts(session),
         "never_asked": NEVER_ASKED,
-        "fields": {field.key: field for field in all_fields(session)},
+        "fields": fields_by_key(session),
     }
 
 
@@ -70,7 +70,7 @@ async def sequence_page(request: web.Request) -> web.Response:
 
 
 def _editor(session: Session, number: int | None) -> dict[str, Any]:
-    fields = {field.key: field for field in all_fields(session)}
+    fields = fields_by_key(session)
     sequence = sequences.sequence_by_id(session, number) if number else None
     suggested = {key: {ENGLISH: text} for key, text in _SUGGESTED.items() if fields[key].groups}
     questions = sequence.questions if sequence else suggested
@@ -125,7 +125,7 @@ async def try_answer(request: web.Request) -> web.Response:
 
 def _tried(session: Session, trial: AnswerTrial) -> dict[str, Any]:
     """With the newest wording of the question, which may number its choices."""
-    key, reader = find_field(session, trial.field).key, FieldReader(all_fields(session))
+    key, reader = find_field(session, trial.field).key, FieldReader(fields_by_key(session))
     asking = (each.questions[key] for each in sequences.all_sequences(session) if key in each.questions)
     wording = next_best_wording(next(asking, {ENGLISH: ""}), trial.variety)
     screened = Screen.load(session).read(trial.text)

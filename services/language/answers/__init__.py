@@ -9,7 +9,6 @@ from services.language.answers.reader import (
     read_answer,
     read_choice,
     read_gender,
-    read_number,
     read_place,
 )
 
@@ -22,6 +21,5 @@ __all__ = [
     "read_answer",
     "read_choice",
     "read_gender",
-    "read_number",
     "read_place",
 ]

@@ -102,12 +102,6 @@ def read_age(text: str, today: date | None = None) -> int | None:
     return None if age is None else int(age)
 
 
-def read_number(text: str) -> int | None:
-    """A whole number that is not negative."""
-    number = read_answer(text, AnswerType.NUMBER).values.get(AnswerType.NUMBER)
-    return None if number is None else int(number)
-
-
 def read_gender(text: str, variety: str = UNDETERMINED) -> str | None:
     """The word "female", "male" or "other"."""
     gender = read_answer(text, AnswerType.GENDER, variety=variety).values.get(AnswerType.GENDER)

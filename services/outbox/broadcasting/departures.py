@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, aliased
 
 from models.base import now
 from models.batch import batch_of, run_batch
-from models.broadcasts import ENDED, Broadcast, BroadcastState, Recipient
+from models.broadcasts import ENDED, IS_A_TEST, NOT_A_TEST, Broadcast, BroadcastState, Recipient
 from models.log import Conversation, Direction, Kind, Message, Origin, State, Status
 from models.outbox import Pause, Reply
 from models.private import Original
@@ -19,7 +19,7 @@ from services.core.preferences import Identity
 from services.language.masking.rules import masked
 from services.outbox import pauses
 from services.outbox.broadcasting import outcomes
-from services.outbox.broadcasting.content import BroadcastContent
+from services.outbox.broadcasting.content import BroadcastContent, Wording
 from services.outbox.broadcasting.routes import Route, routes_to
 from services.outbox.broadcasting.settings import is_quiet_at
 from services.outbox.permission import Obstacle
@@ -29,7 +29,6 @@ _LOOKED_AT = 50  # in one transaction, while passing over people who are left ou
 
 _CHANNEL, _NOW = bindparam("channel", type_=Text), bindparam("now", type_=Recipient.due_at.type)
 _QUEUED = (Recipient.status == Status.QUEUED.value, Recipient.channel == _CHANNEL, Recipient.due_at <= _NOW)
-_A_TEST, _NO_TEST = Recipient.test_of > "", Recipient.test_of == ""  # a range, which the index serves
 _ITS_TIME = (
     (Broadcast.state == BroadcastState.STARTED.value)
     & Broadcast.queued_at.is_not(None)
@@ -48,9 +47,9 @@ _HELD_UP = or_(
 )
 _open = [state.value for state in BroadcastState if state not in ENDED]
 _DUE = (
-    select(Broadcast.id, _waiting.where(_A_TEST).label("testing"))
+    select(Broadcast.id, _waiting.where(IS_A_TEST).label("testing"))
     .where(or_(*(Broadcast.state == state for state in _open)), ~_HELD_UP)
-    .where(_waiting.where(_A_TEST) | (_ITS_TIME & _waiting.where(_NO_TEST)))
+    .where(_waiting.where(IS_A_TEST) | (_ITS_TIME & _waiting.where(NOT_A_TEST)))
     .order_by(Broadcast.id)
 )
 _LOCK = (
@@ -76,7 +75,7 @@ _next = (
     .order_by(Recipient.due_at)
     .limit(bindparam("most"))
 )
-_NEXT_TESTS, _NEXT = _next.where(_A_TEST), _next.where(_NO_TEST)
+_NEXT_TESTS, _NEXT = _next.where(IS_A_TEST), _next.where(NOT_A_TEST)
 
 _moves = batch_of(Recipient.id, Recipient.channel, Recipient.due_at)
 _MOVE = (
@@ -125,7 +124,7 @@ _BEGIN = (
 )
 
 
-Turn = Row[*tuple[Any, ...]]
+RecipientRow = Row[*tuple[Any, ...]]
 """A row of `_NEXT`."""
 
 
@@ -152,11 +151,10 @@ def start_sending(
         return []
     if not due.testing and (not broadcast.due or is_quiet_at(session, now())):
         return []
-    content, most = BroadcastContent.model_validate(broadcast.content), 1 if due.testing else most
+    content = BroadcastContent.model_validate(broadcast.content)
+    waiting, most = (_NEXT_TESTS, 1) if due.testing else (_NEXT, most)
     for _ in range(max(1, _LOOKED_AT // (most + 4))):
-        rows = (
-            session.connection().execute(_NEXT_TESTS if due.testing else _NEXT, asked | {"most": most}).all()
-        )
+        rows = session.connection().execute(waiting, asked | {"most": most}).all()
         if (leaving := _judged(session, channels, channel, content, rows)) or not rows:
             break
     if leaving and not due.testing and not broadcast.begun_at:
@@ -169,14 +167,14 @@ def _judged(
     channels: Mapping[str, Channel],
     channel: str,
     content: BroadcastContent,
-    rows: Sequence[Turn],
-) -> dict[Turn, Route]:
+    rows: Sequence[RecipientRow],
+) -> dict[RecipientRow, Route]:
     """Those whose text leaves now. The others are left out, put back, or passed to another channel."""
     people = {row.contact_id: row for row in rows}  # a second row of the same person waits for its turn
     if not people:
         return {}
     # Asked before the obstacles, so that an alarm which is raised in between is seen by one of the two.
-    unread = those_awaiting_second_look(session, people)
+    unchecked = those_awaiting_second_look(session, people)
     leaving, moved, left_out = {}, [], []
     for contact_id, route in routes_to(session, channels, content, people, rows[0].test_of).items():
         row = people[contact_id]
@@ -184,7 +182,7 @@ def _judged(
             route = Obstacle.HAS_IT
         if isinstance(route, Obstacle):
             left_out.append(outcomes.Settlement(row.id, row.message_id, Status.CANCELLED, route.label))
-        elif contact_id in unread:
+        elif contact_id in unchecked:
             moved.append((row.id, channel, now() + outcomes.RETRY_AFTER))
         elif route.to.channel != channel:
             moved.append((row.id, route.to.channel, now()))
@@ -195,45 +193,49 @@ def _judged(
     return leaving
 
 
-def _begin(session: Session, leaving: Mapping[Turn, Route]) -> list[Outgoing]:
+def _begin(session: Session, leaving: Mapping[RecipientRow, Route]) -> list[Outgoing]:
     opened = _open_conversations(session, leaving)
-    places = {
-        route.to.conversation_id or opened[row.contact_id]: (row, route) for row, route in leaving.items()
-    }
-    masked_texts = {text: masked(text) for text in {route.wording.text for route in leaving.values()}}
-    moment, new, ids = now(), [], {}
-    for place, (row, (_, wording)) in places.items():
-        if row.message_id:  # a provider may know a second try by its id
-            ids[place] = row.message_id
-            again = {"conversation_id": place, "text": masked_texts[wording.text]}
-            session.execute(
-                update(Message).filter_by(id=row.message_id).values(status=Status.SENDING, **again)
-            )
-            session.execute(update(Original).filter_by(message_id=row.message_id).values(text=wording.text))
-        else:
-            new.append((place, moment, masked_texts[wording.text], wording.variety))
-    added = {row.conversation_id: row.id for row in run_batch(session, _ADD_MESSAGES, new)}
-    ids |= added
-    run_batch(session, _ADD_ORIGINALS, [(added[place], places[place][1].wording.text) for place in added])
-    run_batch(session, _SHOW_FIRST_TEXTS, [(place, ids[place]) for place in opened.values()])
-    run_batch(session, _BEGIN, [(row.id, ids[place]) for place, (row, _) in places.items()])
+    rows = {route.to.conversation_id or opened[row.contact_id]: row for row, route in leaving.items()}
+    message_ids = _store_messages(
+        session, {thread: (row, leaving[row].wording) for thread, row in rows.items()}
+    )
+    run_batch(session, _SHOW_FIRST_TEXTS, [(thread, message_ids[thread]) for thread in opened.values()])
+    run_batch(session, _BEGIN, [(row.id, message_ids[thread]) for thread, row in rows.items()])
+    expires_at = now() + _VALID_FOR
     return [
         Outgoing(
-            ids[place],
-            place,
-            to.address,
-            to.line,
-            wording.text,
-            None,
-            moment + _VALID_FOR,
-            wording.template,
+            id=message_ids[thread],
+            conversation_id=thread,
+            to=leaving[row].to.address,
+            line=leaving[row].to.line,
+            text=leaving[row].wording.text,
+            reply_token=None,
+            expires_at=expires_at,
+            template=leaving[row].wording.template,
             in_bulk=True,
         )
-        for place, (_, (to, wording)) in places.items()
+        for thread, row in rows.items()
     ]
 
 
-def _open_conversations(session: Session, leaving: Mapping[Turn, Route]) -> dict[int, int]:
+def _store_messages(session: Session, texts: Mapping[int, tuple[RecipientRow, Wording]]) -> dict[int, int]:
+    """Return their ids. Both are by conversation."""
+    masked_texts = {text: masked(text) for text in {wording.text for _, wording in texts.values()}}
+    moment, new, retried = now(), [], {}
+    for thread, (row, wording) in texts.items():
+        if row.message_id:  # a provider may know a second try by its id
+            retried[thread] = row.message_id
+            again = {"conversation_id": thread, "text": masked_texts[wording.text], "status": Status.SENDING}
+            session.execute(update(Message).filter_by(id=row.message_id).values(again))
+            session.execute(update(Original).filter_by(message_id=row.message_id).values(text=wording.text))
+        else:
+            new.append((thread, moment, masked_texts[wording.text], wording.variety))
+    added = {row.conversation_id: row.id for row in run_batch(session, _ADD_MESSAGES, new)}
+    run_batch(session, _ADD_ORIGINALS, [(number, texts[thread][1].text) for thread, number in added.items()])
+    return retried | added
+
+
+def _open_conversations(session: Session, leaving: Mapping[RecipientRow, Route]) -> dict[int, int]:
     """For imported people, by contact. Each is closed, and as old as the line, so it stands last."""
     missing = [
         (

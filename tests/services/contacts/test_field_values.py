@@ -7,7 +7,7 @@ from models.base import now
 from models.fields import FieldSource
 from models.log import Contact
 from services.contacts import ages, field_catalogue, merger
-from services.contacts.field_values import NewValue, is_in, is_minor, set_value, set_values, values_of
+from services.contacts.field_values import NewValue, is_in, set_value, set_values, values_of
 from services.contacts.fields import find_field
 from services.language.errors import Refusal
 
@@ -45,7 +45,8 @@ def test_people_grow_older_and_count_as_children_until_they_cannot_be(session):
     months_ago = [(1, "17", 11), (2, "17", 13), (3, "18", 0)]
     values = [NewValue(who, "age", age, now() - timedelta(30.5 * months)) for who, age, months in months_ago]
     assert set_values(session, values, FOLLOW_UP) == 3
-    assert those(session, is_minor()) == [1]
+    marks = [ages.minor_mark(values_of(session, who)["age"].born) for who in (1, 2, 3)]
+    assert marks == ["May be under 18", None, None]
     assert those(session, is_in("age", ["18-24", "55+"])) == [1, 2, 3]
     assert those(session, is_in("age", ["under 18", "no band"])) == []
     born = ages.birth("2006", now())

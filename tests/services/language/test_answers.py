@@ -11,7 +11,6 @@ from services.language.answers import (
     read_answer,
     read_choice,
     read_gender,
-    read_number,
     read_place,
 )
 from services.language.answers.words import answer_words, lexicons
@@ -132,7 +131,8 @@ def test_choices_and_numbers():
         None,
     ]
     assert read_choice("no thanks", ChoiceList(["Yes", "No"])) == "No"
-    assert [*map(read_number, ["0", "1,200", "watu sita", "2.5", "5 years"])] == [0, 1200, 6, None, None]
+    numbers = [read(text, "number") for text in ("0", "1,200", "watu sita", "2.5", "5 years")]
+    assert [each.values.get("number") for each in numbers] == [0, 1200, 6, None, None]
 
 
 def test_a_real_question_is_an_ordinary_message():

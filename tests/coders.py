@@ -9,7 +9,7 @@ from sqlalchemy import insert, null
 
 from models.log import Contact, Conversation, Message
 from services.insights.episodes import add_episode
-from services.questions.catalogue import add_question
+from services.questions.editing import add_question
 from tests.harness import eventually
 
 EPISODE = "First show"

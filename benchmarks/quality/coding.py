@@ -31,7 +31,7 @@ from services.operations.startup import open_database
 from services.packs.live import LiveModels
 from services.questions.samples import HELD_OUT, usable
 from services.themes.coding import decisions, screens
-from services.themes.coding.offers import Wanted
+from services.themes.coding.offers import OfferRequest
 from services.themes.coding.scope import find_scope
 from services.themes.coding.worker import Pools
 from services.training.runs import FEWEST_LABELS
@@ -120,7 +120,7 @@ class Run:
                 self.note(ways[1:], self.f1)
 
     def deal(self, like=None):
-        wanted = Wanted(question="needs", episode=EPISODE, like=like)
+        wanted = OfferRequest(question="needs", episode=EPISODE, like=like)
         self.pools.answer(wanted.model_copy(update={"has_coded": True}))
         self.pools.learn()
         count = screens.ALIKE_ON_A_SCREEN if like else screens.ON_A_SCREEN

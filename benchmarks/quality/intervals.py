@@ -25,7 +25,8 @@ from services.insights.episodes import add_episode
 from services.insights.reports.contents import Outline
 from services.insights.reports.counter import counted
 from services.operations.startup import open_database
-from services.questions.catalogue import SENTIMENTS, add_question, find_question
+from services.questions.catalogue import SENTIMENTS, find_question
+from services.questions.editing import add_question
 from services.questions.samples import HELD_OUT, usable
 from tests.analysts import NOON, fill, said
 

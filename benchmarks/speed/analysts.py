@@ -34,7 +34,7 @@ from services.contacts.fields import AGE, GENDER, PLACE
 from services.insights import blocks, disclosure
 from services.insights.episodes import add_episode
 from services.operations.startup import open_database
-from services.questions.catalogue import add_question
+from services.questions.editing import add_question
 from services.questions.samples import HELD_OUT, usable
 from services.tables import WRITERS
 from tests.processes import OLETALK

@@ -26,7 +26,7 @@ from services.language.masking.rules import masked
 from services.language.pack import Pack
 from services.language.text.characters import folded
 from services.operations.startup import open_database
-from services.questions.catalogue import add_question
+from services.questions.editing import add_question
 
 SPAN = timedelta(days=365)
 CHUNK = 20_000

@@ -9,7 +9,6 @@ from functools import cached_property, partial
 from typing import Any
 
 from aiohttp import ClientError, web
-from multidict import MultiMapping
 from twilio.base.exceptions import TwilioException
 from twilio.request_validator import RequestValidator
 
@@ -22,18 +21,22 @@ from bot.channels.provider import (
     is_whatsapp_user_id,
     media_in,
     not_connected,
-    required,
+)
+from bot.channels.twilio_updates import (
+    STATUSES,
+    WHATSAPP_PREFIX,
+    channel_of,
+    failure_from,
+    message_in,
+    recovered,
+    report_in,
 )
 from models.base import now
-from models.log import Kind, Origin, Status
 from services.channels import (
     AccountState,
-    Attachment,
     Inbound,
-    Intent,
     Outcome,
     Outgoing,
-    Report,
     Rules,
     SendFailure,
 )
@@ -46,51 +49,8 @@ from services.outbox.ledger import record_report
 
 PATH = "/hooks/twilio"
 RETRY_FRAGMENT = "#rc=3&rp=ct,rt,5xx&rt=4000"  # without it, Twilio never redelivers after a 503
-_WHATSAPP = "whatsapp:"
-_MOST_MEDIA = 10
 _LIST_SECONDS = 300
 _CHECK_SECONDS = 10
-
-# Twilio acts on these itself, whatever the line's own keywords are: on SMS, but not on a lone short code.
-_OWN_KEYWORDS = {
-    **dict.fromkeys(
-        ("STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"), Intent.BLOCK
-    ),
-    "START": Intent.START,
-    "UNSTOP": Intent.START,
-    "YES": Intent.UNBLOCK,  # mostly an ordinary answer, so it lifts no more than Twilio's own block
-}
-_OPT_OUT_TYPES = {"STOP": Intent.BLOCK, "START": Intent.START}
-_STATUSES = {
-    "sent": Status.SENT,
-    "delivered": Status.DELIVERED,
-    "read": Status.READ,
-    "undelivered": Status.FAILED,
-    "failed": Status.FAILED,
-    "canceled": Status.FAILED,
-}
-_ERRORS = {
-    "10001": (Outcome.PAUSE, "The Twilio account is not active, or it is out of credit"),
-    "20003": (Outcome.PAUSE, "Twilio refuses the account's credentials, or it is out of credit"),
-    "20005": (Outcome.PAUSE, "The Twilio account is not active, or it is out of credit"),
-    "20429": (Outcome.RETRY, "Twilio asked the line to slow down"),
-    "21211": (Outcome.FAILED, "The contact's number is not valid"),
-    "21408": (Outcome.FAILED, "The Twilio account may not send to this country"),
-    "21606": (Outcome.FAILED, "The line's number cannot send messages"),
-    "21608": (Outcome.FAILED, "A trial account can send only to verified numbers"),
-    "21610": (Outcome.OPTED_OUT, "The contact has opted out"),
-    "21611": (Outcome.RETRY, "Twilio's queue for this number is full"),
-    "21614": (Outcome.FAILED, "The contact's number is not a mobile number"),
-    "21617": (Outcome.FAILED, "The reply is too long"),
-    "21655": (Outcome.FAILED, "Twilio has no template with that content id"),
-    "21656": (Outcome.FAILED, "The values do not fit the template's variables"),
-    "30002": (Outcome.PAUSE, "The Twilio account is suspended"),
-    "30003": (Outcome.FAILED, "The phone is off or out of reach; it may work later"),
-    "30006": (Outcome.FAILED, "The number is a landline, or its carrier cannot be reached"),
-    "30007": (Outcome.FAILED, "The carrier filtered it as spam"),
-    "63003": (Outcome.FAILED, "The contact is not on WhatsApp"),
-    "63016": (Outcome.FAILED, "WhatsApp's 24-hour window has closed"),
-}
 
 
 class Twilio:
@@ -116,7 +76,7 @@ class Twilio:
             _Sender(
                 self,
                 "whatsapp",
-                _WHATSAPP,
+                WHATSAPP_PREFIX,
                 Rules(rate, max_length=1600, window=timedelta(hours=24), takes_templates=True),
             ),
         ]
@@ -154,14 +114,14 @@ class Twilio:
                 text="The signature does not match. Check OLETALK_PUBLIC_URL and the token."
             )
         if form.get("MessageStatus", "received") in ("received", "receiving"):
-            await self._wiring.intake.receive(_inbound(form))
-        elif form["MessageStatus"] in _STATUSES:
-            await self._wiring.database.write(record_report, _report(form, request.query.get("reply", "")))
+            await self._wiring.intake.receive(message_in(form))
+        elif form["MessageStatus"] in STATUSES:
+            await self._wiring.database.write(record_report, report_in(form, request.query.get("reply", "")))
         return web.Response(body=b"<Response/>", content_type="text/xml")
 
     async def numbers(self, heard: set[LineNumber]) -> set[LineNumber]:
         if named := self.settings.twilio_numbers:
-            return {(_channel_of(number), number.removeprefix(_WHATSAPP)) for number in named}
+            return {(channel_of(number), number.removeprefix(WHATSAPP_PREFIX)) for number in named}
         # A number whose webhook is this line's is its own, even before a text has got through.
         with suppress(TwilioException, ClientError, TimeoutError):
             async with asyncio.timeout(_CHECK_SECONDS):
@@ -173,7 +133,7 @@ class Twilio:
     async def received(self, since: datetime, cursor: str | None) -> tuple[list[Inbound], None]:
         async with asyncio.timeout(_LIST_SECONDS):
             listed = await self.client.messages.stream_async(date_sent_after=since, page_size=1000)
-            return [_recovered(message) async for message in listed if message.direction == "inbound"], None
+            return [recovered(message) async for message in listed if message.direction == "inbound"], None
 
     async def check(self) -> list[str]:
         try:
@@ -216,7 +176,7 @@ class _Sender:
         except NEVER_LEFT:
             raise not_connected() from None
         except TwilioException as error:
-            raise _failure_from(error) from None
+            raise failure_from(error) from None
         if not sent.sid:
             raise SendFailure(Outcome.UNKNOWN, "Twilio's answer named no message.")
         return str(sent.sid)
@@ -232,7 +192,7 @@ class _Sender:
         try:
             account = await client.api.accounts(client.account_sid).fetch_async()
         except TwilioException as error:
-            stopped = _failure_from(error).outcome == Outcome.PAUSE
+            stopped = failure_from(error).outcome == Outcome.PAUSE
             return AccountState.STOPPED if stopped else AccountState.UNCERTAIN
         return AccountState.WORKING if account.status == "active" else AccountState.STOPPED
 
@@ -255,22 +215,6 @@ class _Sender:
             raise Unavailable("Twilio could not be reached for the attachment. Try again.") from None
 
 
-def _inbound(form: MultiMapping[str]) -> Inbound:
-    sid = required(form, "MessageSid")
-    types = [kind for n in range(_media_count(form)) if (kind := form.get(f"MediaContentType{n}", "file"))]
-    message = _message(sid, required(form, "From"), required(form, "To"), form.get("Body", ""), types)
-    if intent := _OPT_OUT_TYPES.get(form.get("OptOutType", "")):  # a Messaging Service, which adds words
-        message.intent = _own_keyword(message.text) or intent
-    user_id = form.get("ExternalUserId", "").removeprefix(_WHATSAPP)
-    if is_whatsapp_user_id(user_id) and user_id != message.sender:
-        message.other_addresses = (user_id,)
-    if form.get("Latitude"):
-        parts = (form.get(name) for name in ("Label", "Address", "Latitude", "Longitude"))
-        message.kind = Kind.LOCATION
-        message.attachments = [{"kind": "location", "description": ", ".join(filter(None, parts))}]
-    return message
-
-
 def _seconds_in_queue(reply: Outgoing) -> float:
     """To the US and Canada, Twilio sends one SMS part a second from a long number, or three if toll-free."""
     if not (reply.to.startswith("+1") and reply.line.startswith("+")):
@@ -283,67 +227,3 @@ def _seconds_in_queue(reply: Outgoing) -> float:
         phonenumbers.number_type(phonenumbers.parse(reply.line)) == phonenumbers.PhoneNumberType.TOLL_FREE
     )
     return sms_cost(reply.text).parts / (3 if toll_free else 1)
-
-
-def _media_count(form: MultiMapping[str]) -> int:
-    count = form.get("NumMedia", "")
-    return min(int(count[:3]), _MOST_MEDIA) if count.isdecimal() else 0
-
-
-def _recovered(listed: Any) -> Inbound:
-    message = _message(
-        listed.sid, listed.from_, listed.to, listed.body or "", ["file"] * int(listed.num_media or 0)
-    )
-    message.origin, message.sent_at = Origin.RECOVERED, listed.date_sent or listed.date_created
-    return message
-
-
-def _channel_of(address: str) -> str:
-    return "whatsapp" if address.startswith(_WHATSAPP) else "twilio"
-
-
-def _message(sid: str, sender: str, line: str, text: str, media_types: list[str]) -> Inbound:
-    channel = _channel_of(sender)
-    attachments = [
-        Attachment(kind=media_type.partition("/")[0], reference=f"{sid}/{position}")
-        for position, media_type in enumerate(media_types)
-    ]
-    return Inbound(
-        channel=channel,
-        provider_id=sid,
-        sender=sender.removeprefix(_WHATSAPP),
-        line=line.removeprefix(_WHATSAPP),
-        text=text,
-        kind=Kind.MEDIA if attachments else Kind.TEXT,
-        attachments=attachments or None,
-        intent=_own_keyword(text) if channel == "twilio" and is_phone_number(line) else None,
-    )
-
-
-def _own_keyword(text: str) -> Intent | None:
-    return _OWN_KEYWORDS.get(text.strip().upper())
-
-
-def _report(form: MultiMapping[str], reply_id: str) -> Report:
-    status = _STATUSES[form["MessageStatus"]]
-    failure = _failure(400, form.get("ErrorCode", "")[:6]) if status == Status.FAILED else None
-    return Report(
-        required(form, "MessageSid"),
-        status,
-        reply_id=int(reply_id[:18]) if reply_id.isdecimal() else None,
-        problem=failure.reason if failure else None,
-        outcome=failure.outcome if failure else None,
-    )
-
-
-def _failure_from(error: TwilioException) -> SendFailure:
-    return _failure(getattr(error, "status", 500), str(getattr(error, "code", None) or ""))
-
-
-def _failure(status: int, code: str) -> SendFailure:
-    if status >= web.HTTPInternalServerError.status_code:
-        return SendFailure(Outcome.UNKNOWN, "Twilio had a fault of its own.")
-    code = code or {401: "20003", 429: "20429"}.get(status, "")
-    fallback = Outcome.RETRY if status == web.HTTPTooManyRequests.status_code else Outcome.FAILED
-    outcome, reason = _ERRORS.get(code, (fallback, "Twilio could not deliver it"))
-    return SendFailure(outcome, f"{reason} (Twilio error {code})." if code else f"{reason}.")

@@ -27,7 +27,7 @@ from services.language.errors import Refusal
 if TYPE_CHECKING:
     from models.database import Database
     from models.insights import Import
-    from services.transfer.previews import Preview
+    from services.transfer.previews import ImportPreview
 
 app = typer.Typer()
 imports = typer.Typer(help="List imports, or undo one.", no_args_is_help=True)
@@ -182,7 +182,7 @@ def _progress_of(record: "Import") -> str:
     return "Waiting for another import" if record.state == "waiting" else f"Read {record.rows:,} rows"
 
 
-def _show(preview: "Preview") -> None:
+def _show(preview: "ImportPreview") -> None:
     _say(f"Good rows: {preview.rows:,}. Bad rows: {preview.bad_rows:,}. {preview.forecast}", *preview.notes)
     if preview.read:
         _say(f"Columns: {', '.join(f'{field}={name}' for field, name in preview.read.items())}.")

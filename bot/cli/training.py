@@ -98,10 +98,10 @@ def add_question(
     ] = None,
 ) -> None:
     """Add a question about messages."""
-    from services.questions import catalogue
+    from services.questions import editing
 
     with line_database() as database, database.writing() as session:
-        added = catalogue.add_question(
+        added = editing.add_question(
             session, name, prompt, answers, None, several=several, episodes=episode or ()
         )
     typer.echo(f"Added {added.key}. Players are asked it from now on.")

@@ -14,12 +14,13 @@ from bot.submissions import repeatable
 from models.accounts import Role
 from services.core.errors import NotFound
 from services.language.errors import Refusal
-from services.questions.catalogue import add_codes, custom_questions
+from services.questions.catalogue import custom_question, custom_questions
+from services.questions.editing import add_codes
 from services.themes.coding import decisions, screens
 from services.themes.coding.decisions import MOST_DECISIONS, Decision
-from services.themes.coding.offers import MOST_MESSAGES, Wanted
+from services.themes.coding.offers import MOST_MESSAGES, OfferRequest
 from services.themes.coding.quality import quality
-from services.themes.coding.scope import NO_EPISODE, Scope, episodes_of, find_scope, scope_of, team_question
+from services.themes.coding.scope import NO_EPISODE, Scope, episodes_of, find_scope, scope_of
 
 _QUESTION = r"/coding/{key:\w+}"
 MOST_SKIPPED = 2000
@@ -64,7 +65,7 @@ async def questions(request: web.Request) -> web.Response:
 
 def _opened(session: Session, request: web.Request) -> dict[str, Any]:
     """With no episode named, the newest."""
-    question = team_question(session, request.match_info["key"])
+    question = custom_question(session, request.match_info["key"])
     if not (episodes := episodes_of(session, question)):
         raise NotFound("This question's episodes have been removed. Add one again, under the same name.")
     episode = queried(request, ChosenEpisode).episode if "episode" in request.query else episodes[0]
@@ -109,7 +110,9 @@ Screen = tuple[list[screens.CodingCard] | None, dict[str, Any]]
 
 async def _suggested(request: web.Request, scope: Scope, form: ScreenRequest) -> Screen:
     line, key, words = request.app[LINE], scope.question.key, form.words.lower().split()
-    wanted = Wanted(question=key, episode=scope.episode, like=form.like, words=words, skipped=form.skipped)
+    wanted = OfferRequest(
+        question=key, episode=scope.episode, like=form.like, words=words, skipped=form.skipped
+    )
     if not (offer := await line.ranker.offer(wanted)):
         return None, {}
     count = screens.ON_A_SCREEN if form.like is None else screens.ALIKE_ON_A_SCREEN

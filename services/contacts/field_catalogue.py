@@ -14,7 +14,7 @@ from services.core.erasures import note_traces
 from services.core.errors import Conflict
 from services.language.errors import Refusal
 from services.language.text.characters import folded, storable
-from services.tables.labels import tidied
+from services.tables.labels import label_key
 
 MOST_FIELDS, MOST_CHOICES, MOST_OTHER_NAMES = 20, 2000, 20_000
 LONGEST_NAME = 60
@@ -70,13 +70,13 @@ def set_choices(session: Session, key: str, choices: Choices, by: Actor | None) 
     meanings: dict[str, set[str]] = {}
     for name, other_names in listed.items():
         for other_name in other_names:
-            meanings.setdefault(_plain(other_name), set()).add(name)
-    meanings |= {_plain(name): {name} for name in listed}
+            meanings.setdefault(label_key(other_name), set()).add(name)
+    meanings |= {label_key(name): {name} for name in listed}
     held = set(session.scalars(select(FieldValue.value).where(FieldValue.field == key).distinct()))
     always = field.choices.keys() if field.kind == FieldKind.GENDER else set()  # answers are read as these
     kept = [name for name in always if name not in listed]
     for old in sorted(held - listed.keys() - always):
-        if len(heirs := meanings.get(_plain(old), set())) == 1:
+        if len(heirs := meanings.get(label_key(old), set())) == 1:
             theirs = update(FieldValue).where(FieldValue.field == key, FieldValue.value == old)
             session.execute(theirs.values(value=min(heirs), disclosed=None, judged=False))
         else:
@@ -101,16 +101,12 @@ def _checked(choices: Choices) -> dict[str, list[str]]:
     spellings: dict[str, dict[str, str]] = {}
     for name, other_names in choices.items():
         if name := _tidy(name):
-            known = spellings.setdefault(_plain(name), {})
+            known = spellings.setdefault(label_key(name), {})
             for each in filter(None, (name, *map(_tidy, other_names))):
-                known.setdefault(_plain(each), each)
+                known.setdefault(label_key(each), each)
     if len(spellings) > MOST_CHOICES or sum(map(len, spellings.values())) - len(spellings) > MOST_OTHER_NAMES:
         raise Refusal(f"A list can have {MOST_CHOICES:,} choices, and {MOST_OTHER_NAMES:,} other names.")
     return {name: other_names for name, *other_names in map(dict.values, spellings.values())}
-
-
-def _plain(name: str) -> str:
-    return folded(tidied(name))
 
 
 def _tidy(name: str) -> str:

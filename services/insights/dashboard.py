@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from sqlalchemy.orm import Session
 
-from services.contacts.fields import FieldDefinition, counted_fields
+from services.contacts.fields import FieldDefinition, fields_by_key
 from services.insights.figures import Statistics, StatisticsQuery
 from services.insights.selection import DIMENSIONS, FIELDS
 from services.questions.catalogue import Question, all_questions
@@ -38,7 +38,7 @@ def in_its_turn(count: Callable[[], Figures]) -> Figures:
 def choices(session: Session) -> FilterChoices:
     from services.insights.field_columns import FieldColumn, withdrawn_contacts
 
-    fields = {field.key: field for field in counted_fields(session)}
+    fields = fields_by_key(session, counted=True)
     withdrawn = withdrawn_contacts(session)
     return FilterChoices(
         questions={question.key: question for question in all_questions(session)},

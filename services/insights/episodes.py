@@ -14,7 +14,7 @@ from services.core.errors import Conflict, NotFound
 from services.core.preferences import Profile
 from services.language.errors import Refusal
 from services.language.text.characters import folded
-from services.questions.catalogue import episodes_changed
+from services.questions.editing import episodes_changed
 
 MAX_EPISODES = 1000
 MAX_NAME_LENGTH = 60

@@ -38,7 +38,7 @@ from services import search
 from services.channels import CHANNEL_NAMES
 from services.contacts import ages
 from services.contacts.field_catalogue import MOST_FIELDS
-from services.contacts.fields import AGE, find_field
+from services.contacts.fields import AGE, find_field, groups_by_field
 from services.core.preferences import Profile
 from services.inbox.tags import tag_key
 from services.insights.episodes import all_episodes
@@ -142,10 +142,7 @@ class Selection(BaseModel):
 
     def chosen_groups(self) -> dict[str, list[str]]:
         """The bands or choices that are wanted in each field that has any."""
-        groups: dict[str, list[str]] = {}
-        for key, _, group in (pair.partition(":") for pair in self.field):
-            groups.setdefault(key, []).append(group)
-        return groups
+        return groups_by_field(self.field)
 
     def window(self, zone: ZoneInfo) -> tuple[datetime | None, datetime | None]:
         """From the first moment up to, and not including, the second."""

@@ -8,7 +8,7 @@ Answers that people gave stand. The model's are corrected by the audit sample, i
   The first way's rates cannot be borrowed: they depend on the true shares, and would pull groups together.
   The groups are then moved to agree with the first way's figure for all of them.
 
-The intervals come from doing it again on draws from the Dirichlet posteriors of every count.
+`choice_errors` and `code_errors` do the sums.
 """
 
 import time
@@ -24,6 +24,7 @@ from sqlalchemy.orm import Session
 
 from models.learning import BETWEEN_CODES, Task, TaskReason
 from services.insights.blocks import BY_MODEL, BY_PERSON, answers_column
+from services.insights.choice_errors import corrected, normalised
 from services.insights.code_errors import Estimates
 from services.insights.episodes import MAX_EPISODES
 from services.insights.facts import Facts, IdSet, answer_numbers
@@ -38,10 +39,6 @@ MOST_AUDITED = 2000  # the latest; more would narrow an interval by about a poin
 MOST_AUDITED_BY_EPISODE = 12_000  # for the team's own questions, where each episode has a sample
 _LARGE_SAMPLE = 500
 _LARGE_SAMPLE_SECONDS = 60
-_DRAWS = 400
-_IN_EACH_TAIL = 10
-_ROUNDS = 60
-_TINY = 1e-9
 _SHARES = TypeAdapter(list[Share])
 
 _large_samples: WeakKeyDictionary[object, dict[str, tuple[float, Sequence[Row[int, str, str]]]]] = (
@@ -70,11 +67,8 @@ class ShareCounter(ABC):
     """One question's answers to the selected messages, and its audit sample."""
 
     def __init__(self, session: Session, question: Question, most_rows: int) -> None:
-        self._question, self._answers, self._numbers = (
-            question,
-            answers_of(question),
-            answer_numbers(question),
-        )
+        self._question = question
+        self._answers, self._numbers = answers_of(question), answer_numbers(question)
         self._headcount = self._new_headcount(most_rows)
         rows = _sample(session, question.key)
         labels = {message: (self._numbered(people), self._numbered(model)) for message, people, model in rows}
@@ -83,9 +77,7 @@ class ShareCounter(ABC):
         self._in_sample = {message: number for number, message in enumerate(numbered)}
         self._sampled = IdSet(np.fromiter(numbered, int))
         self._of_the_line: list[Numbers] = []  # their numbers in the sample
-        self._audited: list[
-            Numbers
-        ] = []  # the contact, bucket, episode and number of those that are selected
+        self._audited: list[Numbers] = []  # each selected one's contact, bucket, episode and number
         self._episodes: dict[str, int] = {}
         self._episode_sizes = np.zeros(1 + MAX_EPISODES, int)
 
@@ -177,7 +169,7 @@ class ShareCounter(ABC):
             estimates = Estimates(*np.where(borrowers[:, None], moved, estimates))
         uncorrected = given.sum(1) / sizes.sum(1, keepdims=True)
         for row, group in enumerate(shown):
-            basis, sample = _basis(sizes[row, 0], int(own[row]), line)
+            basis, sample = _basis(sizes[row, 0] > 0, int(own[row]), line)
             figures = np.stack([*(each[row] for each in estimates), uncorrected[row]], dtype=float)
             found.groups[group] = Group(
                 name=names[group],
@@ -200,7 +192,7 @@ class ShareCounter(ABC):
         high = np.minimum(high, np.maximum(most / parts[:, None], low))
         share = np.maximum(groups.share + shift, by_people).clip(low, high)
         if not is_counted_by_code(self._question):
-            share = _normalised(share)
+            share = normalised(share)
         return Estimates(share, np.minimum(low, share), np.maximum(high, share))
 
     def _audited_in(self, shown: list[int], firsts: list[int], per_person: bool) -> AuditedRows:
@@ -243,9 +235,8 @@ class ChoiceCounter(ShareCounter):
     def _count(self, facts: Facts, rows: Numbers, buckets: Numbers) -> Numbers:
         offsets = {BY_MODEL: 0, BY_PERSON: len(self._answers)}
         known = {source + name: n + by for source, by in offsets.items() for name, n in self._numbers.items()}
-        cells = facts.coded(answers_column(self._question.key), lambda answer: known.get(answer, 0)).take(
-            rows
-        )
+        column = facts.coded(answers_column(self._question.key), lambda answer: known.get(answer, 0))
+        cells = column.take(rows)
         if not (answered := cells > 0).all():
             rows, buckets, cells = rows[answered], buckets[answered], cells[answered]
         self._headcount.add(facts["contact"].take(rows), buckets, cells - 1)
@@ -270,7 +261,7 @@ class ChoiceCounter(ShareCounter):
         return corrected(given, own.reshape(-1, size, size), use_own, of_the_line)
 
 
-def _basis(any_by_model: object, audited: int, line: Numbers | None) -> tuple[Basis, int]:
+def _basis(any_by_model: bool, audited: int, line: Numbers | None) -> tuple[Basis, int]:
     if not any_by_model:
         return Basis.LABELLED, 0
     if audited >= FEWEST_AUDITED:
@@ -295,49 +286,3 @@ def _sample(session: Session, question: str) -> Sequence[Row[int, str, str]]:
     if len(rows := session.connection().execute(latest).all()) >= _LARGE_SAMPLE:
         kept[question] = (time.monotonic() + _LARGE_SAMPLE_SECONDS, rows)
     return rows
-
-
-def corrected(
-    votes: Numbers, confusions: Numbers, use_own: Numbers, line_confusion: Numbers | None
-) -> Estimates:
-    """`votes` is groups by source (model, people) by answers, and sums to each group's effective size.
-
-    `confusions` is groups by the model's answer by people's answer. `line_confusion` is one such matrix.
-    """
-    rng = np.random.default_rng(0)  # the same data always gives the same figures
-    answers = votes.shape[-1]
-
-    def with_draws(counts: Numbers, prior: Numbers | float) -> Numbers:
-        """The counts themselves come first."""
-        return np.concatenate([counts[None], rng.standard_gamma(counts + prior, (_DRAWS, *counts.shape))])
-
-    drawn = with_draws(votes, _normalised(votes.sum(-1))[..., None] / 2)
-    by_model, by_people = drawn[:, :, 0], drawn[:, :, 1]
-    if use_own.any():
-        rates = _normalised(with_draws(confusions[use_own] + _TINY * np.eye(answers), 1 / answers))
-        by_model[:, use_own] = (by_model[:, use_own, None] @ rates)[:, :, 0]
-    if line_confusion is not None and not use_own.all():
-        errors = _normalised(with_draws(line_confusion.T + _TINY * np.eye(answers), 1 / answers))
-        by_model[:, ~use_own] = _unmixed(by_model[:, ~use_own], errors, line_confusion.sum(0), rng)
-    shares = _normalised(by_model + by_people)
-    low, high = np.sort(shares[1:], axis=0)[[_IN_EACH_TAIL, -1 - _IN_EACH_TAIL]]
-    return Estimates(shares[0], np.minimum(low, shares[0]), np.maximum(high, shares[0]))
-
-
-def _unmixed(seen: Numbers, errors: Numbers, usual: Numbers, rng: np.random.Generator) -> Numbers:
-    """By expectation-maximisation, which keeps shares between 0 and 1 where inverting the matrix would not.
-
-    Each draw starts somewhere else, loosely about the `usual` answers, so those that the model cannot tell
-    apart get wide intervals.
-    """
-    true = rng.standard_gamma(len(usual) * _normalised(usual + 1), seen.shape) + _TINY
-    true[0] = seen[0] + _TINY
-    backward = errors.transpose(0, 2, 1).copy()
-    for _ in range(_ROUNDS):
-        true *= (seen / (true @ errors + _TINY)) @ backward
-    return true
-
-
-def _normalised(counts: Numbers) -> Numbers:
-    shares: Numbers = counts / np.maximum(counts.sum(-1, keepdims=True), np.finfo(float).tiny)
-    return shares

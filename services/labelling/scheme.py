@@ -34,14 +34,8 @@ from services.core.errors import Conflict, NotFound
 from services.labelling.verdicts import settle
 from services.language.errors import Refusal
 from services.questions.answers import has_code, show_labels
-from services.questions.catalogue import (
-    Question,
-    checked_options,
-    claim_name,
-    custom_row,
-    held_question,
-    question_from,
-)
+from services.questions.catalogue import Question, custom_row, held_question, question_from
+from services.questions.editing import checked_options, claim_name
 from services.questions.samples import SETTLED
 
 MESSAGES_AT_ONCE = 200

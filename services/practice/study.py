@@ -27,8 +27,9 @@ from services.insights.selection import FIELDS
 from services.intake.storage import store
 from services.practice.audience import made_up_listener
 from services.practice.phone import text_from
-from services.questions.catalogue import SENTIMENT, add_question
+from services.questions.catalogue import SENTIMENT
 from services.questions.codes import set_codes
+from services.questions.editing import add_question
 from services.themes.coding.sample import drawn
 from services.themes.coding.scope import scope_of
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import chain, islice
 
-from services.language.text.characters import normal_form
+from services.language.text.characters import folded, normal_form
 
 
 def tidied(label: str) -> str:
@@ -13,8 +13,13 @@ def tidied(label: str) -> str:
     return plain.removesuffix(".") or plain
 
 
+def label_key(label: str) -> str:
+    """The same for labels that differ only in those ways, or in capitals or marks."""
+    return folded(tidied(label))
+
+
 def unified(labels: Iterable[str]) -> list[str]:
-    """Labels that differ only in those ways, or in letter case, all take their commonest spelling."""
+    """Labels that are the same once tidied, but for letter case, all take their commonest spelling."""
     given = list(labels)
     commonest: dict[str, str] = {}
     spelling = {

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from models.batch import batch_of, run_batch
@@ -74,17 +74,18 @@ async def find_if_wanted(database: Database) -> None:
     if number := await database.read(lambda session: session.scalar(waiting)):
         async with turn_for_heavy_work(database):
             if await run_child("services.themes.worker", database, number):
-                await database.write(_set_state, number, GroupingState.FAILED)
+                await database.write(_note_failure, number)
 
 
 def try_again(session: Session, number: int) -> None:
-    if held_grouping(session, number).state == GroupingState.FAILED:
-        _set_state(session, number, GroupingState.WAITING)
+    if (grouping := held_grouping(session, number)).state == GroupingState.FAILED:
+        grouping.state = GroupingState.WAITING
 
 
-def _set_state(session: Session, number: int, state: GroupingState) -> None:
-    if grouping := session.get(Grouping, number):
-        grouping.state = state
+def _note_failure(session: Session, number: int) -> None:
+    """Unless the child had saved its work. Trying that again would find nothing to do, and wait for ever."""
+    waiting = update(Grouping).filter_by(id=number, state=GroupingState.WAITING)
+    session.execute(waiting.values(state=GroupingState.FAILED))
 
 
 def remove_grouping(session: Session, number: int) -> None:

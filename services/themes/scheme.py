@@ -14,14 +14,8 @@ from services.accounts.credentials import Actor
 from services.core.errors import Conflict
 from services.language.errors import Refusal
 from services.language.text.characters import storable
-from services.questions.catalogue import (
-    MAX_OPTION_LENGTH,
-    Question,
-    add_codes,
-    add_question,
-    custom_row,
-    set_episodes,
-)
+from services.questions.catalogue import MAX_OPTION_LENGTH, Question, custom_row
+from services.questions.editing import add_codes, add_question, set_episodes
 from services.themes.groupings import groups_in, held_grouping
 from services.themes.groups import MOST_GROUPS, MOST_WORDS
 

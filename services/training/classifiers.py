@@ -17,7 +17,8 @@ from services.language.ml.features import Floats
 from services.language.pack import DamagedPack
 from services.packs.files import read_part, store_part
 from services.packs.live import LiveModels
-from services.questions.catalogue import Question, joined_codes, question_from, start_answering
+from services.questions.catalogue import Question, joined_codes, question_from
+from services.questions.editing import start_answering
 from services.questions.samples import FEWEST_AUDITED, labelled
 from services.training import gate
 from services.training.data import LabelledSplit, labelled_split

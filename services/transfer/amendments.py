@@ -22,7 +22,7 @@ from services.core.erasures import note_erasure
 from services.transfer.entries import PSEUDONYM, UNNAMED
 from services.transfer.staging import StagedRow
 
-TIME, CONVERSATION, WAY = "time", "conversation", "way"  # keys of `ImportedMessage.replaced`
+TIME, CONVERSATION, DIRECTION = "time", "conversation", "way"  # keys of `ImportedMessage.replaced`
 _MINUTE = timedelta(minutes=1)
 
 _ids = batch_of(Message.id)
@@ -43,9 +43,11 @@ _SET_TIMES = (
     .where(Message.id == _times.c.id)
     .values(created_at=_times.c.created_at, dated=_times.c.dated)
 )
-_ways = batch_of(Message.id, Message.direction, Message.status)
-_SET_WAYS = (
-    update(Message).where(Message.id == _ways.c.id).values(direction=_ways.c.direction, status=_ways.c.status)
+_directions = batch_of(Message.id, Message.direction, Message.status)
+_SET_DIRECTIONS = (
+    update(Message)
+    .where(Message.id == _directions.c.id)
+    .values(direction=_directions.c.direction, status=_directions.c.status)
 )
 _moves = batch_of(Message.id, Message.conversation_id)
 _MOVE = update(Message).where(Message.id == _moves.c.id).values(conversation_id=_moves.c.conversation_id)
@@ -106,8 +108,8 @@ def amend(session: Session, amendments: Collection[Amendment]) -> dict[int, dict
 
     turned = {each.stored: each.way for each in amendments if each.way}
     for stored in turned:
-        replaced.setdefault(stored.id, {})[WAY] = stored.direction, stored.status
-    run_batch(session, _SET_WAYS, [(stored.id, *way) for stored, way in turned.items()])
+        replaced.setdefault(stored.id, {})[DIRECTION] = stored.direction, stored.status
+    run_batch(session, _SET_DIRECTIONS, [(stored.id, *way) for stored, way in turned.items()])
 
     senders = {each.stored: each.sender for each in amendments if each.sender}
     erased = tombstones_at(session, {sender.sender for sender in senders.values()})
@@ -129,7 +131,11 @@ def put_back(session: Session, replaced: Mapping[int, Mapping[str, Any]]) -> Non
             for n, at in times.items()
         ],
     )
-    run_batch(session, _SET_WAYS, [(number, *old[WAY]) for number, old in replaced.items() if WAY in old])
+    run_batch(
+        session,
+        _SET_DIRECTIONS,
+        [(number, *old[DIRECTION]) for number, old in replaced.items() if DIRECTION in old],
+    )
     former = {number: old[CONVERSATION] for number, old in replaced.items() if CONVERSATION in old}
     left = set(session.scalars(select(Conversation.id).where(Conversation.id.in_(set(former.values())))))
     moved = [stored for stored in run_batch(session, _STORED, zip(former)) if not stored.withdrawn]
@@ -171,11 +177,9 @@ def delete_silent(session: Session, contact_ids: Collection[int], unless_importe
     among = Contact.id.in_(contact_ids)
     # Locked first, so that a message which is just arriving is seen and keeps its contact.
     session.execute(select(Contact.id).where(among).order_by(Contact.id).with_for_update())
-    ties = [
-        Conversation.contact_id,
-        ConsentChange.contact_id,
-        *[ImportedContact.contact_id] * unless_imported,
-    ]
+    ties = [Conversation.contact_id, ConsentChange.contact_id]
+    if unless_imported:
+        ties.append(ImportedContact.contact_id)
     silent = [~exists().where(tie == Contact.id) for tie in ties]
     session.connection().execute(
         delete(Contact).where(among, Contact.opted_out_at.is_(None), ~Contact.withdrawn, *silent)

@@ -37,11 +37,11 @@ from services.transfer import matching
 from services.transfer.annotations import OVERRULED, UNCERTAIN
 from services.transfer.columns import Columns, is_export, unread_columns
 from services.transfer.entries import PSEUDONYM, UNNAMED, ImportEntry, Interpreter, date_in
-from services.transfer.pace import Pace
-from services.transfer.previews import Preview, SampleRow
+from services.transfer.pace import PacedWriter
+from services.transfer.previews import ImportPreview, SampleRow
 from services.transfer.records import ImportOptions, turn_to_import
 from services.transfer.staging import StagedRow, Staging
-from services.transfer.storage import Batch, foreseen, store_rows
+from services.transfer.storage import ImportBatch, foreseen, store_rows
 
 MAX_ROWS = 10_000_000
 MAX_BAD_ROWS = 10_000
@@ -119,16 +119,16 @@ class Importer(ExitStack):
             self._note(f"{reason}, which are left out: {number:,}.")
         self._note_counts()
 
-    def preview(self) -> Preview:
+    def preview(self) -> ImportPreview:
         """What storing would do."""
         self._match()
         rows = self._staged()
         while batch := _batch(rows, _ROWS_AT_ONCE):
             with self._database.reading() as session:
-                self._count(batch, foreseen(session, Batch.of(batch, None)))
+                self._count(batch, foreseen(session, ImportBatch.of(batch, None)))
             self._show_progress()
         sample = [SampleRow.of(entry, self._profile.zone) for entry in self._staging.first(SAMPLE_ROWS)]
-        return Preview.of(self.record, self.heading, sample)
+        return ImportPreview.of(self.record, self.heading, sample)
 
     def store(self) -> None:
         for name in (*_COUNTED, "repeats"):
@@ -140,10 +140,11 @@ class Importer(ExitStack):
             if unfinished := matching.unfinished(self._match(), self.record.user_id):
                 self._carry_on(unfinished)
             self._save()
-            rows, pace = self._staged(), Pace(self._database)
-            while batch := _batch(rows, pace.rows):
-                write = partial(store_rows, import_id=self.record.id, batch=Batch.of(batch, self._keywords))
-                self._count(batch, pace.transact(write))
+            rows, writer = self._staged(), PacedWriter(self._database)
+            while batch := _batch(rows, writer.rows):
+                prepared = ImportBatch.of(batch, self._keywords)
+                write = partial(store_rows, import_id=self.record.id, batch=prepared)
+                self._count(batch, writer.transact(write))
                 self._show_progress()
             self._note_counts()
             self.record.state = ImportState.DONE
@@ -234,8 +235,8 @@ class Importer(ExitStack):
             yield entry
         self.record.rows = good
 
-    def _match(self) -> list[matching.Earlier]:
-        matcher = matching.Matcher(
+    def _match(self) -> list[matching.EarlierImport]:
+        matcher = matching.RowMatcher(
             self._database, self._staging, self._options.keep_apart, self._show_progress
         )
         matcher.by_id()

@@ -67,6 +67,7 @@ _EXPORTED_FROM_HERE = (
     .join(Conversation, Conversation.id == Message.conversation_id)
     .join(Contact, Contact.id == Conversation.contact_id)
     .where(Contact.pseudonym == _ids.c.pseudonym)
+    .where(Message.origin != Origin.BROADCAST)  # or a preview would tell an analyst who got one
 )
 _addresses = batch_of(Address.address)
 _CONTACTS = select(Address.address, Address.contact_id).join(
@@ -74,7 +75,19 @@ _CONTACTS = select(Address.address, Address.contact_id).join(
 )
 
 
-class Earlier(NamedTuple):
+class _Presence(NamedTuple):
+    """In SQL, whether a row and a message have a person, or a time."""
+
+    in_row: str
+    in_message: str
+
+
+_IN_BOTH = _Presence("IS NOT NULL", "IS NOT NULL")
+_NOT_IN_THE_ROW = _Presence("IS NULL", "IS NOT NULL OR true")
+_ONLY_IN_THE_ROW = _Presence("IS NOT NULL", "IS NULL")
+
+
+class EarlierImport(NamedTuple):
     """An import of the same file."""
 
     record: Import
@@ -82,7 +95,7 @@ class Earlier(NamedTuple):
     same_texts: bool
 
 
-def earlier_imports(session: Session, staging: Staging, record: Import) -> list[Earlier]:
+def earlier_imports(session: Session, staging: Staging, record: Import) -> list[EarlierImport]:
     """The latest first."""
     ours, found = record.fingerprint or {}, []
     stored = select(Import).where(Import.file_key.is_not(None), Import.id != (record.id or 0))
@@ -96,15 +109,15 @@ def earlier_imports(session: Session, staging: Staging, record: Import) -> list[
             )
             unchanged = same_texts and same_name
         if same_name or unchanged or (same_texts and ours["texts"] != texts_digest(0)):
-            found.append(Earlier(other, unchanged, same_texts))
+            found.append(EarlierImport(other, unchanged, same_texts))
     return found
 
 
-def file_key(earlier: Iterable[Earlier]) -> str:
+def file_key(earlier: Iterable[EarlierImport]) -> str:
     return next((str(each.record.file_key) for each in earlier), secrets.token_hex(4))
 
 
-def unfinished(earlier: Iterable[Earlier], user_id: int | None) -> Import | None:
+def unfinished(earlier: Iterable[EarlierImport], user_id: int | None) -> Import | None:
     """The import to carry on with, so that one undo takes back both parts."""
     for record, unchanged, _ in earlier:
         if unchanged and record.state == ImportState.FAILED and record.user_id == user_id:
@@ -120,7 +133,7 @@ def _stored_texts(session: Session, staging: Staging, record: Import) -> str:
     )
 
 
-class Matcher:
+class RowMatcher:
     """Fills the table `pairs` beside the staged rows."""
 
     def __init__(
@@ -138,20 +151,18 @@ class Matcher:
                 found = [*run_batch(session, _EXPORTED_FROM_HERE, rows), *run_batch(session, _BY_ID, rows)]
             self._pair(map(tuple, found))
 
-    def by_content(self, earlier: Iterable[Earlier]) -> None:
+    def by_content(self, earlier: Iterable[EarlierImport]) -> None:
         self._gather(earlier)
         if not self._any("known"):
             return
         self._find_people()
-        # The surest first: both have the value, then only the message, then only the row.
-        ways = [
-            ("IS NOT NULL", "IS NOT NULL"),
-            ("IS NULL", "IS NOT NULL OR true"),
-            ("IS NOT NULL", "IS NULL"),
-        ]
-        for person, time in sorted(product(range(3), repeat=2), key=lambda pair: pair.count(0), reverse=True):
-            rows, messages = (f"(person {ways[person][n]}) AND (at {ways[time][n]})" for n in range(2))
-            self._merge(rows, messages + " AND same_file" * bool(person and time), not person, not time)
+        cases = product((_IN_BOTH, _NOT_IN_THE_ROW, _ONLY_IN_THE_ROW), repeat=2)
+        for person, time in sorted(cases, key=lambda case: -case.count(_IN_BOTH)):  # the surest first
+            rows = f"(person {person.in_row}) AND (at {time.in_row})"
+            messages = f"(person {person.in_message}) AND (at {time.in_message})"
+            if _IN_BOTH not in (person, time):
+                messages += " AND same_file"
+            self._merge(rows, messages, by_person=person == _IN_BOTH, by_time=time == _IN_BOTH)
         for said in ("said", _WORDS_ALONE):
             self._merge("true", "unchanged", by_person=False, by_time=False, said=said)
 
@@ -165,7 +176,7 @@ class Matcher:
     def left_some_of_the_same_file(self) -> bool:
         return self._any(f"({_FREE_ROWS})") and self._any(f"({_FREE_MESSAGES}) WHERE same_file")
 
-    def _gather(self, earlier: Iterable[Earlier]) -> None:
+    def _gather(self, earlier: Iterable[EarlierImport]) -> None:
         """Copy out the messages that any row might be."""
         for record, unchanged, _ in sorted(earlier, key=lambda each: not each.unchanged):
             its = select(ImportedMessage.message_id).where(ImportedMessage.import_id == record.id)

@@ -19,7 +19,7 @@ _CACHE_KILOBYTES = 24_000  # or a batch's pages are written out, and read back, 
 Result = TypeVar("Result")
 
 
-class Pace:
+class PacedWriter:
     def __init__(self, database: Database) -> None:
         self.rows = _FEWEST_ROWS
         """How many the next transaction should take."""

@@ -18,7 +18,7 @@ from services.channels import Intent
 from services.contacts import consent
 from services.contacts.directory import contacts_at
 from services.contacts.field_values import NewValue, fits, set_values, values_of_each
-from services.contacts.fields import all_fields
+from services.contacts.fields import all_fields, fields_by_key
 from services.contacts.tombstones import tombstones_at
 from services.transfer.entries import ImportEntry
 
@@ -77,7 +77,7 @@ def _listed_people(session: Session, entries: Sequence[ImportEntry]) -> Rows:
 def _fill_fields(session: Session, import_id: int, rows: Rows) -> None:
     if not rows:
         return
-    fields, moment = {field.key: field for field in all_fields(session)}, now()
+    fields, moment = fields_by_key(session), now()
     values = [
         NewValue(contact, key, value, entry.sent_at)
         for contact, entry in rows

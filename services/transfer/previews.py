@@ -34,7 +34,7 @@ class SampleRow(NamedTuple):
         )
 
 
-class Preview(BaseModel):
+class ImportPreview(BaseModel):
     refusal: str = ""
     columns: list[str]
     read: dict[str, str]

@@ -66,7 +66,7 @@ class NewMessage(NamedTuple):
     id_is_new: bool
 
 
-class Batch(NamedTuple):
+class ImportBatch(NamedTuple):
     """Rows, each with a sender and an id. Most of the work is done here, before the database is locked."""
 
     new: dict[str, NewMessage]  # by id
@@ -74,7 +74,7 @@ class Batch(NamedTuple):
     people: list[ImportEntry]
 
     @classmethod
-    def of(cls, rows: Sequence[StagedRow], keywords: Keywords | None) -> "Batch":
+    def of(cls, rows: Sequence[StagedRow], keywords: Keywords | None) -> "ImportBatch":
         """Without `keywords` it will do only for `foreseen`."""
         batch = cls({}, {}, [])
         for row in rows:
@@ -102,7 +102,7 @@ def _screened(entry: ImportEntry, keywords: Keywords | None) -> tuple[Inbound, s
     return inbound, text
 
 
-def store_rows(session: Session, import_id: int, batch: Batch) -> Counter[str]:
+def store_rows(session: Session, import_id: int, batch: ImportBatch) -> Counter[str]:
     """Count what was done, by the names of `Import`'s columns."""
     known = {number: batch.known[number] for (number,) in run_batch(session, _STILL_HERE, zip(batch.known))}
     replaced = defaultdict[int, dict[str, Any]](dict, amend(session, amendments_for(session, known)))
@@ -120,7 +120,7 @@ def store_rows(session: Session, import_id: int, batch: Batch) -> Counter[str]:
     return counts
 
 
-def foreseen(session: Session, batch: Batch) -> Counter[str]:
+def foreseen(session: Session, batch: ImportBatch) -> Counter[str]:
     """What `store_rows` would do."""
     added, corrected = _unseen(session, batch.new), amendments_for(session, batch.known)
     return Counter(added=len(added), corrected=len(corrected), people=len(batch.people))

@@ -16,18 +16,19 @@ from services.contacts.conversations import lock_conversations
 from services.contacts.fields import FieldsToken
 from services.core.erasures import note_erasure, note_traces
 from services.transfer import amendments, annotations, people
-from services.transfer.pace import Pace
+from services.transfer.pace import PacedWriter
 from services.transfer.records import turn_to_import
 
 
 def undo(database: Database, number: int, on_progress: Callable[[int], None] = lambda removed: None) -> int:
     """Return how many messages went. A message or a person that another import also holds stays."""
-    pace = Pace(database)
+    writer = PacedWriter(database)
     with turn_to_import(database, lambda: database.transact(lambda session: _still_here(session, number))):
         database.transact(lambda session: _mark(session, number, ImportState.UNDOING))
-        while removed := pace.transact(partial(_undo_messages, number=number, most=pace.rows)):
-            on_progress(removed[0])
-        while pace.transact(partial(_undo_contacts, number=number, most=pace.rows)):
+        undo_messages = partial(_undo_messages, number=number)
+        while (removed := writer.transact(partial(undo_messages, most=writer.rows))) is not None:
+            on_progress(removed)
+        while writer.transact(partial(_undo_contacts, number=number, most=writer.rows)):
             pass
         return database.transact(partial(_finish, number=number))
 
@@ -49,7 +50,7 @@ def _finish(session: Session, number: int) -> int:
     return _mark(session, number, ImportState.UNDONE).removed
 
 
-def _undo_messages(session: Session, number: int, most: int) -> tuple[int] | None:
+def _undo_messages(session: Session, number: int, most: int) -> int | None:
     """Return how many have gone so far, or None if there was nothing left to do."""
     links, its = ImportedMessage, ImportedMessage.import_id == number
     first = select(links.message_id, links.added, links.replaced, Message.conversation_id).join(Message)
@@ -78,7 +79,7 @@ def _undo_messages(session: Session, number: int, most: int) -> tuple[int] | Non
     amendments.delete_silent(session, amendments.delete_empty(session, conversations), unless_imported=True)
     record = session.get_one(Import, number)
     record.removed, record.updated_at = record.removed + len(doomed), now()
-    return (record.removed,)
+    return record.removed
 
 
 def _undo_contacts(session: Session, number: int, most: int) -> bool:

@@ -18,7 +18,7 @@ from services.core.errors import Conflict, NotFound, Unavailable
 from services.core.processes import child_process, join_parent, run_child, turn_for_heavy_work
 from services.language.errors import Refusal
 from services.transfer import records
-from services.transfer.previews import Preview
+from services.transfer.previews import ImportPreview
 from services.transfer.records import ImportOptions
 
 MAX_UPLOAD_BYTES = 500 * 10**6
@@ -36,7 +36,7 @@ class Upload:
     file: IO[bytes]
     owner: int
     token: str = field(default_factory=secrets.token_urlsafe)
-    previewing: asyncio.Task[Preview] | None = None
+    previewing: asyncio.Task[ImportPreview] | None = None
 
 
 _held: dict[str, Upload] = {}
@@ -76,10 +76,10 @@ def _stop_previewing(upload: Upload) -> None:
         upload.previewing.cancel()
 
 
-async def preview(database: Database, upload: Upload, name: str, options: ImportOptions) -> Preview:
+async def preview(database: Database, upload: Upload, name: str, options: ImportOptions) -> ImportPreview:
     """A later preview of the same file takes its place."""
 
-    async def run() -> Preview:
+    async def run() -> ImportPreview:
         async with child_process(
             __name__, database.url, *_arguments("preview", upload, name, options),
             pass_fds=[upload.file.fileno()], stdout=asyncio.subprocess.PIPE,
@@ -87,7 +87,7 @@ async def preview(database: Database, upload: Upload, name: str, options: Import
             assert child.stdout
             if not (answer := await child.stdout.read()):
                 raise Unavailable("The file could not be read. Run `oletalk import --check` to see why.")
-            return Preview.model_validate_json(answer)
+            return ImportPreview.model_validate_json(answer)
 
     _stop_previewing(upload)
     upload.previewing = task = asyncio.create_task(run())
@@ -177,7 +177,7 @@ def main() -> None:
                 importer.read(source)
                 answer = importer.preview()
             except Refusal as refusal:
-                answer = Preview.refused(importer.record, importer.heading, refusal)
+                answer = ImportPreview.refused(importer.record, importer.heading, refusal)
         sys.stdout.buffer.write(answer.model_dump_json().encode())
         return
     with database.reading() as session:

@@ -6,7 +6,7 @@ from playwright.async_api import expect
 
 from bot.line import LINE
 from services.channels import Inbound
-from services.questions.catalogue import add_question
+from services.questions.editing import add_question
 from services.saved_replies import catalogue
 from services.saved_replies.catalogue import Content
 from tests.harness import LINE_NUMBER, eventually, telegram_message

@@ -35,7 +35,7 @@ from services.insights.reports.contents import Outline
 from services.labelling import game
 from services.outbox import pauses
 from services.practice import history
-from services.questions.catalogue import add_question
+from services.questions.editing import add_question
 from services.questions.samples import WRITTEN_BY_THE_AUDIENCE, usable
 from services.sql.library import save_query
 from tests.browser.conftest import PHONE

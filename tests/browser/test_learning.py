@@ -1,7 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
-from services.questions.catalogue import add_question
+from services.questions.editing import add_question
 from tests.players import hear, hear_labelled, slang_messages
 
 pytestmark = pytest.mark.sqlite_only

@@ -13,8 +13,8 @@ import pytest
 
 from services.insights.reports.catalogue import find_report
 from services.insights.reports.workbook import workbook
-from services.questions.catalogue import add_question
 from services.questions.codes import set_codes
+from services.questions.editing import add_question
 from tests.commands import oletalk
 from tests.reports import EPISODES, counted, new_report, two_episodes
 

@@ -31,7 +31,7 @@ _MESSAGES_ON_A_PAGE = 50
 _LONGEST_GLOSSED = 400
 
 
-class Search(BaseModel):
+class FindForm(BaseModel):
     count: int | None = Field(None, ge=2, le=MOST_GROUPS)
 
 
@@ -47,7 +47,7 @@ class GroupsForm(BaseModel):
     prompt: str = ""
 
 
-class Paging(BaseModel):
+class GroupPaging(BaseModel):
     start: int = Field(0, ge=0, le=MOST_MESSAGES)
 
 
@@ -70,8 +70,10 @@ async def start_page(request: web.Request) -> web.Response:
 @allow(Role.ANALYST)
 async def find(request: web.Request) -> web.Response:
     database, query = request.app[LINE].database, queried(request, Selection)
-    count, ids = (await posted(request, Search)).count, await database.read(_latest_ids, query)
-    title = _in_words(query) + f" (the latest {MOST_MESSAGES:,})" * (len(ids) == MOST_MESSAGES)
+    count, ids = (await posted(request, FindForm)).count, await database.read(_latest_ids, query)
+    title = title_of(query)
+    if len(ids) == MOST_MESSAGES:
+        title += f" (the latest {MOST_MESSAGES:,})"
     number = await database.write(groupings.ask_for_themes, ids, title, query.episode, count)
     return redirect(f"{_HOME}/{number}")
 
@@ -81,7 +83,7 @@ def _latest_ids(session: Session, query: Selection) -> list[int]:
     return list(session.scalars(wanted.order_by(log.id.desc()).limit(MOST_MESSAGES)))
 
 
-def _in_words(query: Selection) -> str:
+def title_of(query: Selection) -> str:
     parts = [
         query.episode,
         f"from {day(query.since)}" if query.since else None,
@@ -90,6 +92,7 @@ def _in_words(query: Selection) -> str:
         query.channel and CHANNEL_NAMES.get(query.channel, query.channel),
         query.tag and f"tag {query.tag}",
         *(pair.replace(":", " ", 1) for pair in query.field),
+        query.code and query.code.replace(":", " ", 1),
     ]
     return ", ".join(filter(None, parts)) or "All messages"
 
@@ -162,7 +165,7 @@ async def change(request: web.Request) -> web.Response:
 @routes.get(rf"{_HOME}/{ID}/groups/{{group:\d{{1,18}}}}")
 @allow(Role.ANALYST)
 async def messages_page(request: web.Request) -> web.Response:
-    line, start = request.app[LINE], queried(request, Paging).start
+    line, start = request.app[LINE], queried(request, GroupPaging).start
     number, group_id = int(request.match_info["id"]), int(request.match_info["group"])
     group, messages, more = await line.database.read(
         groupings.group_messages, number, group_id, start, _MESSAGES_ON_A_PAGE

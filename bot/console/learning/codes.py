@@ -13,7 +13,7 @@ from bot.line import LINE
 from models.accounts import Role
 from services.core.preferences import Profile
 from services.labelling import scheme
-from services.questions import catalogue
+from services.questions import catalogue, editing
 from services.questions.answers import remove_question
 
 routes = web.RouteTableDef()
@@ -49,7 +49,7 @@ async def question_page(request: web.Request) -> web.Response:
 async def change_question(request: web.Request) -> web.Response:
     form, key = await posted(request, QuestionForm), request.match_info["key"]
     await request.app[LINE].database.write(
-        lambda session: catalogue.change_question(
+        lambda session: editing.change_question(
             session, key, form.prompt, asked=form.asked, several=form.several, episodes=form.episodes
         )
     )
@@ -67,7 +67,7 @@ async def remove(request: web.Request) -> web.Response:
 @allow(Role.ANALYST)
 async def add_codes(request: web.Request) -> web.Response:
     names = (await posted(request, QuestionForm)).options.splitlines()
-    return await _changed(request, "Added.", catalogue.add_codes, names)
+    return await _changed(request, "Added.", editing.add_codes, names)
 
 
 @routes.post(f"{_QUESTION}/codes/rename")

@@ -16,7 +16,7 @@ from services.labelling import corrections, review
 from services.labelling.progress import question_progress
 from services.labelling.reliability import FEWEST_CHECKED
 from services.labelling.scores import GUESSING, standings
-from services.questions import catalogue
+from services.questions import editing
 from services.questions.samples import FEWEST_AUDITED
 from services.training.runs import FEWEST_LABELS
 
@@ -71,7 +71,7 @@ async def overview(request: web.Request) -> web.Response:
 @allow(Role.ANALYST)
 async def add_question(request: web.Request) -> web.Response:
     form = await posted(request, QuestionForm)
-    add = partial(catalogue.add_question, several=form.several, episodes=form.episodes)
+    add = partial(editing.add_question, several=form.several, episodes=form.episodes)
     await request.app[LINE].database.write(
         add, form.name, form.prompt, form.options.splitlines(), request[ACTOR]
     )

@@ -76,7 +76,7 @@ class GroupFigures(BaseModel):
     """One for each of its question's `answers`."""
 
 
-class Comparison(BaseModel):
+class GroupComparison(BaseModel):
     by: str
     groups: list[GroupFigures]
     is_whole: bool
@@ -90,7 +90,7 @@ class QuestionFigures(BaseModel):
     several: bool
     answers: list[str]
     overall: GroupFigures | None
-    comparisons: list[Comparison]
+    comparisons: list[GroupComparison]
     from_model: int
     """The percentage of its answered messages that only the model has answered."""
     answered: int
@@ -121,6 +121,6 @@ class ReportFigures(BaseModel):
     """What the outline names that the line no longer has."""
     total: Turnout | None = None
     episodes: list[Turnout] = []
-    audience: list[Comparison] = []
+    audience: list[GroupComparison] = []
     questions: list[QuestionFigures] = []
     reply_times: ReplyTimes | None = None

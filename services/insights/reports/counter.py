@@ -24,8 +24,8 @@ from services.insights.figures import MOST_GROUPS, Group, is_counted_by_code
 from services.insights.headcount import Headcount
 from services.insights.reports.contents import (
     EPISODE,
-    Comparison,
     Estimate,
+    GroupComparison,
     GroupFigures,
     Outline,
     QuestionFigures,
@@ -64,8 +64,10 @@ class _Split:
         in_order = sorted(shown) if self.key in (EPISODE, f"{FIELDS}:{AGE}") else shown
         return {group: GroupFigures(name=self.names[group], people=people[group]) for group in in_order}
 
-    def comparison(self, groups: Sequence[GroupFigures], out_of: int) -> Comparison:
-        return Comparison(by=self.title, groups=[*groups], is_whole=sum(g.people for g in groups) >= out_of)
+    def comparison(self, groups: Sequence[GroupFigures], out_of: int) -> GroupComparison:
+        return GroupComparison(
+            by=self.title, groups=[*groups], is_whole=sum(g.people for g in groups) >= out_of
+        )
 
 
 class _Newcomers:
@@ -125,7 +127,6 @@ class _Answers:
             for split, groups in shown.items()
             if overall
         ]
-        # A table whose one group is everyone would add nothing.
         return QuestionFigures(
             key=question.key,
             name=question.key.replace("_", " ").capitalize(),
@@ -133,7 +134,7 @@ class _Answers:
             several=question.several,
             answers=[question.name_of(answers_of(question)[n]) for n in order],
             overall=overall and in_percent(overall),
-            comparisons=[table for table in comparisons if len(table.groups) > table.is_whole],
+            comparisons=[table for table in comparisons if _adds_anything(table)],
             from_model=round(100 * by_model / max(by_model + by_people, 1)),
             answered=int(100 * answered),
             is_partial=is_partial,
@@ -153,6 +154,11 @@ class _Answers:
         if groups and 0 < overall.people - sum(group.people for group in groups) < FEWEST_PEOPLE:
             groups.remove(min(groups, key=lambda group: group.people))
         return groups
+
+
+def _adds_anything(table: GroupComparison) -> bool:
+    """One whose only group is everyone does not."""
+    return len(table.groups) > 1 if table.is_whole else bool(table.groups)
 
 
 def counted(session: Session, outline: Outline) -> ReportFigures:
@@ -191,7 +197,8 @@ def counted(session: Session, outline: Outline) -> ReportFigures:
         return figures
     *each, figures.total = _turnouts(episodes, by_episode, newcomers.by_episode(episodes), profile.zone)
     figures.episodes = each
-    shown = {split: split.shown() for split in [by_episode] * (len(episodes) > 1) + others}
+    compared = [by_episode, *others] if len(episodes) > 1 else others
+    shown = {split: split.shown() for split in compared}
     figures.audience = [split.comparison([*shown[split].values()], people) for split in others]
     figures.questions = [question.figures(shown) for question in answers]
     for question, its_figures in zip(questions, figures.questions, strict=True):

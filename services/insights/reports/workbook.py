@@ -7,7 +7,7 @@ from xlsxwriter import Workbook
 
 from services.insights.figures import Basis
 from services.insights.reports.catalogue import ReportEntry
-from services.insights.reports.contents import BASES, METHOD, Comparison, ReportFigures
+from services.insights.reports.contents import BASES, METHOD, GroupComparison, ReportFigures
 
 Rows = Iterator[Sequence[object]]
 
@@ -78,7 +78,7 @@ def _shares(figures: ReportFigures) -> Rows:
         "Checked",
     )
     for question in figures.questions:
-        everyone = Comparison(by=_EVERYONE, groups=[*filter(None, [question.overall])], is_whole=True)
+        everyone = GroupComparison(by=_EVERYONE, groups=[*filter(None, [question.overall])], is_whole=True)
         for table in (everyone, *question.comparisons):
             for group in table.groups:
                 basis = BASES[group.basis or Basis.UNMEASURED][0]

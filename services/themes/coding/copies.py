@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
@@ -28,23 +29,23 @@ class LaterCopies(JobState):
     looked_to: int | None = None
 
 
-def pass_on(database: Database, key: str, twins: Mapping[int, int]) -> None:
-    """Give each of these messages the codes of its twin, unless it has been coded meanwhile."""
-    pairs = [*twins.items()]
+def pass_on(database: Database, key: str, sources: Mapping[int, int]) -> None:
+    """Give each of these messages the codes of its source, unless it has been coded meanwhile."""
+    pairs = [*sources.items()]
     for start in range(0, len(pairs), COPIES_AT_ONCE):
         some = dict(pairs[start : start + COPIES_AT_ONCE])
-        database.transact(lambda session, some=some: _pass_on(session, key, some))  # type: ignore[misc]
+        database.transact(partial(_pass_on, key=key, sources=some))
 
 
-def _pass_on(session: Session, key: str, twins: Mapping[int, int]) -> None:
-    question, ids = held_question(session, key), {*twins, *twins.values()}
+def _pass_on(session: Session, key: str, sources: Mapping[int, int]) -> None:
+    question, ids = held_question(session, key), {*sources, *sources.values()}
     keys = lock_messages(session, ids)
-    now, coders = codes_of(session, question, ids), latest_coders(session, key, {*twins.values()})
+    now, coders = codes_of(session, question, ids), latest_coders(session, key, {*sources.values()})
     by_coder: dict[Actor | None, dict[int, Codes]] = defaultdict(dict)
-    for number, twin in twins.items():
-        codes = now[twin].people
-        if codes is not None and now[number].people is None and keys.get(number) == keys.get(twin):
-            by_coder[coders.get(twin)][number] = codes
+    for number, source in sources.items():
+        codes = now[source].people
+        if codes is not None and now[number].people is None and keys.get(number) == keys.get(source):
+            by_coder[coders.get(source)][number] = codes
     for coder, theirs in by_coder.items():
         set_codes(session, key, theirs, coder)
 
@@ -102,8 +103,8 @@ async def code_later_copies(database: Database) -> None:
         if end == looked_to:
             return
         for question in questions:
-            twins = await database.read(_twins, question, start - _LATE_IDS, end)
-            await asyncio.to_thread(pass_on, database, question.key, twins)
+            sources = await database.read(_coded_sources, question, start - _LATE_IDS, end)
+            await asyncio.to_thread(pass_on, database, question.key, sources)
         await database.write(LaterCopies(looked_to=end).save)
         is_behind = end == start + _IDS_AT_ONCE
 
@@ -123,13 +124,13 @@ def _masked_up_to(session: Session, start: int, end: int) -> int:
     return first - 1 if first else end
 
 
-def _twins(session: Session, question: Question, start: int, end: int) -> dict[int, int]:
+def _coded_sources(session: Session, question: Question, start: int, end: int) -> dict[int, int]:
     is_coded = exists().where(
         Answer.message_id == Message.id, Answer.question == question.key, Answer.corrected.is_not(None)
     )
     among = (Message.id > start, Message.id <= end, ~is_coded, in_episodes(question))
     if not (keys := session.execute(usable(Message.id, COPY_KEY).where(*among)).all()):
         return {}
-    sources = coded(question, COPY_KEY, Message.id).where(COPY_KEY.in_({key for _, key in keys}))
-    twins = dict(session.execute(sources.order_by(Task.id + 0)).all())
-    return {number: twins[key] for number, key in keys if key in twins}
+    alike = coded(question, COPY_KEY, Message.id).where(COPY_KEY.in_({key for _, key in keys}))
+    sources = dict(session.execute(alike.order_by(Task.id + 0)).all())
+    return {number: sources[key] for number, key in keys if key in sources}

@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session
 from models.database import Database
 from services.accounts.credentials import Actor
 from services.language.errors import Refusal
-from services.questions.catalogue import MAX_OPTIONS, Question, held_question
+from services.questions.catalogue import MAX_OPTIONS, Question, custom_question, held_question
 from services.questions.codes import Codes, clear_codes, codes_of, set_codes
 from services.themes.coding import copies
 from services.themes.coding.sample import drawn
-from services.themes.coding.scope import find_scope, team_question
+from services.themes.coding.scope import find_scope
 
 MOST_DECISIONS = 20
 
@@ -46,7 +46,7 @@ async def save(
     database: Database, key: str, episode: str, decisions: Sequence[Decision], actor: Actor, *, blind: bool
 ) -> list[Clash]:
     """It is safe to repeat. Blind decisions never clash, since each coder's own are kept."""
-    question = await database.read(team_question, key)
+    question = await database.read(custom_question, key)
     if blind:
         decisions = await database.read(_with_sampled_copies, key, episode, decisions)
     clashes, changes = await database.write(_save, key, decisions, actor, blind)

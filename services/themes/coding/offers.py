@@ -8,7 +8,7 @@ MOST_MESSAGES = 50_000
 """Of a larger episode, only the latest are offered."""
 
 
-class Wanted(BaseModel):
+class OfferRequest(BaseModel):
     question: str
     episode: str
     like: int | None = None

@@ -20,7 +20,7 @@ from services.language.ml.features import Floats, Indices
 from services.questions.catalogue import Question
 from services.questions.codes import Codes
 from services.themes.coding import ranking
-from services.themes.coding.offers import MOST_MESSAGES, CodingOffer, CodingProgress, RankedText, Wanted
+from services.themes.coding.offers import MOST_MESSAGES, CodingOffer, CodingProgress, OfferRequest, RankedText
 from services.themes.coding.ranking import TextFeatures
 from services.themes.coding.sample import drawn
 from services.themes.coding.scope import COPY_KEY, Scope, coded, find_scope
@@ -56,7 +56,7 @@ class PoolRanking:
     """The most worth coding first. None is in the blind sample."""
     progress: CodingProgress
 
-    def offer(self, wanted: Wanted) -> CodingOffer:
+    def offer(self, wanted: OfferRequest) -> CodingOffer:
         skipped = set(map(self.keys.get, wanted.skipped))
         keys = self.uncoded if wanted.like is None else self._like(self.keys.get(wanted.like))
         fitting = (key for key in keys if key not in skipped and all(word in key for word in wanted.words))
@@ -79,7 +79,7 @@ class Pool:
     def __init__(self, key: str, episode: str, lexicon: Lexicon) -> None:
         self.ranking: PoolRanking | None = None
         self.uncoded_copies: dict[int, int] = {}
-        """Each one's coded twin."""
+        """For each, the coded message that it is a copy of."""
         self._key, self._episode, self._lexicon = key, episode, lexicon
         self._loaded_at, self._seen, self._erasure = -np.inf, object(), object()
         self._keys: dict[int, str] = {}

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from models.database import Database
 from services.core.processes import child_process
-from services.themes.coding.offers import CodingOffer, Wanted
+from services.themes.coding.offers import CodingOffer, OfferRequest
 
 IDLE_SECONDS = 600
 _PATIENCE_SECONDS = 2
@@ -21,12 +21,12 @@ _ANSWER: TypeAdapter[CodingOffer | None] = TypeAdapter(CodingOffer | None)
 class LiveRanker:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._requests: asyncio.Queue[tuple[Wanted, asyncio.Future[CodingOffer | None]]] = asyncio.Queue(
-            _MOST_WAITING
+        self._requests: asyncio.Queue[tuple[OfferRequest, asyncio.Future[CodingOffer | None]]] = (
+            asyncio.Queue(_MOST_WAITING)
         )
         self._is_ready = False
 
-    async def offer(self, wanted: Wanted) -> CodingOffer | None:
+    async def offer(self, wanted: OfferRequest) -> CodingOffer | None:
         """None while the child is starting, or is reading the episode's first messages."""
         answer = self._send(wanted)
         await asyncio.wait([answer], timeout=_PATIENCE_SECONDS if self._is_ready else 0)
@@ -34,7 +34,7 @@ class LiveRanker:
 
     def note_coding(self, question: str, episode: str) -> None:
         """Have it learn, and pass the codes on to copies."""
-        self._send(Wanted(question=question, episode=episode, has_coded=True))
+        self._send(OfferRequest(question=question, episode=episode, has_coded=True))
 
     async def run(self) -> None:
         """From the first request until there have been none for a while. It is a background job."""
@@ -55,7 +55,7 @@ class LiveRanker:
         finally:
             self._is_ready = False
 
-    def _send(self, wanted: Wanted) -> asyncio.Future[CodingOffer | None]:
+    def _send(self, wanted: OfferRequest) -> asyncio.Future[CodingOffer | None]:
         answer: asyncio.Future[CodingOffer | None] = asyncio.get_running_loop().create_future()
         with suppress(asyncio.QueueFull):
             self._requests.put_nowait((wanted, answer))

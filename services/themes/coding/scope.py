@@ -11,7 +11,7 @@ from models.learning import Answer, Task, TaskState
 from models.log import Message, latest_message_id
 from models.views import message_log
 from services.core.errors import NotFound
-from services.questions.catalogue import Question, custom_questions
+from services.questions.catalogue import Question, custom_question
 from services.questions.samples import usable
 
 NO_EPISODE = ""
@@ -30,13 +30,6 @@ class Scope:
 
     def messages(self, *columns: Any) -> Select[*tuple[Any, ...]]:
         return usable(*columns).where(self.among)
-
-
-def team_question(session: Session, key: str) -> Question:
-    for question in custom_questions(session):
-        if question.key == key:
-            return question
-    raise NotFound(f"The team has no question of its own called “{key[:40]}”. It may have been removed.")
 
 
 def episodes_of(session: Session, question: Question) -> list[str]:
@@ -63,7 +56,7 @@ def scope_of(session: Session, question: Question, episode: str) -> Scope:
 
 
 def find_scope(session: Session, key: str, episode: str) -> Scope:
-    return scope_of(session, team_question(session, key), episode)
+    return scope_of(session, custom_question(session, key), episode)
 
 
 def coded(question: Question, *columns: Any) -> Select[*tuple[Any, ...]]:

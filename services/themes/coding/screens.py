@@ -15,13 +15,13 @@ from services.accounts.credentials import Actor
 from services.language.varieties import UNDETERMINED, describe
 from services.packs.live import LiveModels
 from services.questions.answers import has_code
-from services.questions.catalogue import Question
+from services.questions.catalogue import Question, custom_question
 from services.questions.codes import Codes, codes_of
 from services.questions.samples import VARIETY_OF_MESSAGE, usable
 from services.themes.coding.copies import latest_coders
 from services.themes.coding.offers import RankedText
 from services.themes.coding.sample import CODED_BY_EVERYONE, CodeDates, DrawnMessage, drawn, left_for
-from services.themes.coding.scope import COPY_KEY, Scope, coded, team_question
+from services.themes.coding.scope import COPY_KEY, Scope, coded
 
 ON_A_SCREEN, ALIKE_ON_A_SCREEN = 10, 20
 HELD_FOR = timedelta(minutes=10)
@@ -52,7 +52,7 @@ def deal(
     session: Session, key: str, candidates: Sequence[RankedText], actor: Actor, count: int = ON_A_SCREEN
 ) -> list[CodingCard]:
     """The first that are still uncoded and on no colleague's screen. It holds them for this coder."""
-    question = team_question(session, key)
+    question = custom_question(session, key)
     codes = codes_of(session, question, [each.message_id for each in candidates])
     return _held(
         session, key, [each for each in candidates if codes[each.message_id].people is None], actor, count

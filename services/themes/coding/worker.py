@@ -13,7 +13,7 @@ from services.core.errors import NotFound
 from services.core.processes import join_parent
 from services.packs.live import LiveModels
 from services.themes.coding.copies import pass_on
-from services.themes.coding.offers import MOST_MESSAGES, CodingOffer, Wanted
+from services.themes.coding.offers import MOST_MESSAGES, CodingOffer, OfferRequest
 from services.themes.coding.pool import Pool
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Pools:
         self._stale: set[PoolKey] = set()
         self._learning: set[PoolKey] = set()
 
-    def answer(self, wanted: Wanted) -> CodingOffer | None:
+    def answer(self, wanted: OfferRequest) -> CodingOffer | None:
         key = wanted.question, wanted.episode
         with self._changed:
             pool = self._pools[key] = self._pools.pop(key, None)
@@ -107,7 +107,7 @@ def main() -> None:
     threading.Thread(target=pools.keep_learning, daemon=True).start()
     with suppress(ConnectionError), socket.socket(fileno=descriptor).makefile("rwb") as parent:
         for request in parent:
-            offer = pools.answer(Wanted.model_validate_json(request))
+            offer = pools.answer(OfferRequest.model_validate_json(request))
             parent.write(f"{offer.model_dump_json() if offer else 'null'}\n".encode())
             parent.flush()
 

@@ -16,7 +16,7 @@ from services.labelling.corrections import correct
 from services.language.errors import Refusal
 from services.operations.startup import open_database
 from services.outbox.queue import queue_automatic
-from services.questions.catalogue import add_question
+from services.questions.editing import add_question
 from tests.analysts import NOON, conversation_of, fill, rows, said
 from tests.commands import oletalk
 

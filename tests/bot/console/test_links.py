@@ -18,7 +18,8 @@ from services.inbox.tags import add_tag
 from services.insights.episodes import add_episode
 from services.insights.messages import MessageQuery
 from services.outbox.queue import queue_automatic
-from services.questions.catalogue import SENTIMENTS, add_question
+from services.questions.catalogue import SENTIMENTS
+from services.questions.editing import add_question
 from services.transfer.exporter import log_table
 from services.words.survey import Surveyor
 from tests.analysts import fill, said

@@ -16,7 +16,7 @@ from services.transfer.exporter import log_table
 from tests.automatic import change
 from tests.broadcasts import INVITATION, number, send, words_on, write
 from tests.bulk import given
-from tests.commands import oletalk
+from tests.commands import oletalk, shown
 from tests.follow_ups import (
     AGE,
     GENDER,
@@ -75,6 +75,11 @@ async def test_analysts_cannot_see_who_got_a_broadcast_to_a_small_group(line, mo
         str(line.rows("SELECT * FROM message_log")),
     ):
         assert (OPINION in seen, "tonight" in seen, "broadcast" in seen) == (True, False, False)
+
+    sent = line.value("SELECT id FROM messages WHERE origin = 'broadcast'")
+    guess = f"{sent},{logged[0]['created_at']},{logged[0]['contact']},a guess,"
+    file = f"id,created_at,contact,text,sentiment_source\n{guess}\n"
+    assert "New: 1. Already known: 0" in await shown("import - --check", typed=file)
 
 
 async def test_an_undone_import_leaves_no_number_consent_or_value_behind(line, moderator):

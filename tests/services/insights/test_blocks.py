@@ -11,7 +11,8 @@ from services.inbox.tags import add_tag
 from services.insights import blocks
 from services.insights.episodes import add_episode, all_episodes, remove_episode
 from services.labelling.corrections import correct
-from services.questions.catalogue import SENTIMENTS, add_question
+from services.questions.catalogue import SENTIMENTS
+from services.questions.editing import add_question
 from tests.analysts import NOON, conversation_of, fill, rows, said
 from tests.insights import DAY, figures, listed, shares
 

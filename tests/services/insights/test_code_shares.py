@@ -11,7 +11,7 @@ from models.log import Message
 from services.insights import blocks
 from services.insights.code_errors import Outcomes, corrected_codes
 from services.insights.episodes import add_episode
-from services.questions.catalogue import add_question
+from services.questions.editing import add_question
 from services.questions.samples import HELD_OUT, usable
 from tests.analysts import NOON, fill, said
 from tests.insights import DAY, figures, listed, shares

@@ -5,9 +5,9 @@ import pytest
 from sqlalchemy import insert
 
 from models.learning import Task, TaskReason, TaskState
-from services.insights.shares import corrected
+from services.insights.choice_errors import corrected
 from services.labelling.corrections import correct, store_imported
-from services.questions.catalogue import add_question
+from services.questions.editing import add_question
 from tests.analysts import fill, said
 from tests.insights import figures, shares
 

@@ -13,8 +13,8 @@ from services.labelling import scheme
 from services.labelling.corrections import store_imported
 from services.labelling.reliability import update_reliability
 from services.operations.startup import open_database
-from services.questions.catalogue import add_question
 from services.questions.codes import set_codes
+from services.questions.editing import add_question
 from services.training import classifiers
 from tests.analysts import fill, rows, said
 from tests.commands import oletalk

@@ -2,8 +2,9 @@ import pytest
 
 from services.accounts.credentials import Actor
 from services.language.errors import Refusal
-from services.questions.catalogue import Question, add_codes, add_question
+from services.questions.catalogue import Question
 from services.questions.codes import clear_codes, coder_labels, codes_of, set_codes
+from services.questions.editing import add_codes, add_question
 from tests.players import hear
 
 CODES = ["fees", "health", 'a "b" \\n']

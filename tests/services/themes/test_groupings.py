@@ -2,18 +2,21 @@ import numpy as np
 import pytest
 from sqlalchemy import select, update
 
+from bot.console.insights.themes import title_of
 from models.groupings import GroupingState
 from models.learning import Answer, Task
 from models.log import Contact, Conversation, Message
 from models.vectors import MessageVector
 from services.core.errors import Conflict
 from services.insights.episodes import add_episode
+from services.insights.selection import Selection
 from services.labelling.scheme import rename_code
 from services.language.errors import Refusal
 from services.language.meaning.space import DIMENSIONS, to_bytes
 from services.packs.live import LiveModels
 from services.privacy.erasure import erase
-from services.questions.catalogue import add_question, custom_row
+from services.questions.catalogue import custom_row
+from services.questions.editing import add_question
 from services.questions.samples import HELD_OUT, usable
 from services.themes import finder, groupings, scheme
 from services.themes.scheme import GroupEdit
@@ -140,6 +143,11 @@ def test_past_the_sample_a_message_is_placed_by_its_stored_vector_or_else_by_its
     assert sorted(map(sorted, found)) == [["hospital"], ["school"], ["water"]]
 
 
+def test_a_groupings_title_names_every_filter():
+    assert title_of(Selection()) == "All messages"
+    assert title_of(Selection(field=["gender:female"], code="topic:fees")) == "gender female, topic fees"
+
+
 async def test_work_that_fails_says_so_and_can_be_tried_again(database, monkeypatch):
     async def killed(*_):
         return -9
@@ -154,3 +162,14 @@ async def test_work_that_fails_says_so_and_can_be_tried_again(database, monkeypa
     divide_waiting(database, number)  # its messages have all gone meanwhile
     assert (await database.read(groupings.grouping_numbered, number)).state == GroupingState.READY
     assert views(database, number) == []
+
+
+async def test_a_child_that_is_killed_after_saving_its_groups_has_not_failed(database, monkeypatch):
+    async def killed_at_the_end(_module, _database, number):
+        divide_waiting(database, number)
+        return -9
+
+    monkeypatch.setattr(groupings, "run_child", killed_at_the_end)
+    number = await database.write(groupings.ask_for_themes, range(1, 30), "All", None, None)
+    await groupings.find_if_wanted(database)
+    assert (await database.read(groupings.grouping_numbered, number)).state == GroupingState.READY

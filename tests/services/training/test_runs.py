@@ -12,7 +12,8 @@ from services.core.erasures import Erasures
 from services.labelling.corrections import store_imported
 from services.packs.live import LivePack, live_row
 from services.privacy.erasure import erase
-from services.questions.catalogue import add_question, find_question
+from services.questions.catalogue import find_question
+from services.questions.editing import add_question
 from services.training import runs, versions
 from services.training.data import labelled_split, recent_traffic
 from services.training.evaluation import PackEvaluation

@@ -17,7 +17,7 @@ from services.language.errors import Refusal
 from services.privacy import retention
 from services.privacy.contact_data import look_up
 from services.privacy.erasure import erase
-from services.questions.catalogue import add_question
+from services.questions.editing import add_question
 from services.transfer import importer, undo
 from services.transfer.records import ImportOptions, begin, blank_record
 from tests import exports

@@ -7,7 +7,7 @@ from models.log import Origin
 from services.channels import IMPORTED_LINE, Inbound
 from services.inbox.conversation_list import PAGE_SIZE
 from services.intake.storage import store
-from services.questions.catalogue import add_question
+from services.questions.editing import add_question
 from tests.harness import LINE_NUMBER, eventually, telegram_message
 
 DANGER = "i want to kill myself"

@@ -11,8 +11,8 @@ from models.outbox import Reply
 from services.insights.episodes import add_episode
 from services.insights.reports.catalogue import find_report
 from services.insights.reports.workbook import workbook
-from services.questions.catalogue import add_question
 from services.questions.codes import set_codes
+from services.questions.editing import add_question
 from services.questions.samples import HELD_OUT, usable
 from tests.analysts import NOON, fill, said
 from tests.insights import DAY, figures

@@ -18,7 +18,14 @@ from bot.channels.provider import Provider, Wiring
 from bot.console.pages import STATIC_FOLDER
 from bot.line import LINE, Line
 from bot.settings import Settings
-from services.core.background_jobs import HOUSEKEEPING_LOCK, BackgroundJob, repeat, watchdog, while_leader
+from services.core.background_jobs import (
+    ANALYSIS_LOCK,
+    HOUSEKEEPING_LOCK,
+    BackgroundJob,
+    repeat,
+    watchdog,
+    while_leader,
+)
 from services.core.processes import run_child
 from services.intake.queue import Intake
 from services.operations.health import Readiness
@@ -90,7 +97,10 @@ async def _in_the_background(app: web.Application, analysing: bool) -> AsyncIter
         work.append(repeat(watchdog(database)))
     if analysing:
         analysis = BackgroundJob("analysis", partial(run_child, "services.analysis.worker", database))
-        work.append(while_leader(database, "analysis", [analysis]) if database.file else repeat(analysis))
+        if database.file:
+            work.append(while_leader(database, ANALYSIS_LOCK, [analysis]))
+        else:
+            work += while_leader(database, ANALYSIS_LOCK, []), repeat(analysis)
         if line.settings.encoder == "on":
             work.append(repeat(BackgroundJob("encoder", line.encoder.run, every=5)))
     tasks = [asyncio.create_task(each) for each in work]

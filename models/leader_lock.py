@@ -54,3 +54,11 @@ class LeaderLock:
                 self._connection.exec_driver_sql(f"SET application_name = '{RENEWED_LOCK}'")
         key = zlib.crc32(f"oletalk {self._name}".encode())
         return bool(self._connection.scalar(select(true() if self._held else func.pg_try_advisory_lock(key))))
+
+
+def is_held(database: Database, name: str) -> bool:
+    lock = LeaderLock(database, name)
+    try:
+        return not lock.hold()
+    finally:
+        lock.leave()

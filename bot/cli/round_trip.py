@@ -28,7 +28,7 @@ def send_test_text(
 
     from bot.channels.provider import Wiring, is_phone_number
     from bot.settings import load_settings
-    from models.leader_lock import LeaderLock
+    from models.leader_lock import is_held
     from services.contacts.addresses import canonical_address
     from services.core.background_jobs import HOUSEKEEPING_LOCK
     from services.core.preferences import Profile
@@ -39,10 +39,7 @@ def send_test_text(
             address = canonical_address(number, Profile.load(session).country)
         if not is_phone_number(address):
             raise Refusal("Give your phone's number with its country code, such as +254700000001.")
-        lock = LeaderLock(database, HOUSEKEEPING_LOCK)
-        is_stopped = lock.hold()
-        lock.leave()
-        if is_stopped:
+        if not is_held(database, HOUSEKEEPING_LOCK):
             raise Refusal("The line is not running. Start `oletalk serve`, and then try again.")
         wiring = Wiring(load_settings(), database, Intake(database))
         passed = asyncio.run(_try_channels(wiring, channel or [], address, wait))

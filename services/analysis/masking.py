@@ -1,6 +1,7 @@
 """Hiding names in stored messages. Until that is done for a message, analysts and learning cannot read it."""
 
 import logging
+import math
 import time
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -11,12 +12,14 @@ from sqlalchemy.orm import Session
 from models.base import unindexed
 from models.batch import batch_of, run_batch
 from models.database import Database
+from models.leader_lock import is_held
 from models.log import MaskingTurn, Message, Origin, Pending, latest_message_id
 from services.analysis import remasking
 from services.analysis.batches import Batches, in_standard_spellings, reindex
 from services.analysis.originals import Rescreened, rescreened
 from services.analysis.remasking import Remasking
 from services.analysis.stages import ANY_MESSAGES, run_stage, within_limit
+from services.core.background_jobs import ANALYSIS_LOCK
 from services.core.preferences import Identity
 from services.language.masking.rules import may_hold_an_address
 from services.packs.live import LiveModels
@@ -28,7 +31,8 @@ log = logging.getLogger(__name__)
 # Together they keep a batch to about a tenth of a second, which is how long an emergency may wait for it.
 BATCH_SIZE = 200
 _MOST_CHARACTERS = 15_000
-_PATIENCE_SECONDS = 0.4  # a running line masks a batch or two in this time
+_CHECK_SECONDS = 0.4
+_PATIENCE_SECONDS = 60  # a line that is starting, or is in a rush, may mask nothing for a while
 
 _WAITING = Message.masking > MaskingTurn.FAILED
 _CLAIM = (
@@ -89,7 +93,7 @@ def count_waiting(session: Session, up_to: int | None = None) -> int:
 def finish_masking(database: Database) -> int:
     """For work that needs every message so far. Returns the id of the last.
 
-    It waits while a running line is masking them, and otherwise masks them itself.
+    It waits while a running line is masking them, and otherwise masks them itself, which takes 150 MB.
     """
     with database.reading() as session:
         last = latest_message_id(session)
@@ -98,10 +102,13 @@ def finish_masking(database: Database) -> int:
         with database.reading() as session:
             return count_waiting(session, last)
 
-    before = None
-    while (count := left()) and count != before:
-        before = count
-        time.sleep(_PATIENCE_SECONDS)
+    before, give_up_at = None, math.inf
+    while (count := left()) and is_held(database, ANALYSIS_LOCK):
+        if count != before:
+            before, give_up_at = count, time.monotonic() + _PATIENCE_SECONDS
+        elif time.monotonic() > give_up_at:
+            break
+        time.sleep(_CHECK_SECONDS)
     batches = Batches(database)
     masker = Masker(database, batches.models)
     while masker.mask_next(last) or left():

@@ -12,6 +12,7 @@ from models.watchdog import end_silent_sessions
 log = logging.getLogger(__name__)
 
 HOUSEKEEPING_LOCK = "housekeeping"  # held whenever the line is running
+ANALYSIS_LOCK = "analysis"  # held whenever it has an analysis process
 LOCK_CHECK_SECONDS = 1
 LONGEST_BACK_OFF_SECONDS = 10
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from sqlalchemy.orm import Session
 
 from models.database import Database
-from models.leader_lock import LeaderLock
+from models.leader_lock import is_held
 from services.core.background_jobs import HOUSEKEEPING_LOCK
 
 _SECONDS_BESIDE_A_LINE = 0.025
@@ -51,11 +51,3 @@ class PacedWriter:
 
 def line_is_running(database: Database) -> bool:
     return is_held(database, HOUSEKEEPING_LOCK)
-
-
-def is_held(database: Database, name: str) -> bool:
-    lock = LeaderLock(database, name)
-    try:
-        return not lock.hold()
-    finally:
-        lock.leave()

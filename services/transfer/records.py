@@ -14,7 +14,7 @@ from models.accounts import Role
 from models.base import now
 from models.database import Database
 from models.insights import Import, ImportState
-from models.leader_lock import LeaderLock
+from models.leader_lock import LeaderLock, is_held
 from services.accounts.audit_log import audit
 from services.accounts.credentials import Actor
 from services.core.errors import Conflict, NotFound
@@ -23,7 +23,6 @@ from services.language.masking.rules import masked
 from services.language.text.characters import storable
 from services.tables import DateOrder
 from services.tables.products.whatsapp import without_name
-from services.transfer.pace import is_held
 
 STANDARD_INPUT = "Standard input"
 _LOCK = "import"

@@ -6,9 +6,11 @@ from sqlalchemy import select, update
 
 from models.base import now
 from models.insights import Episode
+from models.leader_lock import is_held
 from models.log import MaskingTurn, Message, Pending
-from services.analysis.masking import Masker
+from services.analysis.masking import Masker, finish_masking
 from services.analysis.remasking import Remasking
+from services.core.background_jobs import ANALYSIS_LOCK
 from services.core.erasures import latest_erasure
 from services.language.masking.names import NameRecogniser
 from services.packs.live import LiveModels
@@ -229,8 +231,10 @@ async def test_history_is_masked_from_its_originals(line):
     assert texts(line) == ["my number is <phone>, good show by <name>"]
 
 
-@pytest.mark.sqlite_only
-async def test_the_analysis_process_hides_names(start_line):
+async def test_the_analysis_process_hides_names_and_other_work_waits_for_it(start_line, monkeypatch):
     line = await start_line(analysing=True)
     await line.sms(SAID)
-    assert await eventually(lambda: texts(line)[0]) == HIDDEN
+    await eventually(lambda: is_held(line.database, ANALYSIS_LOCK))
+    monkeypatch.delattr("services.analysis.masking._without_names")  # a second recogniser would fill memory
+    await asyncio.to_thread(finish_masking, line.database)
+    assert texts(line) == [HIDDEN]

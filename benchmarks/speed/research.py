@@ -33,8 +33,9 @@ from services.language.meaning.lexicon import in_batches
 from services.language.pack import Pack
 from services.language.text.characters import folded
 from services.outbox.broadcasting.content import BroadcastContent
-from services.questions.catalogue import add_question, joined_codes
+from services.questions.catalogue import joined_codes
 from services.questions.codes import MOST_AT_ONCE, set_codes
+from services.questions.editing import add_question
 from services.themes.groupings import ask_for_themes
 from services.themes.groups import MOST_MESSAGES
 from services.themes.worker import divide_waiting

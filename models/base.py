@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, cast
 
+from pydantic import Field
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -22,6 +23,8 @@ from sqlalchemy.orm import DeclarativeBase, mapped_column
 # SQLite numbers rows by itself only in a column declared INTEGER, which holds 64 bits there.
 Number = BigInteger().with_variant(Integer(), "sqlite")
 Id = Annotated[int, mapped_column(Number, primary_key=True)]
+LARGEST_NUMBER = 2**63 - 1
+RowNumber = Annotated[int, Field(ge=0, le=LARGEST_NUMBER)]  # from a form, where a larger one would overflow
 Json = JSON(none_as_null=True)
 
 NEVER_REUSE_IDS = {"sqlite_autoincrement": True}

@@ -13,9 +13,9 @@ from bot.console.pages import ID, posted, queried, redirect, render
 from bot.console.uploads import uploaded
 from bot.line import LINE
 from models.accounts import Role
+from models.base import RowNumber
 from services.contacts.wordings import FOR_ANYONE
 from services.core.preferences import Profile
-from services.inbox.conversation_list import RowNumber
 from services.language.errors import Refusal
 from services.language.text.characters import storable
 from services.language.text.sms import sms_cost

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from models.base import now
+from models.base import RowNumber, now
 from models.broadcasts import ENDED, NOT_A_TEST, UNDER_WAY, Broadcast, BroadcastState, Recipient
 from models.database import Database
 from models.log import Status
@@ -16,7 +16,6 @@ from services.broadcasts.drafts import add_author, by_id, check_not_ended, recou
 from services.broadcasts.preview import BroadcastPreview
 from services.channels import Channel
 from services.core.errors import Conflict
-from services.inbox.conversation_list import RowNumber
 from services.outbox.broadcasting.outcomes import CANCELLED, Settlement, settle_all
 from services.outbox.broadcasting.settings import BroadcastSettings
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Select, exists, or_, select
 from sqlalchemy.orm import Session
 
-from models.base import now
+from models.base import RowNumber, now
 from models.desk import Tag
 from models.insights import Episode, Import, ImportedContact
 from models.log import UNCOUNTED_KINDS, Contact, Conversation, Direction, Message
@@ -16,7 +16,6 @@ from models.views import message_log
 from services.channels import IMPORTED_LINE
 from services.contacts.field_values import is_in
 from services.contacts.fields import all_fields, groups_by_field
-from services.inbox.conversation_list import RowNumber
 from services.inbox.tags import tag_key, tags_in_use
 from services.language.varieties import UNDETERMINED
 from services.questions.catalogue import variety_codes

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from models.base import now
+from models.base import RowNumber, now
 from models.log import Conversation
 from models.outbox import Reply
 from models.private import Original
@@ -16,7 +16,6 @@ from services.channels import Channel
 from services.contacts.conversations import conversation_by_id
 from services.core.errors import Conflict, NotFound
 from services.inbox.actions import check_not_held
-from services.inbox.conversation_list import RowNumber
 from services.inbox.seen import PostedSeen, check_not_moved_on
 from services.language.text.sms import Cost, cheaper, sms_cost
 from services.outbox.ledger import SHELF_LIFE

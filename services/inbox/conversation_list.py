@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Row, Select, and_, bindparam, case, func, literal, or_, select, tuple_
 from sqlalchemy.orm import Session, aliased
 
 from models.accounts import User
-from models.base import Moment, now
+from models.base import LARGEST_NUMBER, Moment, RowNumber, now
 from models.desk import Reminder, Tag
 from models.fields import FieldValue
 from models.learning import Answer
@@ -25,13 +25,11 @@ from services.questions.answers import among_codes
 PAGE_SIZE = 40
 _PREVIEW_LETTERS = 140
 _RARE = 1000
-_LARGEST_ID = 2**63 - 1
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 
 View = Literal["open", "urgent", "waiting", "answered", "closed"]
 Condition = ColumnElement[bool]
-RowNumber = Annotated[int, Field(ge=0, le=_LARGEST_ID)]
 
 _PLACES: dict[View, tuple[InboxRank, ...]] = {
     "open": (InboxRank.URGENT, InboxRank.WAITING, InboxRank.ANSWERED),
@@ -176,6 +174,6 @@ def _cursor(row: Row[Any]) -> str:
 def _position(cursor: str) -> tuple[int, datetime, int]:
     try:
         place, ticks, number = map(int, cursor.split("_"))
-        return InboxRank(place).value, _EPOCH + ticks * _TICK, max(0, min(number, _LARGEST_ID))
+        return InboxRank(place).value, _EPOCH + ticks * _TICK, max(0, min(number, LARGEST_NUMBER))
     except (ValueError, OverflowError):
         raise Refusal("The cursor is not one that this line gave out. Start from the first page.") from None

@@ -8,12 +8,13 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Row, Select, func, select
 from sqlalchemy.orm import Session
 
+from models.base import RowNumber
 from models.log import Conversation, Direction, InboxRank, Kind, Message, latest_message_id
 from services.accounts.credentials import Actor
 from services.follow_ups.unread import count_unread
 from services.inbox import conversation_list
 from services.inbox.actions import colleagues
-from services.inbox.conversation_list import PAGE_SIZE, Filters, RowNumber
+from services.inbox.conversation_list import PAGE_SIZE, Filters
 from services.inbox.news import waiting_for
 from services.inbox.tags import tags_in_use
 from services.questions.catalogue import Question, all_questions

@@ -8,11 +8,11 @@ from sqlalchemy import and_, or_, select
 from sqlalchemy.orm import Session
 
 from models.accounts import User
+from models.base import RowNumber
 from models.log import Conversation, Direction, Message, Origin
 from models.outbox import Reply
 from services.accounts.credentials import Actor
 from services.core.errors import Conflict
-from services.inbox.conversation_list import RowNumber
 
 
 class Seen(NamedTuple):

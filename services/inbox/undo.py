@@ -4,7 +4,7 @@ from pydantic import AwareDatetime, BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from models.base import now
+from models.base import RowNumber, now
 from models.danger import DangerFlag
 from models.log import Conversation, Message, Pending, State
 from services.accounts.audit_log import audit
@@ -12,7 +12,6 @@ from services.accounts.credentials import Actor
 from services.contacts.conversations import conversation_by_id
 from services.core.errors import Conflict
 from services.inbox import actions
-from services.inbox.conversation_list import RowNumber
 
 
 class FlagState(BaseModel, from_attributes=True):

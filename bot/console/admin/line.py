@@ -13,10 +13,10 @@ from bot.console.admin.forms import settings_page, typed
 from bot.console.pages import posted, queried, redirect, render
 from bot.line import LINE
 from models.accounts import Role
+from models.base import RowNumber
 from services.accounts import audit_log
 from services.auto_replies.responder import is_cap_reached
 from services.core.preferences import Profile
-from services.inbox.conversation_list import RowNumber
 from services.intake.reconciliation import watermarks
 from services.operations import alerts
 from services.operations.health import vitals

@@ -13,11 +13,11 @@ from bot.console.broadcasts.parts import PATH, back_to_broadcast, broadcast_id, 
 from bot.console.pages import ID, posted, queried, redirect
 from bot.line import LINE
 from models.accounts import Role
+from models.base import RowNumber
 from services.broadcasts import drafts, segments
 from services.broadcasts.drafts import BroadcastDraft
 from services.broadcasts.segments import Segment
 from services.core.preferences import Profile
-from services.inbox.conversation_list import RowNumber
 from services.language.errors import Refusal
 from services.outbox.broadcasting.content import ApprovedTemplate, BroadcastContent
 from services.questions.catalogue import variety_codes

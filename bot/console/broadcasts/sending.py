@@ -8,12 +8,12 @@ from bot.console.broadcasts.parts import PATH, back_to_broadcast, broadcast_id, 
 from bot.console.pages import ID, live_part, posted, queried
 from bot.line import LINE
 from models.accounts import Role
+from models.base import RowNumber
 from services.broadcasts import control, drafts, results, segments
 from services.broadcasts.control import Shown
 from services.broadcasts.results import RecipientGroup
 from services.core.preferences import Profile
 from services.inbox.composer import in_fewer_parts
-from services.inbox.conversation_list import RowNumber
 
 routes = web.RouteTableDef()
 

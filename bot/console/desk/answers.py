@@ -9,8 +9,8 @@ from bot.access import ACTOR, allow
 from bot.console.pages import ID, posted, queried, redirect, render
 from bot.line import LINE
 from models.accounts import Role
+from models.base import RowNumber
 from services.follow_ups import unread
-from services.inbox.conversation_list import RowNumber
 
 PATH = "/inbox/answers"
 

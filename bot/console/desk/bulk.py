@@ -12,9 +12,9 @@ from bot.console.pages import posted, queried, redirect, render
 from bot.line import LINE
 from bot.submissions import repeatable
 from models.accounts import Role
+from models.base import RowNumber
 from services.inbox import bulk, overview
 from services.inbox.composer import in_fewer_parts
-from services.inbox.conversation_list import RowNumber
 from services.inbox.seen import PostedSeen
 from services.language.text.sms import sms_cost
 from services.outbox.permission import Obstacle

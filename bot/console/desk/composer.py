@@ -8,8 +8,8 @@ from bot.console.pages import ID, posted, queried, render
 from bot.line import LINE
 from bot.submissions import repeatable
 from models.accounts import Role
+from models.base import RowNumber
 from services.inbox import composer
-from services.inbox.conversation_list import RowNumber
 from services.saved_replies.adviser import Advice
 
 LONGEST_DRAFT = 10_000

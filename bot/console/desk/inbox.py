@@ -10,9 +10,9 @@ from bot.access import ACTOR, allow
 from bot.console.pages import ID, live_part, queried, render
 from bot.line import LINE
 from models.accounts import Role
-from models.base import now
+from models.base import RowNumber, now
 from services.inbox import overview, thread
-from services.inbox.conversation_list import Filters, RowNumber, VarietyReader, View
+from services.inbox.conversation_list import Filters, VarietyReader, View
 from services.inbox.overview import Drawn
 from services.inbox.settings import desk_choices
 

@@ -7,9 +7,9 @@ from bot.access import allow
 from bot.console.pages import queried, render
 from bot.line import LINE
 from models.accounts import Role
+from models.base import RowNumber
 from services.core.preferences import Profile
 from services.inbox import search
-from services.inbox.conversation_list import RowNumber
 from services.vectors import index
 
 routes = web.RouteTableDef()

@@ -11,11 +11,11 @@ from bot.access import ACTOR, allow
 from bot.console.pages import ID, posted, queried
 from bot.line import LINE
 from models.accounts import Role, User
+from models.base import RowNumber
 from services.accounts.credentials import Actor
 from services.channels import Intent
 from services.contacts.conversations import conversation_by_id
 from services.inbox import actions, contact_fields, reminders, tags, thread
-from services.inbox.conversation_list import RowNumber
 from services.inbox.seen import PostedSeen, Seen
 from services.inbox.undo import Undo, has_claim, standing, undo
 from services.labelling.corrections import correct

@@ -8,7 +8,7 @@ from bot.console.learning.questions import AnswerForm
 from bot.console.pages import posted, redirect, render
 from bot.line import LINE
 from models.accounts import Role
-from services.inbox.conversation_list import RowNumber
+from models.base import RowNumber
 from services.labelling import game
 from services.labelling.progress import scoreboard
 from services.language.errors import Refusal

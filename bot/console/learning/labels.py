@@ -9,7 +9,7 @@ from bot.console.learning.questions import AnswerForm, learning_page
 from bot.console.pages import ID, posted, queried, redirect
 from bot.line import LINE
 from models.accounts import Role
-from services.inbox.conversation_list import RowNumber
+from models.base import RowNumber
 from services.labelling import corrections, review
 from services.questions.catalogue import VARIETY, all_questions, find_question
 

@@ -13,8 +13,8 @@ from bot.console.pages import ID, posted, queried, redirect
 from bot.console.uploads import uploaded
 from bot.line import LINE
 from models.accounts import Role
+from models.base import RowNumber
 from models.learning import TrainingJob, WordState
-from services.inbox.conversation_list import RowNumber
 from services.labelling import dictionary, varieties
 from services.language.dictionary import DictionaryEntry
 from services.questions.catalogue import variety_codes

@@ -28,10 +28,10 @@ class LeaderLock:
         try:
             self._held = self._hold_file() if self._database.file else self._hold_advisory_lock()
         except UNAVAILABLE:
-            self.leave()
+            self.release()
         return self._held
 
-    def leave(self) -> None:
+    def release(self) -> None:
         with suppress(*UNAVAILABLE):
             self._holding.close()
         self._connection, self._held = None, False
@@ -61,4 +61,4 @@ def is_held(database: Database, name: str) -> bool:
     try:
         return not lock.hold()
     finally:
-        lock.leave()
+        lock.release()

@@ -17,7 +17,7 @@ THANKS = {"acknowledgement.eng": "Thank you."}
 CLOSED = {"out_of_hours.eng": "We are closed."}
 HELPLINE = {"helpline.eng": "Call 116."}
 ALWAYS_OPEN = {f"{end}.{day}": "00:00" for end in ("opens", "closes") for day in range(7)}
-REAL_DUTIES = bot.jobs.auto_replies.jobs
+REAL_JOBS = bot.jobs.auto_replies.jobs
 _TIMES = (
     Message.created_at, AutomaticReply.created_at, Conversation.since, Conversation.last_heard_at,
     Conversation.held_until, ConsentChange.created_at, Contact.opted_out_at,
@@ -43,7 +43,7 @@ async def answers(line, *, analysed=True):
     """Every automatic reply so far, after a restart has caught up."""
     if analysed:
         change(line, Message, pending=None)
-    for job in REAL_DUTIES(line.app[LINE]) * 2:
+    for job in REAL_JOBS(line.app[LINE]) * 2:
         await job.work()
     automatic = (
         "SELECT o.text FROM originals o JOIN messages m ON m.id = message_id WHERE origin = 'automatic'"

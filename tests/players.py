@@ -17,6 +17,7 @@ from services.questions.samples import HELD_OUT
 from services.training.worker import work_off
 from tests.harness import twilio_form
 
+TRAINING = "/learning/training"
 SLANG = {"positive": "zorbly", "negative": "skrunt", "neutral": "plivet"}
 _PLACES = "market school library station office clinic shop church stadium bank hotel farm"
 _TIMES = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -58,6 +59,14 @@ def held_out(line):
 async def run_jobs(line):
     """Do the training process's work here, to spare a test the child. It needs a `calm_line`."""
     await asyncio.to_thread(work_off, line.database)
+
+
+async def train(line):
+    """As an analyst does. Returns the page that tells how it went."""
+    analyst = await line.console("analyst")
+    await analyst.post(TRAINING)
+    await run_jobs(line)
+    return await (await analyst.get(TRAINING)).text()
 
 
 class Card(NamedTuple):

@@ -82,7 +82,7 @@ class QuestionAnswerer:
             while self.answer_next():
                 pass
         finally:
-            self._lock.leave()
+            self._lock.release()
 
     def _load(self, session: Session, questions: Sequence[CustomQuestion]) -> None:
         from services.language.meaning.classifier import Classifier

@@ -56,7 +56,7 @@ async def while_leader(database: Database, name: str, jobs: list[BackgroundJob])
                 log.warning("job.lock_lost", extra={"lock": name})
             await asyncio.sleep(LOCK_CHECK_SECONDS)
     finally:
-        lock.leave()
+        lock.release()
 
 
 async def _while_locked(lock: LeaderLock, jobs: list[BackgroundJob]) -> None:

@@ -64,7 +64,7 @@ async def turn_for_heavy_work(
             await asyncio.sleep(_QUEUE_CHECK_SECONDS)
         yield
     finally:
-        lock.leave()
+        lock.release()
 
 
 def collect_garbage_less() -> None:

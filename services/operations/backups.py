@@ -79,7 +79,7 @@ def restore(url: str, backup: Path, former_file: Path) -> tuple[str, Path | None
             file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             check_room(file.parent)
         lock = LeaderLock(replaced, HOUSEKEEPING_LOCK)
-        cleanup.callback(lock.leave)
+        cleanup.callback(lock.release)
         if not lock.hold():
             raise Conflict("The line is running. Stop it, then restore.")
         # Made safe apart from the line first, so that a crash cannot leave a restored outbox that is live.

@@ -27,7 +27,7 @@ class Checklist(Preferences):
     put_away: bool = False
 
 
-class Step(StrEnum):
+class SetupStep(StrEnum):
     COUNTRY = auto()
     CHANNEL = auto()
     FIRST_REPLY = auto()
@@ -40,17 +40,17 @@ class Step(StrEnum):
     BACKUP = auto()
 
 
-def progress(session: Session, *, has_channel: bool, has_backup: bool | None) -> dict[Step, bool]:
+def progress(session: Session, *, has_channel: bool, has_backup: bool | None) -> dict[SetupStep, bool]:
     """Whether each step is done. `has_backup` is None where the line cannot know, which drops that step."""
     automatic = AutoReplySettings.load(session)
     return {
-        Step.COUNTRY: bool(Profile.load(session).country),
-        Step.CHANNEL: has_channel,
-        Step.FIRST_REPLY: bool(session.scalar(select(_A_MODERATORS_REPLY_LEFT))),
-        Step.HELPLINE_TEXT: bool(automatic.helpline),
-        Step.HELPLINE_REPLY: has_helpline(session),
-        Step.ALERTS: bool(Alerting.load(session).targets),
-        Step.OUT_OF_HOURS: bool(automatic.out_of_hours),
-        Step.SAVED_REPLY: bool(session.scalar(select(_AN_ANSWER_IS_SAVED))),
-        Step.TEAM: len(people(session)) > 1,
-    } | ({} if has_backup is None else {Step.BACKUP: has_backup})
+        SetupStep.COUNTRY: bool(Profile.load(session).country),
+        SetupStep.CHANNEL: has_channel,
+        SetupStep.FIRST_REPLY: bool(session.scalar(select(_A_MODERATORS_REPLY_LEFT))),
+        SetupStep.HELPLINE_TEXT: bool(automatic.helpline),
+        SetupStep.HELPLINE_REPLY: has_helpline(session),
+        SetupStep.ALERTS: bool(Alerting.load(session).targets),
+        SetupStep.OUT_OF_HOURS: bool(automatic.out_of_hours),
+        SetupStep.SAVED_REPLY: bool(session.scalar(select(_AN_ANSWER_IS_SAVED))),
+        SetupStep.TEAM: len(people(session)) > 1,
+    } | ({} if has_backup is None else {SetupStep.BACKUP: has_backup})

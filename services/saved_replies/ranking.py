@@ -11,11 +11,10 @@ from sqlalchemy.orm import Session
 from models.log import Message
 from models.saved_replies import Lesson, SavedReply
 from services.core.errors import Unavailable
-from services.language.meaning.geometry import unit
 from services.language.meaning.lexicon import Lexicon
 from services.language.meaning.matcher import MAY_BE_SURE, Match, Matcher, combined, features
 from services.language.meaning.neighbours import Points
-from services.language.ml.features import Floats
+from services.language.ml.features import Floats, unit
 from services.saved_replies.catalogue import MOST_ENCODED, Purpose, questions_of
 from services.vectors.live import LiveEncoder
 from services.vectors.stored import stored_vectors

@@ -115,7 +115,7 @@ def turn_to_import(database: Database, while_waiting: Callable[[], None] = lambd
         database.transact(lambda session: session.execute(cut_off))
         yield
     finally:
-        lock.leave()
+        lock.release()
 
 
 def note_waiting(session: Session, number: int) -> None:

@@ -12,51 +12,59 @@ from bot.line import LINE, Line
 from models.accounts import Role
 from services.accounts import audit_log
 from services.operations.backups import last_backup
-from services.operations.checklist import Checklist, Step, progress
+from services.operations.checklist import Checklist, SetupStep, progress
 
 PATH = "/admin/checklist"
 
 routes = web.RouteTableDef()
 
 
-class Task(NamedTuple):
+class ChecklistItem(NamedTuple):
     title: str
     path: str
     help: str
     done: bool = False
 
 
-TASKS = {
-    Step.COUNTRY: Task(
+ITEMS = {
+    SetupStep.COUNTRY: ChecklistItem(
         "Set your country and time zone", "/admin", "Phone numbers and opening hours need them."
     ),
-    Step.CHANNEL: Task("Connect a number", "/admin/channels", "Ask the person who looks after the server."),
-    Step.FIRST_REPLY: Task(
+    SetupStep.CHANNEL: ChecklistItem(
+        "Connect a number", "/admin/channels", "Ask the person who looks after the server."
+    ),
+    SetupStep.FIRST_REPLY: ChecklistItem(
         "Answer a first text", "/inbox", "Text the line from your own phone, and answer from the inbox."
     ),
-    Step.HELPLINE_TEXT: Task(
+    SetupStep.HELPLINE_TEXT: ChecklistItem(
         "Write the helpline text",
         "/admin/automatic",
         "The line sends it to someone in danger when no moderator answers in time.",
     ),
-    Step.HELPLINE_REPLY: Task(
+    SetupStep.HELPLINE_REPLY: ChecklistItem(
         "Save a helpline reply",
         "/replies/new?purpose=helpline",
         "Moderators are offered it first in an emergency.",
     ),
-    Step.ALERTS: Task("Set up alerts", "/admin/alerts", "They tell your team that an emergency is waiting."),
-    Step.OUT_OF_HOURS: Task(
+    SetupStep.ALERTS: ChecklistItem(
+        "Set up alerts", "/admin/alerts", "They tell your team that an emergency is waiting."
+    ),
+    SetupStep.OUT_OF_HOURS: ChecklistItem(
         "Say when you are closed",
         "/admin/automatic#out-of-hours",
         "Set your opening hours, and write the out-of-hours text.",
     ),
-    Step.SAVED_REPLY: Task(
+    SetupStep.SAVED_REPLY: ChecklistItem(
         "Save a reply to a common question",
         "/replies/new",
         "The line suggests it when someone asks the same.",
     ),
-    Step.TEAM: Task("Invite your team", "/admin/team", "Each person gets a link, and chooses a password."),
-    Step.BACKUP: Task("Make a backup", "#backups", "Ask the person who looks after the server."),
+    SetupStep.TEAM: ChecklistItem(
+        "Invite your team", "/admin/team", "Each person gets a link, and chooses a password."
+    ),
+    SetupStep.BACKUP: ChecklistItem(
+        "Make a backup", "#backups", "Ask the person who looks after the server."
+    ),
 }
 
 
@@ -71,7 +79,7 @@ async def checklist_page(request: web.Request) -> web.Response:
     return await settings_page(
         request,
         "checklist",
-        tasks=await _tasks(line),
+        checklist=await _items(line),
         put_away=(await line.database.read(Checklist.load)).put_away,
         on_sqlite=bool(line.database.file),
         backed_up_at=line.database.file and last_backup(line.database.file),
@@ -88,18 +96,18 @@ async def put_away_or_bring_back(request: web.Request) -> web.Response:
     return redirect(PATH)
 
 
-async def unfinished_checklist(request: web.Request) -> list[Task]:
-    """Every task, if this person should be reminded of the checklist. Otherwise none."""
+async def unfinished_checklist(request: web.Request) -> list[ChecklistItem]:
+    """Every item, if this person should be reminded of the checklist. Otherwise none."""
     line = request.app[LINE]
     if request[ACTOR].role != Role.ADMIN or "practice" in line.channels:
         return []
     if (await line.database.read(Checklist.load)).put_away:
         return []
-    tasks = await _tasks(line)
-    return [] if all(task.done for task in tasks) else tasks
+    items = await _items(line)
+    return [] if all(item.done for item in items) else items
 
 
-async def _tasks(line: Line) -> list[Task]:
+async def _items(line: Line) -> list[ChecklistItem]:
     has_backup = bool(last_backup(line.database.file)) if line.database.file else None
     steps = await line.database.read(progress, has_channel=bool(line.channels), has_backup=has_backup)
-    return [TASKS[step]._replace(done=done) for step, done in steps.items()]
+    return [ITEMS[step]._replace(done=done) for step, done in steps.items()]

@@ -108,7 +108,7 @@ async def banners(request: web.Request) -> web.Response:
             "cap_reached": is_cap_reached(session),
         }
     )
-    return render(request, "admin/banners.html", tasks=await unfinished_checklist(request), **state)
+    return render(request, "admin/banners.html", checklist=await unfinished_checklist(request), **state)
 
 
 @cache

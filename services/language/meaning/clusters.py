@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from services.language.meaning.geometry import unit
-from services.language.ml.features import Floats, Indices
+from services.language.ml.features import Floats, Indices, unit
 
 MOST_CHOSEN = 30
 _LINKS = 10

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from services.language.errors import Refusal
-from services.language.meaning.geometry import unit
 from services.language.meaning.word_pieces import WordPieces, pieces_in
-from services.language.ml.features import Floats
+from services.language.ml.features import Floats, unit
 from services.language.text.characters import normal_form
 
 DIMENSIONS = 768

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from services.language.analyser import Analyser
 from services.language.dictionary import DictionaryEntry
 from services.language.meaning import word_vectors
-from services.language.meaning.geometry import unit
 from services.language.meaning.space import Space
 from services.language.meaning.word_vectors import WordVectors
-from services.language.ml.features import Floats, Lookup
+from services.language.ml.features import Floats, Lookup, unit
 from services.language.ml.terms import (
     BREAK,
     CACHED_CHUNKS,

@@ -15,10 +15,9 @@ import numpy as np
 
 from services.language.meaning import space, word_vectors
 from services.language.meaning.fit import ENCODER_RULE, MOST_COUNTED, PACK_RULE, Evidence
-from services.language.meaning.geometry import unit
 from services.language.meaning.lexicon import TEXTS_AT_ONCE, Lexicon
 from services.language.meaning.neighbours import MOST_IN_AN_INDEX, Index, Points, nearest
-from services.language.ml.features import Floats, among
+from services.language.ml.features import Floats, among, unit
 from services.language.ml.terms import Bags, forms_of
 
 SURE_SCORE = 0.6

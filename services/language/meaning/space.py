@@ -6,9 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from services.language.meaning.geometry import unit
 from services.language.meaning.location import EDITION
-from services.language.ml.features import Floats
+from services.language.ml.features import Floats, unit
 from services.language.pack import Part
 
 DIMENSIONS = 512

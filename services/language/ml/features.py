@@ -114,6 +114,12 @@ def run_sums(rows: NDArray[Any], starts: Indices, lengths: Indices) -> NDArray[A
     return sums.take(np.argsort(longest_first), axis=0)
 
 
+def unit(vectors: Floats) -> Floats:
+    """Each row at length one. A row of zeros stays so."""
+    scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+    return scaled
+
+
 def owners(lengths: Indices) -> Indices:
     """For things laid end to end in runs of these lengths, the run that each belongs to."""
     return np.repeat(np.arange(len(lengths)), lengths)

@@ -13,8 +13,7 @@ from services.language.data import written
 from services.language.glosses.glossary import PART, key_of
 from services.language.glosses.swahili import SwahiliVerbs
 from services.language.meaning import word_vectors
-from services.language.meaning.geometry import unit
-from services.language.ml.features import Floats, form_of
+from services.language.ml.features import Floats, form_of, unit
 from services.language.ml.terms import term_of
 from services.language.pack import Pack, Part
 from services.language.recipes import meaning_texts

@@ -11,11 +11,10 @@ from services.language.errors import Refusal
 from services.language.meaning import space
 from services.language.meaning.download import MODEL
 from services.language.meaning.encoder import Encoder
-from services.language.meaning.geometry import unit
 from services.language.meaning.installation import load
 from services.language.meaning.location import encoder_folder
 from services.language.meaning.word_vectors import DIMENSIONS, MIDDLE_LEVEL, PART, endings, outline
-from services.language.ml.features import Arrays, Floats, Lookup
+from services.language.ml.features import Arrays, Floats, Lookup, unit
 from services.language.ml.terms import as_hashes, forms_of, term_of
 from services.language.pack import Pack, Part
 from services.language.recipes import meaning_glosses, meaning_texts

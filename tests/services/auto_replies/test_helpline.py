@@ -18,7 +18,7 @@ from tests.automatic import (
     CLOSED,
     DANGER,
     HELPLINE,
-    REAL_DUTIES,
+    REAL_JOBS,
     THANKS,
     answers,
     arrived,
@@ -46,7 +46,7 @@ async def act(line, thread, action):
 
 @pytest.mark.sqlite_only
 async def test_a_running_line_sends_it_when_only_the_model_sees_the_danger(start_line, monkeypatch):
-    monkeypatch.setattr(bot.jobs.auto_replies, "jobs", REAL_DUTIES)
+    monkeypatch.setattr(bot.jobs.auto_replies, "jobs", REAL_JOBS)
     monkeypatch.setattr(bot.jobs.auto_replies, "EVERY_SECONDS", 0.05)
     line = await start_line()
     await turn_on(line, HELPLINE | THANKS | ALWAYS_OPEN | {"helpline_after_minutes": 0})

@@ -14,7 +14,7 @@ from tests.automatic import (
     CLOSED,
     DANGER,
     HELPLINE,
-    REAL_DUTIES,
+    REAL_JOBS,
     THANKS,
     answers,
     arrived,
@@ -35,7 +35,7 @@ def open_every_day(opens, closes):
 
 @pytest.mark.sqlite_only
 async def test_a_running_line_acknowledges_in_the_variety_that_analysis_finds(start_line, monkeypatch):
-    monkeypatch.setattr(bot.jobs.auto_replies, "jobs", REAL_DUTIES)
+    monkeypatch.setattr(bot.jobs.auto_replies, "jobs", REAL_JOBS)
     monkeypatch.setattr(bot.jobs.auto_replies, "EVERY_SECONDS", 0.05)
     line = await start_line()
     await turn_on(line, THANKS | {"acknowledgement.swa": "Asante."})

@@ -18,7 +18,7 @@ from tests.ports import free_port
 
 DANGER = "I want to kill myself near the zebra crossing"
 CHAT = "-1001000000001"
-REAL_DUTIES = bot.jobs.alerts.jobs
+REAL_JOBS = bot.jobs.alerts.jobs
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +48,7 @@ async def set_targets(line, path="/admin/alerts", after_minutes=0, **targets):
 
 async def rounds(line, count=2):
     for _ in range(count):
-        await REAL_DUTIES(line.app[LINE])[0].work()
+        await REAL_JOBS(line.app[LINE])[0].work()
 
 
 def let_time_pass(line):
@@ -68,7 +68,7 @@ async def banners(line, role="admin"):
 
 @pytest.mark.sqlite_only
 async def test_a_running_line_alerts_both_targets_without_the_text(start_line, webhook, monkeypatch):
-    monkeypatch.setattr(bot.jobs.alerts, "jobs", REAL_DUTIES)
+    monkeypatch.setattr(bot.jobs.alerts, "jobs", REAL_JOBS)
     monkeypatch.setattr(bot.jobs.alerts, "EVERY_SECONDS", 0.05)
     line = await start_line()
     await set_targets(line, webhook=webhook.address, telegram_chat=CHAT)

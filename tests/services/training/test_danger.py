@@ -8,12 +8,11 @@ from services.language.pack import Pack
 from services.privacy.erasure import erase
 from services.training import runs
 from services.training.danger import DangerLearner
-from tests.players import hear, held_out, run_jobs
+from tests.players import hear, held_out, run_jobs, train
 
 PLACES = "door gate window school farm church market shop road clinic river well yard bridge office field"
 SIGHTINGS = [f"the zorblat is at our {place}" for place in PLACES.split()]
 DRAMA = "in the play the kitchen is in flames and my son is inside"
-TRAINING = "/learning/training"
 _senders = itertools.count(254_733_000_000)
 
 
@@ -34,13 +33,6 @@ async def decide(line, texts, *actions):
         form = {"action": action, "seen": ids[text]}
         assert (await moderator.post(f"/inbox/{conversation}/actions", data=form)).ok
     return ids
-
-
-async def train(line):
-    analyst = await line.console("analyst")
-    await analyst.post(TRAINING)
-    await run_jobs(line)
-    return await (await analyst.get(TRAINING)).text()
 
 
 async def is_flagged(line, text):

@@ -19,21 +19,22 @@ from services.training.data import labelled_split, recent_traffic
 from services.training.evaluation import PackEvaluation
 from tests.commands import oletalk, shown
 from tests.harness import eventually
-from tests.players import SLANG, Player, hear, hear_labelled, held_out, run_jobs, slang_messages
-
-TRAINING = "/learning/training"
+from tests.players import (
+    SLANG,
+    TRAINING,
+    Player,
+    hear,
+    hear_labelled,
+    held_out,
+    run_jobs,
+    slang_messages,
+    train,
+)
 
 
 @pytest.fixture
 def line(calm_line):
     return calm_line
-
-
-async def train(line):
-    analyst = await line.console("analyst")
-    await analyst.post(TRAINING)
-    await run_jobs(line)
-    return await (await analyst.get(TRAINING)).text()
 
 
 async def let_history_follow(line):

@@ -1,38 +1,6 @@
-import re
-
 import pytest
-from sqlalchemy import text as sql
 
-
-class Desk:
-    """A signed-in moderator, doing what the pages' scripts do."""
-
-    def __init__(self, line, http):
-        self.line, self.http = line, http
-
-    async def page(self, path, **query):
-        response = await self.http.get(path, params=query)
-        assert response.status == 200, await response.text()
-        return await response.text()
-
-    async def listed(self, **filters):
-        return [int(number) for number in re.findall(r'id="row-(\d+)"', await self.page("/inbox", **filters))]
-
-    async def post(self, path, **fields):
-        """Return the reason, if it is refused."""
-        seen = self.line.value("SELECT max(id) FROM messages")
-        response = await self.http.post(path, data={"seen": seen, **fields})
-        return None if response.ok else (await response.json())["error"]
-
-    async def act(self, conversation, action, **fields):
-        return await self.post(f"/inbox/{conversation}/actions", action=action, **fields)
-
-    async def send(self, conversation, text="We are listening.", key="draft", **fields):
-        return await self.post(f"/inbox/{conversation}/replies", text=text, key=key, **fields)
-
-    def long_ago(self, column, conversation):
-        change = sql(f"UPDATE conversations SET {column} = '2020-01-01 00:00:00' WHERE id = {conversation}")
-        self.line.database.transact(lambda session: session.execute(change))
+from tests.desk import Desk
 
 
 @pytest.fixture

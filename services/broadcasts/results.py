@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Interval, Row, Select, func, select
 from sqlalchemy.orm import Session, aliased
 
 from models.accounts import User
-from models.base import now
+from models.base import now, unindexed
 from models.broadcasts import IS_A_TEST, NOT_A_TEST, Broadcast, BroadcastState, Recipient
 from models.log import UNCOUNTED_KINDS, Contact, Conversation, Direction, Message, Origin, Status
 from services.broadcasts.control import needs_approval
@@ -170,7 +170,12 @@ def _responses(session: Session, broadcast: Broadcast, group: RecipientGroup) ->
         select(ours.id)
         .join_from(since, ours, ours.contact_id == since.c.contact_id)
         .join(sent, sent.id == ours.message_id)
-        .where(ours.broadcast_id + 0 == broadcast.id, ours.test_of == "", since.c.at > sent.created_at, soon)
+        .where(
+            unindexed(ours.broadcast_id) == broadcast.id,
+            ours.test_of == "",
+            since.c.at > sent.created_at,
+            soon,
+        )
         .where(ours.status.in_((*_STATUSES[RecipientGroup.REACHED], Status.UNKNOWN)))
         .distinct()
     )

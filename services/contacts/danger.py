@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Select, SQLColumnExpression, func, select
 from sqlalchemy.orm import Session, aliased
 
-from models.base import now
+from models.base import now, unindexed
 from models.batch import batch_of, run_batch
 from models.log import Conversation, Direction, Message, Pending
 
@@ -16,8 +16,7 @@ _AWAITING_SECOND_LOOK = (
     select(Conversation.contact_id)
     .join_from(_people, Conversation, Conversation.contact_id == _people.c.contact_id)
     .join(Message, Message.conversation_id == Conversation.id)
-    # The sum keeps the planner off the whole queue's index.
-    .where(Message.direction == Direction.IN.value, Message.pending + 0 == Pending.LIVE.value)
+    .where(Message.direction == Direction.IN.value, unindexed(Message.pending) == Pending.LIVE.value)
 )
 
 

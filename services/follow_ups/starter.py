@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, Select, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
-from models.base import now
+from models.base import now, unindexed
 from models.database import Database
 from models.follow_ups import FollowUp, FollowUpSequence, FollowUpState
 from models.log import WRITTEN_KINDS, Contact, Conversation, Direction, MaskingTurn, Message, Origin
@@ -43,8 +43,7 @@ def _sequences(session: Session) -> list[FollowUpSequence]:
 
 
 def _first_recent(session: Session) -> int | None:
-    # The sum keeps the planner on the index of dates.
-    first = select(func.min(Message.id + 0)).where(Message.created_at > now() - TOO_OLD)
+    first = select(func.min(unindexed(Message.id))).where(Message.created_at > now() - TOO_OLD)
     return session.scalar(first) if _sequences(session) else None
 
 

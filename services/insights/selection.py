@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Session, aliased
 
-from models.base import now
+from models.base import now, unindexed
 from models.desk import Tag
 from models.fields import ContactField, FieldKind, FieldValue
 from models.insights import Episode
@@ -343,8 +343,8 @@ def _in_time(session: Session, selection: MessageSelection) -> list[ColumnElemen
 
     if not within(log.created_at):
         return []
-    unindexed = Message.id + 0  # or the planner would walk the ids, and not the index of times
-    ends = select(func.min(unindexed), func.max(unindexed)).where(*within(Message.created_at))
+    number = unindexed(Message.id)  # or the planner would walk the ids, and not the index of times
+    ends = select(func.min(number), func.max(number)).where(*within(Message.created_at))
     first, last = session.execute(ends).one()
     return [log.id.between(first or 0, last or 0), *within(log.created_at)]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row, Text, bindparam, exists, insert, literal, null, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
-from models.base import now
+from models.base import now, unindexed
 from models.batch import batch_of, run_batch
 from models.broadcasts import ENDED, IS_A_TEST, NOT_A_TEST, Broadcast, BroadcastState, Recipient
 from models.log import Conversation, Direction, Kind, Message, Origin, State, Status
@@ -58,13 +58,13 @@ _LOCK = (
     .with_for_update(key_share=True)
 )
 _twin = aliased(Recipient)
-# Merging two contacts leaves a person with two rows. The sum keeps the planner on the index of contacts.
+# Merging two contacts leaves a person with two rows.
 _HAS_IT = exists().where(
     _twin.contact_id == Recipient.contact_id,
-    _twin.broadcast_id + 0 == Recipient.broadcast_id,
+    unindexed(_twin.broadcast_id) == Recipient.broadcast_id,
     _twin.id != Recipient.id,
     _twin.test_of == "",
-    _twin.message_id + 0 > 0,
+    unindexed(_twin.message_id) > 0,
     _twin.status != Status.CANCELLED.value,
 )
 _next = (

@@ -9,6 +9,7 @@ from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from models.accounts import Role, User
+from models.base import unindexed
 from models.database import Database
 from models.learning import Answer, Label, Task, TaskReason, TaskState
 from models.log import MaskingTurn, Message, latest_message_id
@@ -119,7 +120,7 @@ def _to_look_at(session: Session) -> tuple[list[Question], int | None, int]:
 
 
 def _masked_up_to(session: Session, start: int, end: int) -> int:
-    waiting = Message.masking + 0 > MaskingTurn.FAILED  # the sum keeps the planner on the primary key
+    waiting = unindexed(Message.masking) > MaskingTurn.FAILED
     first = session.scalar(select(func.min(Message.id)).where(Message.id > start, Message.id <= end, waiting))
     return first - 1 if first else end
 
@@ -132,5 +133,5 @@ def _coded_sources(session: Session, question: Question, start: int, end: int) -
     if not (keys := session.execute(usable(Message.id, COPY_KEY).where(*among)).all()):
         return {}
     alike = coded(question, COPY_KEY, Message.id).where(COPY_KEY.in_({key for _, key in keys}))
-    sources = dict(session.execute(alike.order_by(Task.id + 0)).all())
+    sources = dict(session.execute(alike.order_by(unindexed(Task.id))).all())
     return {number: sources[key] for number, key in keys if key in sources}

@@ -11,6 +11,7 @@ import numpy as np
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
+from models.base import unindexed
 from models.learning import Answer, Label, Task
 from models.log import Message
 from models.vectors import MessageVector
@@ -121,7 +122,9 @@ class Pool:
         self._without_vectors: list[int] = []
 
     def _load(self, session: Session, scope: Scope) -> None:
-        latest = scope.messages(Message.id, COPY_KEY).order_by((Message.id + 0).desc()).limit(MOST_MESSAGES)
+        latest = (
+            scope.messages(Message.id, COPY_KEY).order_by(unindexed(Message.id).desc()).limit(MOST_MESSAGES)
+        )
         self._keys, self._copies = dict(reversed(session.execute(latest).all())), {}
         for number, key in self._keys.items():
             self._copies.setdefault(key, []).append(number)
@@ -208,7 +211,7 @@ class _CodedTexts(NamedTuple):
 
 
 def _coded_texts(session: Session, question: Question) -> _CodedTexts:
-    query = coded(question, Message.id, COPY_KEY, Answer.corrected).order_by((Task.id + 0).desc())
+    query = coded(question, Message.id, COPY_KEY, Answer.corrected).order_by(unindexed(Task.id).desc())
     found = _CodedTexts(set(), {})
     for number, key, stored in session.execute(query.limit(_MOST_CODED)):
         if label := question.current(stored):

@@ -112,6 +112,8 @@ async def test_an_analyst_raises_an_old_message_and_the_moderator_is_led_to_it(l
     for _ in range(2):
         assert (await analyst.post("/insights/messages/1/raise?limit=9")).url.query["limit"] == "9"
     assert raisings(line) == 1
+    news = await (await moderator.http.get("/account/news")).json()
+    assert news["emergencies"] == [[conversation, 2]]
     assert "just been flagged" in await moderator.act(conversation, "false-alarm", flags=1)
     assert "A flagged message is in another part" in await moderator.read(conversation)
     assert not await moderator.act(conversation, "clear-urgent", flags=2)

@@ -1,5 +1,6 @@
 """Having each custom question's model answer its messages: new ones first, then history, newest first."""
 
+import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from services.language.meaning.classifier import Classifier
     from services.language.meaning.lexicon import Lexicon
     from services.language.ml.features import Floats
+
+log = logging.getLogger(__name__)
 
 IDS_AT_ONCE = 500
 _LATE_IDS = 1000
@@ -73,6 +76,7 @@ class QuestionAnswerer:
                 return False
             self._load(session, questions)
             last = latest_message_id(session)
+        questions = [question for question in questions if question.key in self._classifiers]
         # One question at a time goes back through history, so that analysis soon has its turn again.
         behind = next((question for question in questions if question.answered_above), None)
         return sum(self._answer(question, last, history=question is behind) for question in questions) > 0
@@ -85,14 +89,19 @@ class QuestionAnswerer:
             self._lock.release()
 
     def _load(self, session: Session, questions: Sequence[CustomQuestion]) -> None:
+        """A damaged model is left out until it is trained again, and holds up no other."""
         from services.language.meaning.classifier import Classifier
+        from services.language.pack import DamagedPack
 
         models = {question.key: question.model for question in questions if question.model}
         if (current := (self._models.analyser(session), models)) != self._edition:
             lexicon = lexicon_of(session, self._models)
-            self._classifiers = {
-                key: Classifier(read_part(session, digest), lexicon) for key, digest in models.items()
-            }
+            self._classifiers = {}
+            for key, digest in models.items():
+                try:
+                    self._classifiers[key] = Classifier(read_part(session, digest), lexicon)
+                except DamagedPack:
+                    log.exception("answering.damaged_model", extra={"question": key})
             self._edition = current
 
     def _answer(self, question: CustomQuestion, last: int, *, history: bool) -> bool:

@@ -8,6 +8,7 @@ from sqlalchemy import text as sql
 
 from models.base import now
 from models.learning import CustomQuestion, StoredPack, TrainingJob, Word, WordState
+from services.analysis.answers import QuestionAnswerer
 from services.core.erasures import Erasures
 from services.labelling.corrections import store_imported
 from services.packs.live import LivePack, live_row
@@ -281,6 +282,22 @@ async def test_an_erasure_retrains_once_though_the_clock_was_put_back(line, fast
         "questions",
         "words",
     ]
+
+
+@pytest.mark.sqlite_only
+async def test_one_questions_damaged_model_holds_up_no_other(line):
+    with line.database.writing() as session:
+        for key in ("lost", "mood"):
+            add_question(session, key, f"{key}?", [*SLANG], None)
+    await hear_labelled(line, "mood", slang_messages(45))
+    await runs.queue_what_is_due(line.database)
+    await run_jobs(line)
+    with line.database.writing() as session:
+        session.get_one(CustomQuestion, "lost").model = "no such file"
+
+    await asyncio.to_thread(QuestionAnswerer(line.database).answer_all)
+
+    assert line.rows("SELECT question, count(predicted) FROM answers GROUP BY 1") == [("mood", 45)]
 
 
 async def test_packs_from_before_an_erasure_are_retired_once_a_newer_one_is_live(line):

@@ -9,12 +9,14 @@ from functools import lru_cache
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Executable, Row, Subquery, Text, bindparam, select
+from sqlalchemy import ColumnElement, Executable, Row, Select, Subquery, Text, bindparam, cast, func, select
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import QueryableAttribute, Session
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.sql.visitors import InternalTraversal
+
+from models.views import DIALECTS
 
 
 class _Rows(FunctionElement[Any]):
@@ -62,9 +64,26 @@ def run_batch(
 ) -> Sequence[Row[*tuple[Any, ...]]]:
     if not (rows := list(rows)):
         return []
-    encoded = orjson.dumps(rows, default=_stored_time, option=orjson.OPT_PASSTHROUGH_DATETIME)
-    result = session.connection().execute(statement, {"rows": encoded.decode()})
+    result = session.connection().execute(statement, _parameters(rows))
     return result.all() if result.returns_rows else []
+
+
+def columns_of(
+    session: Session, query: Select[*tuple[Any, ...]], rows: Iterable[Sequence[Any]] = ()
+) -> dict[str, list[Any]]:
+    """Each column comes as one JSON array, so that Python takes its lock once and not once for each row.
+
+    `rows` are for a query that reads a batch.
+    """
+    found = query.subquery()
+    gather = getattr(func, DIALECTS[session.get_bind().dialect.name]["json_array"])
+    gathered = select(*(cast(gather(column), Text) for column in found.c))
+    arrays = session.connection().execute(gathered, _parameters([*rows])).one()
+    return {name: orjson.loads(values or "[]") for name, values in zip(found.c.keys(), arrays, strict=True)}
+
+
+def _parameters(rows: list[Sequence[Any]]) -> dict[str, str]:
+    return {"rows": orjson.dumps(rows, default=_stored_time, option=orjson.OPT_PASSTHROUGH_DATETIME).decode()}
 
 
 @lru_cache(maxsize=64)

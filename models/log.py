@@ -4,7 +4,18 @@ from datetime import datetime
 from enum import IntEnum, StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Computed, ForeignKey, Index, UniqueConstraint, false, func, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Computed,
+    ForeignKey,
+    Index,
+    UniqueConstraint,
+    false,
+    func,
+    literal_column,
+    select,
+    true,
+)
 from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
@@ -92,7 +103,11 @@ class Contact(Base):
     """A person, however they write in."""
 
     __tablename__ = "contacts"
-    __table_args__ = NEVER_REUSE_IDS
+    __table_args__ = (
+        partial_index("ix_contacts_opted_out", "opted_out_at", where="opted_out_at IS NOT NULL"),
+        partial_index("ix_contacts_withdrawn", "id", where="withdrawn"),
+        NEVER_REUSE_IDS,
+    )
 
     id: Mapped[Id]
     pseudonym: Mapped[str] = mapped_column(unique=True)
@@ -105,6 +120,10 @@ class Contact(Base):
     withdrawal_asked_at: Mapped[datetime | None]  # null once the withdrawal is final
     introduced: Mapped[bool] = mapped_column(server_default=false())  # told that their texts are studied
     shared_phone: Mapped[bool] = mapped_column(server_default=false())
+
+
+HAS_WITHDRAWN: ColumnElement[bool] = literal_column("withdrawn")
+"""Spelt as in its index, or SQLite would not use that."""
 
 
 class Conversation(Base):

@@ -26,7 +26,7 @@ from services.accounts.credentials import issue
 from services.accounts.users import create_token
 from services.operations.startup import open_database
 
-LAST_MONTH = (now() - timedelta(days=30)).date()
+LAST_WEEK, LAST_MONTH = ((now() - timedelta(days)).date() for days in (7, 30))
 FILTERS = [
     f"since={LAST_MONTH}", "episode=week+52", "episode=week+2", "variety=jam", "channel=telegram",
     "tag=radio", "field=gender:female", "field=age:18-24", "field=place:place+300",
@@ -46,7 +46,8 @@ def under(start, *ends):
 PAGES = {
     "inbox": under(
         "/inbox", "", "?state=closed", "?variety=jam&sentiment=negative", "?tag=radio", "?answer=topic:law",
-        "?answer=topic:none", "?answer=needs:code+30", "?channel=none", "?state=closed&channel=none",
+        "?answer=topic:none", "?answer=needs:code+30",
+        "?answer=needs:code+5", "?channel=none", "?state=closed&channel=none",
         "?state=closed&tag=none", "?state=closed&answer=topic:none", "/answers",
     ),
     "thread": under(
@@ -60,7 +61,8 @@ PAGES = {
     ),
     "messages": under(
         "/insights/messages?", "", *FILTERS, "word=na", "word=clinic", "word=zzzqqq", "word=na&variety=jam",
-        "spelling=the", "read_as=clinic", "question=topic&answer=law", "waited_from=7200", "suggestion=any",
+        "spelling=the", "read_as=clinic", f"read_as=clinic&since={LAST_WEEK}",
+        "question=topic&answer=law", "waited_from=7200", "suggestion=any",
     ),
     "broadcasts": under(
         "/broadcasts", "", "/new", "/consent", "/1", "/1/progress",
@@ -127,8 +129,9 @@ async def main(options):
         headers = credentials(database)
         database.close()
         server = await lines.serve(url)
-        await asyncio.sleep(options.settle)
         async with ClientSession(server.url, headers=headers) as http:
+            await timed(http, "/search")  # which has the latest messages read for their meanings
+            await asyncio.sleep(options.settle)
             for kind in options.only:
                 await measure(http, kind, options.rounds)
 

@@ -31,9 +31,10 @@ MOST_NUMBERS = 5000
 _LATEST_RECORDS = 200
 
 _WITHOUT_CONSENT = (
+    # This rules out the most, and SQLite asks in order.
+    ~exists().where(Conversation.contact_id == Contact.id, Conversation.last_heard_at.is_not(None)),
     Contact.opted_out_at.is_(None),
     exists().where(Address.contact_id == Contact.id, Address.address.startswith("+")),
-    ~exists().where(Conversation.contact_id == Contact.id, Conversation.last_heard_at.is_not(None)),
     ~exists().where(
         RecordedConsent.contact_id == Contact.id,
         ConsentRecord.id == RecordedConsent.record_id,

@@ -24,7 +24,7 @@ from services.questions.answers import among_codes
 
 PAGE_SIZE = 40
 _PREVIEW_LETTERS = 140
-_RARE = 1000
+_RARE = 4000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 

@@ -9,7 +9,7 @@ from models.log import Contact, Conversation
 from models.search import search_index
 from services import search
 from services.packs.live import LiveModels
-from services.vectors.index import MeaningIndex, searched_after
+from services.vectors.index import MeaningIndex
 
 
 class Findings(NamedTuple):
@@ -29,7 +29,7 @@ def find(
     results = search.messages(session, query, spellings, before)
     if not results.terms or before or conversations or search.is_exact(query):
         return Findings(conversations, results)
-    recent = search_index.c.rowid > searched_after(session)
+    recent = search_index.c.rowid > meanings.searched_after(session)
     by_words = set(session.scalars(search.ids_found(session, query, spellings).where(recent)))
     ids, complete = meanings.nearest(session, query, left_out=by_words)
     return Findings(conversations, results, search.hits_for(session, ids), complete)

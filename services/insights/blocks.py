@@ -11,16 +11,17 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Select, Text, case, cast, delete, exists, func, or_, select
+from sqlalchemy import Select, case, delete, exists, func, or_, select
 from sqlalchemy.orm import Session
 
+from models.batch import columns_of
 from models.database import Database
 from models.insights import BLOCK_SIZE, Block, Episode, StaleMark
 from models.learning import BETWEEN_CODES, Answer, CustomQuestion
 from models.log import MaskingTurn, Message, Origin, Pending
 from models.outbox import Reply
 from models.saved_replies import SuggestionUse
-from models.views import DIALECTS, message_log
+from models.views import message_log
 from services.insights.selection import (
     DIMENSIONS,
     HAS_TEXT,
@@ -224,7 +225,7 @@ def _incoming(session: Session, ids: tuple[int, int]) -> Columns:
         variety.label(answers_column(VARIETY)),
         sentiment.label(answers_column(SENTIMENT)),
     )
-    return _columns(session, query)
+    return columns_of(session, query)
 
 
 def _custom_answers(session: Session, ids: tuple[int, int], counted: Sequence[int]) -> Columns:
@@ -232,7 +233,7 @@ def _custom_answers(session: Session, ids: tuple[int, int], counted: Sequence[in
     query = select(Answer.question, Answer.message_id, answer).where(Answer.message_id.between(*ids))
     query = query.join(message_log, log.id == Answer.message_id).where(HAS_TEXT)
     by_question: dict[str, dict[int, str]] = {}
-    for question, number, given in zip(*_columns(session, query).values(), strict=True):
+    for question, number, given in zip(*columns_of(session, query).values(), strict=True):
         by_question.setdefault(question, {})[number] = given
     several = set(session.scalars(select(CustomQuestion.key).where(CustomQuestion.several)))
     columns: Columns = {}
@@ -255,7 +256,7 @@ def _replies(session: Session, ids: tuple[int, int]) -> Columns:
         .join(Reply, Reply.message_id == log.id)
         .outerjoin(SuggestionUse, SuggestionUse.message_id == log.id)
     )
-    return _columns(session, query.where(log.origin == Origin.PERSON, Reply.message_id.between(*ids)))
+    return columns_of(session, query.where(log.origin == Origin.PERSON, Reply.message_id.between(*ids)))
 
 
 def _messages(
@@ -265,11 +266,3 @@ def _messages(
     owners = [OWNER_IDS[owner].label(owner) for owner in ("contact", "conversation")]
     values = [log[name] for name in dimensions if DIMENSIONS[name].owner_id is None]
     return selected(session, selection, at.label("at"), *owners, *values).where(log.id.between(*ids))
-
-
-def _columns(session: Session, query: Select[*tuple[Any, ...]]) -> Columns:
-    """Each column comes as one JSON array, so that Python takes its lock once and not once for each row."""
-    rows = query.subquery()
-    gather = getattr(func, DIALECTS[session.get_bind().dialect.name]["json_array"])
-    arrays = session.connection().execute(select(*(cast(gather(column), Text) for column in rows.c))).one()
-    return {name: orjson.loads(values or "[]") for name, values in zip(rows.c.keys(), arrays, strict=True)}

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, SQLColumnExpression, Text, cast, func, sel
 from sqlalchemy.orm import Session
 
 from models.fields import IS_UNJUDGED, FieldKind, FieldValue
-from models.log import Contact
+from models.log import HAS_WITHDRAWN, Contact
 from services.contacts import ages
 from services.contacts.fields import FieldDefinition, FieldsToken
 from services.insights.blocks import UNDATED
@@ -92,7 +92,7 @@ def holders(
 
 
 def withdrawn_contacts(session: Session) -> Numbers:
-    return numbers_in(session.scalar(select(gathered(Contact.id)).where(Contact.withdrawn)))
+    return numbers_in(session.scalar(select(gathered(Contact.id)).where(HAS_WITHDRAWN)))
 
 
 def gathered(column: SQLColumnExpression[int | None]) -> ColumnElement[str]:

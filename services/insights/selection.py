@@ -197,8 +197,8 @@ def selected(
     """Select from the wanted rows of message_log. Order it by id, limit it, and ask `keeps` of each row."""
     query = select(*columns).select_from(message_log).where(log.withdrawn == false())
     query = query.where(*(DIMENSIONS[name].equals(wanted) for name, wanted in selection.chosen().items()))
-    for key, groups in selection.chosen_groups().items():
-        query = query.where(*_in_groups(session, find_field(session, key, counted=True).key, groups))
+    if selection.field:
+        query = query.where(*_in_groups(session, selection.chosen_groups()))
     if selection.direction:
         query = query.where(log.direction == selection.direction)
     if selection.counted or selection.code:
@@ -258,18 +258,34 @@ def disclosed(session: Session, field: str) -> ColumnElement[str | None]:
     )
 
 
-def _in_groups(session: Session, field: str, groups: Sequence[str]) -> list[ColumnElement[bool]]:
-    """A common group soon fills a page. A rare one would have every message looked up in vain."""
-    may_be: ColumnElement[bool] = FieldValue.value.in_(groups)
-    if field == AGE:
-        ends = (select(end(Message.created_at)).scalar_subquery() for end in (func.min, func.max))
-        times = [
-            int(moment.timestamp()) for moment in (now(), *session.execute(select(*ends)).one()) if moment
-        ]
-        may_be = or_(*(ages.in_band(band, max(times), since=min(times)) for band in groups))
-    theirs = select(Conversation.id).join(FieldValue, FieldValue.contact_id == Conversation.contact_id)
-    few = session.scalars(theirs.where(FieldValue.field == field, may_be).limit(_RARE)).all()
-    return [disclosed(session, field).in_(groups), *([log.conversation.in_(few)] if len(few) < _RARE else [])]
+def _in_groups(session: Session, chosen: dict[str, list[str]]) -> list[ColumnElement[bool]]:
+    """A common mix of groups soon fills a page. A rare one would have every message looked up in vain."""
+    shares = {
+        key: len(groups) / max(len(find_field(session, key, counted=True).groups), 1)
+        for key, groups in chosen.items()
+    }
+    narrowest, *others = (
+        _may_be_in(session, key, chosen[key]) for key in sorted(shares, key=shares.__getitem__)
+    )
+    is_theirs = FieldValue.contact_id == Conversation.contact_id
+    theirs = select(Conversation.id).join(FieldValue, is_theirs).where(narrowest)
+    theirs = theirs.where(*(exists().where(is_theirs, other).correlate(Conversation) for other in others))
+    few = session.scalars(theirs.limit(_RARE)).all()
+    exactly: list[ColumnElement[bool]] = [
+        disclosed(session, key).in_(groups) for key, groups in chosen.items()
+    ]
+    return [*exactly, log.conversation.in_(few)] if len(few) < _RARE else exactly
+
+
+def _may_be_in(session: Session, field: str, groups: Sequence[str]) -> ColumnElement[bool]:
+    """Whether a `FieldValue` puts its contact in one of these groups, at the time of any message."""
+    if field != AGE:
+        return (FieldValue.field == field) & FieldValue.value.in_(groups)
+    ends = (select(end(Message.created_at)).scalar_subquery() for end in (func.min, func.max))
+    times = [int(moment.timestamp()) for moment in (now(), *session.execute(select(*ends)).one()) if moment]
+    return (FieldValue.field == AGE) & or_(
+        *(ages.in_band(band, max(times), since=min(times)) for band in groups)
+    )
 
 
 def disclosed_fields(session: Session) -> list[str]:
@@ -352,10 +368,10 @@ def _in_time(session: Session, selection: MessageSelection) -> list[ColumnElemen
 def _of_replies(session: Session, selection: MessageSelection) -> list[ColumnElement[bool]]:
     conditions: list[ColumnElement[bool]] = []
     if selection.suggestion:
-        uses = select(SuggestionUse.message_id).where(SuggestionUse.message_id == log.id)
+        uses = select(SuggestionUse.message_id)
         if selection.suggestion != "any":
             uses = uses.where(SuggestionUse.outcome == selection.suggestion)
-        conditions.append(uses.exists())
+        conditions.append(log.id.in_(uses))
     if selection.waited_from is not None or selection.waited_under is not None:
         waited = seconds_waited(session)
         replies = select(Reply.message_id).where(Reply.message_id == log.id, Reply.waiting_since.is_not(None))

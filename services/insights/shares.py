@@ -109,6 +109,8 @@ class ShareCounter(ABC):
     def add(self, facts: Facts, rows: Numbers, buckets: Numbers, like_the_line: Numbers) -> None:
         """A message that is in two buckets is among the rows twice."""
         sampled = self._sampled.holds(facts["id"])
+        if self._audited and not len(rows) and not sampled.any():  # as most of a year is, to a report
+            return
         if self._question.episodes:
             asked = facts.is_asked(self._question)
             sampled, buckets, rows = sampled & asked, buckets[asked.take(rows)], rows[asked.take(rows)]

@@ -48,8 +48,10 @@ def has_code(label: QueryableAttribute[str | None], question: Question, code: st
 
 
 def among_codes(label: QueryableAttribute[str | None], code: str) -> ColumnElement[bool]:
-    padded = BETWEEN_CODES + label + BETWEEN_CODES  # LIKE would ignore letter case on SQLite
-    return func.replace(padded, f"{BETWEEN_CODES}{code}{BETWEEN_CODES}", "") != padded
+    """LIKE rules most labels out quickly, but on SQLite it ignores letter case."""
+    padded = BETWEEN_CODES + label + BETWEEN_CODES
+    is_whole = func.replace(padded, f"{BETWEEN_CODES}{code}{BETWEEN_CODES}", "") != padded
+    return label.contains(code, autoescape=True) & is_whole
 
 
 def ask_again(session: Session, message_ids: Collection[int]) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from models.batch import batch_of, run_batch
+from models.batch import batch_of, columns_of, run_batch
 from models.database import Database
 from models.groupings import Grouping, GroupingState, ThemeGroup
 from models.log import Conversation, Message
@@ -132,9 +132,8 @@ def _views(session: Session, number: int, groups: Sequence[ThemeGroup]) -> list[
     key = session.scalar(select(Grouping.question).filter_by(id=number))
     renamed = find_question(session, key).former_codes if key else {}
     members = chain.from_iterable(group.members for group in groups)
-    writers = {
-        message: (person, variety) for message, person, variety in run_batch(session, _WRITERS, zip(members))
-    }
+    messages, people, varieties = columns_of(session, _WRITERS, zip(members)).values()
+    writers = dict(zip(messages, zip(people, varieties, strict=True), strict=True))
 
     def people_in(message_ids: Iterable[int]) -> int:
         return len({writers[message][0] for message in message_ids if message in writers})

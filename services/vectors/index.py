@@ -10,7 +10,7 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from models.database import Database
-from models.log import Message, latest_message_id
+from models.log import Message, Origin
 from models.vectors import MessageVector
 from services.packs.live import LiveModels, edition
 from services.questions.samples import WRITTEN_BY_THE_AUDIENCE
@@ -55,6 +55,11 @@ class MeaningIndex:
         self._lock = threading.Lock()
         self._reader = threading.Thread()
         self._blocks: dict[int, _Block] = {}
+        self._after: int | None = None
+
+    def searched_after(self, session: Session) -> int:
+        """The id above which messages are searched by meaning."""
+        return _oldest_edge(session) if self._after is None else self._after
 
     def catch_up(self) -> None:
         """Starts to read what has changed, in the background."""
@@ -90,7 +95,8 @@ class MeaningIndex:
     def _read(self) -> None:
         try:
             with self._database.reading() as session:
-                lexicon, signatures = self._models.lexicon(session), _signatures(session)
+                self._after = _oldest_edge(session)
+                lexicon, signatures = self._models.lexicon(session), _signatures(session, self._after)
             self._blocks = {number: block for number, block in self._blocks.items() if number in signatures}
             for number in sorted(signatures, reverse=True):
                 if number not in self._blocks or self._blocks[number].signature != signatures[number]:
@@ -100,20 +106,21 @@ class MeaningIndex:
             log.exception("search.not_indexed")
 
 
-def searched_after(session: Session) -> int:
-    """The id above which messages are searched by meaning."""
-    return max(latest_message_id(session) - LATEST_MESSAGES, 0) // _BLOCK * _BLOCK
+def _oldest_edge(session: Session) -> int:
+    """Broadcasts are not counted, since one could push all other messages out."""
+    latest = select(Message.id).where(Message.origin != Origin.BROADCAST).order_by(Message.id.desc())
+    return (session.scalar(latest.offset(LATEST_MESSAGES).limit(1)) or 0) // _BLOCK * _BLOCK
 
 
 def _written(*columns: Any) -> Select[*tuple[Any, ...]]:
     return select(*columns).select_from(Message).where(WRITTEN_BY_THE_AUDIENCE)
 
 
-def _signatures(session: Session) -> dict[int, object]:
+def _signatures(session: Session, after: int) -> dict[int, object]:
     """For each block, what changes when a message is added, erased, rewritten or encoded."""
     number = ((Message.id - 1) // _BLOCK).label("block")
     sizes = func.count(), func.sum(func.length(Message.screened_text)), func.count(MessageVector.message_id)
-    blocks = _written(number, *sizes).outerjoin(MessageVector).where(Message.id > searched_after(session))
+    blocks = _written(number, *sizes).outerjoin(MessageVector).where(Message.id > after)
     return {row.block: (edition(session), *row) for row in session.execute(blocks.group_by(number))}
 
 

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from bot.line import LINE
+from models.log import Message
 from services import search
 from services.channels import Inbound
 from services.intake.storage import store
@@ -130,6 +131,9 @@ async def test_the_latest_messages_are_found_by_meaning_until_they_are_erased(li
 
     await line.sms("ba ni da kuɗin makaranta", "+254700000002")
     await line.sms("nadhani nina mimba")
+    broadcast = {"conversation_id": 1, "direction": "out", "kind": "text", "origin": "broadcast"}
+    with line.database.writing() as session:
+        session.add_all(Message(**broadcast, status="sent", text="Tune in") for _ in range(6))
     assert await close_to(desk, "school fees") == [7, 6]
 
     await erase(line.database, line.value("SELECT pseudonym FROM contacts ORDER BY id"), None)

@@ -31,7 +31,7 @@ _TYPICAL = 4
 _TYPICAL_AMONG = 30
 
 _ids = batch_of(Message.id)
-_WRITERS = usable(Message.id, Conversation.contact_id, VARIETY_OF_MESSAGE).where(Message.id.in_(select(_ids)))
+_WRITERS = usable(Message.id, Conversation.contact_id, VARIETY_OF_MESSAGE).join(_ids, _ids.c.id == Message.id)
 _TEXTS = _WRITERS.add_columns(Message.text)
 
 
@@ -131,7 +131,7 @@ def _views(session: Session, number: int, groups: Sequence[ThemeGroup]) -> list[
     """A group that became a code follows its later names."""
     key = session.scalar(select(Grouping.question).filter_by(id=number))
     renamed = find_question(session, key).former_codes if key else {}
-    members = chain.from_iterable(group.members for group in groups)
+    members = sorted(chain.from_iterable(group.members for group in groups))  # as they lie on the disk
     messages, people, varieties = columns_of(session, _WRITERS, zip(members)).values()
     writers = dict(zip(messages, zip(people, varieties, strict=True), strict=True))
 

@@ -13,6 +13,7 @@ from bot.line import LINE
 from bot.submissions import repeatable
 from models.accounts import Role
 from services.core.errors import NotFound
+from services.inbox.conversation_list import RowNumber
 from services.language.errors import Refusal
 from services.questions.catalogue import custom_question, custom_questions
 from services.questions.editing import add_codes
@@ -25,8 +26,6 @@ from services.themes.coding.scope import NO_EPISODE, Scope, episodes_of, find_sc
 _QUESTION = r"/coding/{key:\w+}"
 MOST_SKIPPED = 2000
 
-RowId = Annotated[int, Field(ge=0, lt=2**63)]
-
 routes = web.RouteTableDef()
 
 
@@ -36,11 +35,11 @@ class ChosenEpisode(BaseModel):
 
 class ScreenRequest(ChosenEpisode):
     view: Literal["next", "sample", "coded", "differences"] = "next"
-    like: RowId | None = None
+    like: RowNumber | None = None
     words: str = Field("", max_length=200)
     code: str | None = None
-    below: RowId | None = None
-    skipped: list[RowId] = Field([], max_length=MOST_SKIPPED)
+    below: RowNumber | None = None
+    skipped: list[RowNumber] = Field([], max_length=MOST_SKIPPED)
 
 
 class DecisionsForm(ChosenEpisode):
@@ -53,7 +52,7 @@ class NewCode(BaseModel):
 
 
 class Glossed(BaseModel):
-    id: list[RowId] = Field([], max_length=screens.ALIKE_ON_A_SCREEN)
+    id: list[RowNumber] = Field([], max_length=screens.ALIKE_ON_A_SCREEN)
 
 
 @routes.get("/coding")

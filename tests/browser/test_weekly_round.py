@@ -124,6 +124,9 @@ async def read_the_childs_answer(line, page):
 
     await page.goto(f"/inbox/{CHILD + 1}")
     await expect(page.locator("#thread-title")).to_contain_text("Under 18")
+    page.once("dialog", lambda dialog: dialog.accept())
+    await click(page, "Not an answer")
+    await expect(page.get_by_text("An answer to a follow-up question")).to_have_count(0)
     await click(page, "Details")
     await page.locator("#about").click()
     age, place = (page.get_by_label(name, exact=True) for name in ("Age", "Place"))

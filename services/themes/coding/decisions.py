@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from models.database import Database
 from services.accounts.credentials import Actor
+from services.inbox.conversation_list import RowNumber
 from services.language.errors import Refusal
 from services.questions.catalogue import MAX_OPTIONS, Question, custom_question, held_question
 from services.questions.codes import Codes, clear_codes, codes_of, set_codes
@@ -21,7 +22,7 @@ MOST_DECISIONS = 20
 class Decision(BaseModel):
     """Undoing one is the same decision with `codes` and `seen` changed over."""
 
-    id: int = Field(ge=0, lt=2**63)
+    id: RowNumber
     codes: list[str] | None = Field(max_length=MAX_OPTIONS)
     """None takes this coder's codes back."""
     seen: list[str] | None = Field(None, max_length=MAX_OPTIONS)

@@ -12,8 +12,8 @@ from bot.console.pages import posted, queried, render
 from bot.line import LINE
 from bot.submissions import repeatable
 from models.accounts import Role
+from models.base import RowNumber
 from services.core.errors import NotFound
-from services.inbox.conversation_list import RowNumber
 from services.language.errors import Refusal
 from services.questions.catalogue import custom_question, custom_questions
 from services.questions.editing import add_codes

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
+from models.base import RowNumber
 from models.database import Database
 from services.accounts.credentials import Actor
-from services.inbox.conversation_list import RowNumber
 from services.language.errors import Refusal
 from services.questions.catalogue import MAX_OPTIONS, Question, custom_question, held_question
 from services.questions.codes import Codes, clear_codes, codes_of, set_codes

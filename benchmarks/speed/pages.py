@@ -12,15 +12,17 @@ from datetime import timedelta
 from statistics import median
 
 from aiohttp import ClientSession
-from sqlalchemy import select
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
 
 from benchmarks.lines import Lines
 from benchmarks.options import parsed
 from benchmarks.speed.big_line import fill
-from benchmarks.speed.research import add_research
+from benchmarks.speed.research import CODED, add_research
 from bot.access import SESSION_COOKIE
 from models.accounts import CredentialKind, Role, User
 from models.base import now
+from models.learning import CustomQuestion
 from models.log import latest_message_id
 from services.accounts.credentials import issue
 from services.accounts.users import create_token
@@ -107,8 +109,8 @@ async def timed(http, path):
 async def live_updates(http):
     """The inbox's, at rest and after 5,000 texts."""
     _, inbox = await timed(http, "/inbox")
-    update = html.unescape(re.search(r'data-watch="(.+?)"', inbox.decode())[1])
-    return [update, re.sub(r"mark=(\d+)", lambda mark: f"mark={int(mark[1]) - 5000}", update)]
+    path = html.unescape(re.search(r'data-watch="(.+?)"', inbox.decode())[1])
+    return [path, re.sub(r"mark=(\d+)", lambda mark: f"mark={int(mark[1]) - 5000}", path)]
 
 
 async def measure(http, kind, rounds):
@@ -126,6 +128,8 @@ async def main(options):
         if not await database.read(latest_message_id):
             fill(database, options.texts, options.count)
             add_research(database)
+        tried = update(CustomQuestion).filter_by(key="needs").values(labels_tried=CODED)
+        await database.write(Session.execute, tried)  # or the line would be training meanwhile
         headers = credentials(database)
         database.close()
         server = await lines.serve(url)

@@ -19,7 +19,7 @@ OPEN_FILES = 10_240  # the usual 256 or 1,024 are soon held by slow clients
 BACKLOG = 2048
 DRAIN_SECONDS = 15
 IDLE_CONNECTION_SECONDS = 75
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _SWITCH_SECONDS = 0.001
 """A page's thread waits this long for the interpreter after each query. Python's 5 ms adds up in a burst."""
 
@@ -63,3 +63,4 @@ def _return_freed_memory() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_THRESHOLD, 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 2**23)  # or the dashboard's small arrays are given back after each step

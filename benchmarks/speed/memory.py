@@ -95,13 +95,12 @@ class Team:
         await self.get(path)
 
     async def coding(self):
-        """Its new codes have the line train, while the ranking process still runs."""
         coder = Coder(self.http)
         for _ in range(5):
             cards = await coder.cards(episode=EPISODES[-1])
             decisions = json.dumps([{"id": card["id"], "codes": CODES[:1], "seen": None} for card in cards])
             await coder.post("decisions", episode=EPISODES[-1], decisions=decisions)
-        await asyncio.sleep(ANSWERING_SECONDS)
+        await asyncio.sleep(ANSWERING_SECONDS)  # while it reads the rest of the episode
 
     async def learning_a_question(self):
         rows = (

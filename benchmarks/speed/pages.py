@@ -134,7 +134,8 @@ async def main(options):
         database.close()
         server = await lines.serve(url)
         async with ClientSession(server.url, headers=headers) as http:
-            await timed(http, "/search")  # which has the latest messages read for their meanings
+            if "search" in options.only:
+                await timed(http, "/search")  # which has the latest messages read for their meanings
             await asyncio.sleep(options.settle)
             for kind in options.only:
                 await measure(http, kind, options.rounds)

@@ -1,8 +1,10 @@
 """Make this release's database:  python -m tests.releases.make
 
-It is the demo's line, with a password, a labelled question and a retrained pack that knows a made-up variety.
+It is the demo's line, with a password, a labelled question, a frozen report, and a retrained pack that knows
+a made-up variety.
 """
 
+import asyncio
 import json
 import lzma
 import os
@@ -14,6 +16,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bot.channels.practice import Practice
+from services.insights.reports.catalogue import freeze
 from services.operations.startup import open_database
 from services.practice import history
 from tests.commands import oletalk
@@ -45,6 +48,8 @@ def make(home):
     oletalk("import", "-", typed="\n".join(["text,subject", *rows]))
     oletalk("variety", "add", "Zhuvrek", "-", typed="\n".join(made_up_texts()[1:]))
     print(oletalk("train").output)
+    with closing(open_database(f"sqlite:///{home}/oletalk.db")) as database:
+        asyncio.run(freeze(database, 1, None))
 
     with closing(sqlite3.connect(f"{home}/oletalk.db", isolation_level=None)) as line:
         # One retrained part stands for them all, which keeps the file small.

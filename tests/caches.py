@@ -2,7 +2,8 @@
 
 import gc
 import pickle
-from functools import partial
+import ssl
+from functools import cache, partial
 
 from sqlalchemy import create_engine
 
@@ -37,6 +38,10 @@ def inflate_the_starter_once(monkeypatch):
         return pickle.loads(inflated[name])
 
     monkeypatch.setattr(Pack, "part", part)
+
+
+def load_certificates_once(monkeypatch):
+    monkeypatch.setattr(ssl, "create_default_context", cache(ssl.create_default_context))
 
 
 def set_survivors_aside():

@@ -67,6 +67,7 @@ def shared_caches():
     with pytest.MonkeyPatch.context() as monkeypatch:
         caches.share_compiled_statements(monkeypatch)
         caches.inflate_the_starter_once(monkeypatch)
+        caches.load_certificates_once(monkeypatch)
         yield
 
 

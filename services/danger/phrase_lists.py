@@ -11,7 +11,7 @@ from services.accounts.credentials import Actor
 from services.contacts.keywords import Keywords
 from services.core.errors import NotFound
 from services.core.preferences import Preferences
-from services.language.danger import DangerPhrases, starter_phrases
+from services.language.danger import DangerPhrases, starter_matcher, starter_phrases
 from services.language.errors import Refusal
 from services.questions.catalogue import variety_codes
 
@@ -37,6 +37,8 @@ class PhraseLists(Preferences):
 
     @cached_property
     def matcher(self) -> DangerPhrases:
+        if not (self.added or self.removed):
+            return starter_matcher()
         return DangerPhrases(chain(*self.phrases.values()))
 
     def is_edited(self, variety: str) -> bool:

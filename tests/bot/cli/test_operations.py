@@ -260,7 +260,8 @@ async def test_a_backup_becomes_a_whole_line_on_either_database(start_line, back
     oletalk("backup", "restore", tmp_path / "line.db")
 
     with closing(old), closing(open_database(load_settings().database)) as new:
-        for name in whole_schema().tables.keys() - {"pauses", "audit_log", "preferences"}:
+        # A restore adds rows to these. Copying an answer marks its block as stale.
+        for name in whole_schema().tables.keys() - {"pauses", "audit_log", "preferences", "stale_marks"}:
             table = whole_schema().tables[name]
             with old.reading() as before, new.reading() as after:
                 rows = [

@@ -17,9 +17,9 @@ from aiohttp import ClientSession
 
 from benchmarks.lines import Lines, deliver, megabytes, webhooks
 from benchmarks.options import parsed
+from benchmarks.research import CODES, EPISODES, add_research
 from benchmarks.speed.big_line import fill
 from benchmarks.speed.pages import PAGES, credentials
-from benchmarks.speed.research import CODES, EPISODES, add_research
 from services.operations.startup import open_database
 from services.saved_replies import catalogue
 from services.saved_replies.catalogue import Content

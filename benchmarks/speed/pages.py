@@ -17,8 +17,8 @@ from sqlalchemy.orm import Session
 
 from benchmarks.lines import Lines
 from benchmarks.options import parsed
+from benchmarks.research import CODED, add_research
 from benchmarks.speed.big_line import fill
-from benchmarks.speed.research import CODED, add_research
 from bot.access import SESSION_COOKIE
 from models.accounts import CredentialKind, Role, User
 from models.base import now

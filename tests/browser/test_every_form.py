@@ -91,7 +91,10 @@ CAN_BE_STALE = """({ form, dataset }) => !dataset.post && !!form.closest("main")
 # In the page, so that a busy machine delays the taps as much as it delays the page's own timers.
 IMPATIENCE = """let underWay, redraws = [];
 addEventListener("load", async () => {
-    if (document.querySelector("#notice")) ({ underWay } = await import("/static/base.js"));
+    if (!document.querySelector("#notice")) return;
+    const base = await import("/static/base.js");
+    await Promise.allSettled(base.underWay); // a part that loads itself may bring buttons, and move the rest
+    underWay = base.underWay;
 });
 window.isIdle = () =>
     underWay && ![...underWay].some((work) => work.acts) && !document.querySelector("[aria-busy]");

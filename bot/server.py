@@ -1,6 +1,5 @@
 """The server's process: its socket, its limits and its event loop."""
 
-import ctypes
 import resource
 import socket
 import sys
@@ -12,14 +11,13 @@ from aiohttp import web
 
 from bot.line import LINE
 from services.core.logs import set_up_logging
-from services.core.processes import collect_garbage_less
+from services.core.processes import collect_garbage_less, return_freed_memory
 from services.language.errors import Refusal
 
 OPEN_FILES = 10_240  # the usual 256 or 1,024 are soon held by slow clients
 BACKLOG = 2048
 DRAIN_SECONDS = 15
 IDLE_CONNECTION_SECONDS = 75
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _SWITCH_SECONDS = 0.001
 """A page's thread waits this long for the interpreter after each query. Python's 5 ms adds up in a burst."""
 
@@ -37,7 +35,7 @@ def run(app: web.Application, listener: socket.socket, on_start: Callable[[], No
     if sys.platform == "linux":  # drops a client that never reads its answer
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * IDLE_CONNECTION_SECONDS)
     _allow_many_connections()
-    _return_freed_memory()
+    return_freed_memory()
     collect_garbage_less()
     sys.setswitchinterval(_SWITCH_SECONDS)
     web.run_app(
@@ -56,11 +54,3 @@ def _allow_many_connections() -> None:
     usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(usual, min(OPEN_FILES, most)), most))
-
-
-def _return_freed_memory() -> None:
-    """Without this glibc keeps each thread's freed arrays, and a busy line holds 500 MB in place of 430."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)
-        mallopt(_M_MMAP_THRESHOLD, 2**20)
-        mallopt(_M_TRIM_THRESHOLD, 2**23)  # or the dashboard's small arrays are given back after each step

@@ -1,6 +1,7 @@
 """Work that runs in a process of its own: the parent's side, and then the child's."""
 
 import asyncio
+import ctypes
 import gc
 import os
 import signal
@@ -18,6 +19,7 @@ from models.leader_lock import LeaderLock
 from services.core.logs import set_up_logging
 
 _QUEUE_CHECK_SECONDS = 0.5
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 @asynccontextmanager
@@ -73,6 +75,14 @@ def collect_garbage_less() -> None:
     gc.freeze()
 
 
+def return_freed_memory() -> None:
+    """Without this glibc keeps each thread's freed arrays, and a busy line holds 500 MB in place of 430."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_THRESHOLD, 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 2**23)  # or the dashboard's small arrays are given back after each step
+
+
 def join_parent(*, niceness: int = 0, durable: bool = True) -> tuple[Database, list[Any]]:
     """A child's first call. From then on it ends when its parent does, and leaves Ctrl-C to the parent."""
 
@@ -82,6 +92,7 @@ def join_parent(*, niceness: int = 0, durable: bool = True) -> tuple[Database, l
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.nice(niceness)
+    return_freed_memory()
     set_up_logging("info")
     url, *arguments = orjson.loads(sys.stdin.buffer.readline())
     threading.Thread(target=end_with_parent, daemon=True).start()

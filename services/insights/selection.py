@@ -327,10 +327,12 @@ def _with_words(
 
 def _holds(session: Session, text: ColumnElement[str], word: str) -> ColumnElement[bool]:
     whole_word = text.regexp_match(rf"(?i)(^|\W){regex.escape(word, special_only=True)}(\W|$)")
-    # SQLite calls back into Python for a regular expression, and its own quick LIKE folds only ASCII.
-    if session.get_bind().dialect.name == "sqlite" and word.isascii():
+    # A regular expression is slow, so LIKE goes first. It is quick only when it folds nothing but ASCII.
+    if not word.isascii():
+        return whole_word
+    if session.get_bind().dialect.name == "sqlite":
         return text.contains(word, autoescape=True) & whole_word
-    return whole_word
+    return text.collate("C").icontains(word, autoescape=True) & whole_word
 
 
 def _in_time(session: Session, selection: MessageSelection) -> list[ColumnElement[bool]]:

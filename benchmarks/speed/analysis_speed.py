@@ -55,6 +55,7 @@ def main(corpora, folder):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
     models = [trained(corpora, folder, task) for task in TASKS]
+    os.environ["OMP_NUM_THREADS"] = "1"  # as the command sets it: NumPy's idle threads would count as work
     traffic = corpora.folder / "traffic/messages.jsonl"
     oletalk = Path(sys.executable).with_name("oletalk")
     runs = []

@@ -30,6 +30,7 @@ from services.core.processes import run_child
 from services.intake.queue import Intake
 from services.operations.health import Readiness
 from services.operations.startup import open_database
+from services.outbox.lookout import Lookout
 from services.outbox.sender import Sender
 from services.packs.live import LiveModels
 from services.saved_replies.adviser import Adviser
@@ -87,9 +88,10 @@ async def _in_the_background(app: web.Application, analysing: bool) -> AsyncIter
     database = line.database
     work = [while_leader(database, HOUSEKEEPING_LOCK, _housekeeping(line))]
     work.append(repeat(BackgroundJob("ranking for coders", line.ranker.run)))
+    lookout = Lookout(database)
     for provider in app[PROVIDERS]:
         senders = [
-            BackgroundJob(f"sending on {channel.name}", Sender(database, channel, line.channels).run)
+            BackgroundJob(f"sending on {channel.name}", Sender(database, lookout, channel, line.channels).run)
             for channel in provider.channels
         ]
         work.append(while_leader(database, provider.name, [*senders, *provider.jobs()]))

@@ -15,6 +15,7 @@ MAX_WAITING = 10_000
 COMMIT_SECONDS = 10  # Twilio stops listening after 15
 _LULL_SECONDS = 0.001
 _SHORTEST_GATHERING_SECONDS, _LONGEST_GATHERING_SECONDS = 0.008, 0.02
+_WORTH_A_COMMIT = 32  # so many messages wait only for a lull, since their senders may have no more to send
 
 Waiting = tuple[Inbound, asyncio.Future[None]]
 
@@ -59,7 +60,8 @@ class Intake:
         began, count = time.monotonic(), 0
         while len(self._waiting) < BATCH_SIZE:
             waited, is_lull = time.monotonic() - began, len(self._waiting) == count
-            if waited > (_SHORTEST_GATHERING_SECONDS if is_lull else _LONGEST_GATHERING_SECONDS):
+            is_enough = count >= _WORTH_A_COMMIT or waited > _SHORTEST_GATHERING_SECONDS
+            if (is_lull and is_enough) or waited > _LONGEST_GATHERING_SECONDS:
                 return
             count = len(self._waiting)
             await asyncio.sleep(_LULL_SECONDS)

@@ -16,6 +16,7 @@ from services.channels import AccountState, Channel, Outcome, Outgoing, SendFail
 from services.outbox import ledger, order, pauses
 from services.outbox.broadcasting import departures, outcomes
 from services.outbox.broadcasting.pace import Pace
+from services.outbox.lookout import POLL_SECONDS, Lookout
 
 log = logging.getLogger(__name__)
 
@@ -25,15 +26,17 @@ LONGEST_PROVIDER_QUEUE_SECONDS = 1  # past this, only pressing replies join it
 SEND_SECONDS = 15
 CLAIM_SECONDS = watchdog.SILENT_SECONDS / 2
 ASK_SECONDS = 5
-POLL_SECONDS = 0.1
 SWEEP_SECONDS = 2
 RECORD_ATTEMPTS = 30
 
 
 class Sender:
-    def __init__(self, database: Database, channel: Channel, channels: Mapping[str, Channel]) -> None:
+    def __init__(
+        self, database: Database, lookout: Lookout, channel: Channel, channels: Mapping[str, Channel]
+    ) -> None:
         """A broadcast chooses among all the line's `channels` for each person."""
         self._database = database
+        self._lookout = lookout
         self._channel = channel
         self._channels = channels
         self._pace = Pace(channel.rules)
@@ -55,13 +58,15 @@ class Sender:
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _rest(self) -> None:
-        """Until the next poll, or until a broadcast can go on."""
+        """Until a poll finds work, a sweep is due, or a broadcast can go on."""
         seconds = self._pace.seconds_to_wait
         seconds = seconds if 0 < seconds < POLL_SECONDS else POLL_SECONDS
         if self._broadcasting:
             await asyncio.wait(self._tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-        else:
+        elif seconds < POLL_SECONDS:
             await asyncio.sleep(seconds)
+        else:
+            await self._lookout.wait_for_work(until=self._next_sweep)
 
     async def _sweep(self) -> None:
         if time.monotonic() >= self._next_sweep:

@@ -45,10 +45,10 @@ _HELD_UP = or_(
         exists().where(Message.id == Reply.message_id, Message.status == Status.QUEUED.value),
     ),
 )
-_open = [state.value for state in BroadcastState if state not in ENDED]
+IS_OPEN = or_(*(Broadcast.state == state.value for state in BroadcastState if state not in ENDED))
 _DUE = (
     select(Broadcast.id, _waiting.where(IS_A_TEST).label("testing"))
-    .where(or_(*(Broadcast.state == state for state in _open)), ~_HELD_UP)
+    .where(IS_OPEN, ~_HELD_UP)
     .where(_waiting.where(IS_A_TEST) | (_ITS_TIME & _waiting.where(NOT_A_TEST)))
     .order_by(Broadcast.id)
 )

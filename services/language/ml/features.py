@@ -46,6 +46,17 @@ def form_of(token: str) -> str:
     return form[:LONGEST_FORM]
 
 
+def own_forms(tokens: Sequence[str]) -> NDArray[np.bool_]:
+    """The tokens that `form_of` is sure to leave alone, found in bulk. Most are."""
+    points = code_points(_EDGE + _EDGE.join(tokens))
+    lengths = np.fromiter(map(len, tokens), np.intp, len(tokens)) + 1
+    starts = np.cumsum(lengths) - lengths
+    plain = (points >= ord("a")) & (points <= ord("z"))
+    plain[2:] &= (points[2:] != points[1:-1]) | (points[2:] != points[:-2])
+    plain[starts] = True
+    return np.logical_and.reduceat(plain, starts) & (lengths <= LONGEST_FORM)
+
+
 def buckets(hashes: Hashes, size: int) -> Indices:
     """Rows of a table whose size is a power of two. A hash of 0 goes NOWHERE."""
     return (hashes >> np.uint64(65 - size.bit_length())).view(np.intp)
@@ -80,7 +91,7 @@ class Spelt:
     """Whether each begins with a letter."""
 
     @classmethod
-    def of(cls, forms: Sequence[str]) -> Self:
+    def of(cls, forms: Sequence[str], longest_gram: int = LONGEST_GRAM) -> Self:
         text = _EDGE + (2 * _EDGE).join(forms) + _EDGE if forms else ""
         points = code_points(text)
         codes = points + np.uint64(1)
@@ -89,7 +100,7 @@ class Spelt:
         offsets = np.arange(len(codes)) - np.repeat(starts, lengths)
         words = np.add.reduceat(codes * _POWERS[offsets], starts)
         lettered = np.strings.isalpha(points[starts + 1].view("<U1"))
-        return cls(gram_hashes(codes, offsets, LONGEST_GRAM), starts, lengths, paired(words, words), lettered)
+        return cls(gram_hashes(codes, offsets, longest_gram), starts, lengths, paired(words, words), lettered)
 
     def salted(self, salts: Hashes) -> "Spelt":
         """The same features moved to other buckets, by one odd number for each word."""
@@ -104,13 +115,19 @@ def runs(starts: Indices, lengths: Indices) -> Indices:
     return positions
 
 
-def run_sums(rows: NDArray[Any], starts: Indices, lengths: Indices) -> NDArray[Any]:
-    """The sum of each run of wide rows, four times as fast as by `np.add.reduceat`."""
+def run_sums(
+    rows: NDArray[Any], starts: Indices, lengths: Indices, places: Indices | None = None
+) -> NDArray[Any]:
+    """The sum of each run of wide rows, or of `rows[places]`, four times as fast as by `np.add.reduceat`."""
+
+    def at(positions: Indices) -> NDArray[Any]:
+        return rows.take(positions if places is None else places.take(positions), axis=0)
+
     longest_first = np.argsort(-lengths)
     firsts, longer_than = starts[longest_first], len(lengths) - np.bincount(lengths).cumsum()
-    sums = rows.take(firsts, axis=0)
-    for place, count in enumerate(longer_than[1:-1].tolist(), 1):
-        sums[:count] += rows.take(firsts[:count] + place, axis=0)
+    sums = at(firsts)
+    for step, count in enumerate(longer_than[1:-1].tolist(), 1):
+        sums[:count] += at(firsts[:count] + step)
     return sums.take(np.argsort(longest_first), axis=0)
 
 

@@ -5,13 +5,13 @@ A message costs one dictionary look-up for each run of text between spaces. The 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, count, islice
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from services.language.ml.features import Batch, Indices, Spelt, form_of, runs
+from services.language.ml.features import Batch, Indices, Spelt, form_of, own_forms, run_sums, runs
 from services.language.text.characters import folded
 from services.language.text.tokens import joined, pieces, tokens_of
 
@@ -49,18 +49,27 @@ class Cached:
         self.rows = _Store()
 
     def __call__(self, numbers: Indices) -> NDArray[Any]:
+        places = self._places_of(numbers)
+        return self.rows.array.take(places, axis=0)
+
+    def sums(self, batch: Batch) -> NDArray[Any]:
+        """Of each message's rows. Wide rows cost more to copy than to add, so they are added in place."""
+        places = self._places_of(batch.rows)
+        return run_sums(self.rows.array, batch.starts, batch.lengths, places)
+
+    def _places_of(self, numbers: Indices) -> Indices:
         if (largest := numbers.max()) >= len(self._places):
             known, self._places = self._places, np.zeros(4 * largest + 1, np.int32)
             self._places[: len(known)] = known
         places = self._places.take(numbers)
-        if not places.all():
-            missing = np.sort(numbers[places == 0])
+        if len(unknown := np.flatnonzero(places == 0)):
+            missing = np.sort(numbers[unknown])
             missing = missing[np.append(True, missing[1:] != missing[:-1])]
             for start in range(0, len(missing), _AT_ONCE):
                 some = missing[start : start + _AT_ONCE]
                 self._places[some] = np.arange(1, len(some) + 1) + self.rows.append(self._compute(some))
-            places = self._places.take(numbers)
-        return self.rows.array.take(places - 1, axis=0)
+            places[unknown] = self._places.take(numbers[unknown])
+        return np.subtract(places, 1, dtype=np.intp)
 
 
 class Expansion:
@@ -94,8 +103,8 @@ class Vocabulary:
         self._caches: list[Cached] = []
         self.split = Expansion(self, self._pieces)
         """From runs of text to tokens."""
-        self.forms = self.cached(lambda tokens: self.numbers(list(map(form_of, self.strings(tokens)))))
-        self.hashes = self.cached(lambda forms: Spelt.of(self.strings(forms)).words)
+        self.forms = self.cached(self._forms)
+        self.hashes = self.cached(lambda forms: Spelt.of(self.strings(forms), longest_gram=1).words)
         self.forget()
 
     def cached(self, compute: Callable[[Indices], NDArray[Any]]) -> Cached:
@@ -104,21 +113,23 @@ class Vocabulary:
 
     def forget(self) -> None:
         self._numbers = defaultdict(count(1).__next__, {"": 0})
-        self._strings = [""]
+        self._strings = _Store()
+        self._strings.append(np.array([""], object))
         for cache in self._caches:
             cache.forget()
 
     def remembered(self) -> int:
-        return max(len(self._strings), *(cache.rows.size for cache in self._caches))
+        return max(self._strings.size, *(cache.rows.size for cache in self._caches))
 
     def numbers(self, strings: Sequence[str]) -> Indices:
         numbers = np.fromiter(map(self._numbers.__getitem__, strings), np.intp, len(strings))
-        newest_first = list(islice(reversed(self._numbers), len(self._numbers) - len(self._strings)))
-        self._strings += reversed(newest_first)
+        if new := len(self._numbers) - self._strings.size:
+            self._strings.append(np.fromiter(reversed(self._numbers), object, new)[::-1])
         return numbers
 
     def strings(self, numbers: Indices) -> list[str]:
-        return list(map(self._strings.__getitem__, numbers.tolist()))
+        strings: list[str] = self._strings.array.take(numbers).tolist()
+        return strings
 
     def messages(self, batch: Batch) -> list[list[str]]:
         strings = self.strings(batch.rows)
@@ -132,6 +143,11 @@ class Vocabulary:
             strings += message
         rows = self.numbers(strings)
         return Batch.sized(rows, np.diff(np.flatnonzero(rows == 0), append=len(rows)))
+
+    def _forms(self, tokens: Indices) -> Indices:
+        forms, others = tokens.copy(), ~own_forms(self.strings(tokens))
+        forms[others] = self.numbers([*map(form_of, self.strings(tokens[others]))])
+        return forms
 
     def _pieces(self, numbers: Indices) -> tuple[Indices, Indices]:
         strings = self.strings(numbers)

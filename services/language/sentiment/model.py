@@ -108,23 +108,19 @@ class Featuriser:
         self._glosses = [glosses.get("", {}) | glosses.get(name, {}) for name in varieties]
         self._negators = np.sort(Spelt.of(data["negators"]).words)
         self._pauses = np.sort(Spelt.of(["", *".,!?;", "..", "!!", "but"]).words)
-        self._glossed = Expansion(vocabulary, self._in_english)
         # Packs that were trained without these two do not read them.
         denials = data.get("denials", {})
         self._denials = {
             n: re.compile(denials[name], re.VERBOSE) for n, name in enumerate(varieties) if name in denials
         }
-        self._tests, self._results = frozenset(data.get("tests", ())), data.get("results", {})
-        self._with_negators = Expansion(vocabulary, self._negator_apart)
-        self._as_results = vocabulary.cached(self._of_tests)
+        self._tests, self._results = data.get("tests", ()), data.get("results", {})
+        self._as_read = Expansion(vocabulary, self._glossed_with_negators)
 
     def batch(self, standards: Batch, varieties: Indices) -> Batch:
         tokens = self._vocabulary.split(standards.openings(MAX_TOKENS))
-        forms = self._vocabulary.forms(tokens.rows)
-        is_test, results = self._as_results(forms).T
-        forms = np.where(tokens.spread(tokens.sums(is_test)), results, forms)
-        words = self._glossed(tokens.with_rows(forms * self._count + tokens.spread(varieties)))
-        return self._with_negators(words).without_repeats().openings(MAX_TOKENS)
+        forms = self._with_results(tokens.with_rows(self._vocabulary.forms(tokens.rows)))
+        words = self._as_read(tokens.with_rows(forms * self._count + tokens.spread(varieties)))
+        return words.without_repeats().openings(MAX_TOKENS)
 
     def hashes(self, batch: Batch) -> Hashes:
         return self._vocabulary.hashes(batch.rows // self._count)
@@ -146,11 +142,18 @@ class Featuriser:
         pairs, negated = context(batch, spelt.words[rows], self.roles(spelt)[rows])
         return Features(batch.with_rows(rows), spelt, pairs), negated, salts
 
-    def _of_tests(self, numbers: Indices) -> Indices:
-        """Whether each form speaks of a medical test, and how it is read in a message that does."""
-        forms = self._vocabulary.strings(numbers)
-        results = self._vocabulary.numbers(list(map(self._results.get, forms, forms)))
-        return np.column_stack([list(map(self._tests.__contains__, forms)), results])
+    def _with_results(self, forms: Batch) -> Indices:
+        """In a message that speaks of a medical test, "positive" and "negative" are its results."""
+        is_test = np.isin(forms.rows, self._vocabulary.numbers(self._tests), kind="table")
+        places = np.flatnonzero(forms.spread(np.logical_or.reduceat(is_test, forms.starts)))
+        written, read = self._vocabulary.strings(forms.rows[places]), forms.rows.copy()
+        read[places] = self._vocabulary.numbers([*map(self._results.get, written, written)])
+        return read
+
+    def _glossed_with_negators(self, words: Indices) -> tuple[Indices, Indices]:
+        glossed = Batch.sized(*self._in_english(words))
+        read, counts = self._negator_apart(glossed.rows)
+        return read, glossed.sums(counts)
 
     def _negator_apart(self, words: Indices) -> tuple[Indices, Indices]:
         """Swahili denies with a prefix, as in "sijapata", so such a verb is read after a "not"."""

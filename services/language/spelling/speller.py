@@ -178,8 +178,8 @@ class Speller:
         own |= respelt
         known = {} if language == ENGLISH else self._knowledge.known[language]
         variants = {**self._variants[ENGLISH], **own}
-        # The spellings of a word go with it when the team gives it another standard.
-        variants |= {word: respelt[standard] for word, standard in variants.items() if standard in respelt}
+        if respelt:  # the spellings of a word go with it when the team gives it another standard
+            variants = {word: respelt.get(standard, standard) for word, standard in variants.items()}
         return _Rules(
             variants=variants,
             ambiguous=frozenset(self._chooser.readings.keys() - own.keys()),

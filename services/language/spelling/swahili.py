@@ -7,6 +7,7 @@ too many forms to list, so its prefixes and its stem are each restored on their 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import islice, product
 
 from services.language.spelling.sounds import SWAHILI, VOWELS, is_malformed
@@ -28,6 +29,7 @@ _SURE, _PER_LETTER, _SURE_WHEN_LONG = 16.0, 1.8, 5.5
 _MISHEARD = 16.0
 _SHORTEST_STEM = 3
 _EVERYDAY_ENGLISH = 9
+_REMEMBERED_OPENINGS = 4000
 
 _SUBJECTS = "ni u a tu m wa i zi ki li ya vi"
 _DENYING_SUBJECTS = "si hu hau ha hatu ham hawa hai hazi haki hali haya"
@@ -58,10 +60,13 @@ class _ByConsonants:
         for word, score in scores.items():
             self._words[_consonants(word)].append((score, word))
 
-    def guesses(self, typed: str) -> Iterator[Guess]:
-        for score, word in self._words.get(_consonants(typed), ()):
-            if (cost := _cost(typed, word)) < _NEVER:
-                yield score - cost, word
+    def guesses(self, typed: str) -> list[Guess]:
+        alike = self._words.get(_consonants(typed))
+        return (
+            [(score - cost, word) for score, word in alike if (cost := _cost(typed, word)) < _NEVER]
+            if alike
+            else []
+        )
 
 
 def _consonants(word: str) -> bytes:
@@ -91,6 +96,7 @@ class Shortenings:
         stems = _verb_stems(own)
         self._prefixes = _ByConsonants(dict.fromkeys(sorted(_PREFIXES), 0))
         self._verbs = [(self._prefixes, _ByConsonants(stems))]
+        self._openings = lru_cache(_REMEMBERED_OPENINGS)(self._openings_like)
         for ending, openings in _OTHER_ENDINGS.items():
             prefixes = {opening + object_: 0 for opening in openings.split() for object_ in _OBJECTS}
             changed = {stem[:-1] + ending: level - _OTHER_ENDING_COST for stem, level in stems.items()}
@@ -131,11 +137,14 @@ class Shortenings:
 
     def _verb_forms(self, typed: str) -> Iterator[Guess]:
         for head, tail in _splits(typed):
-            for prefixes, stems in self._verbs:
-                for lost, prefix in prefixes.guesses(head):
-                    for score, stem in stems.guesses(tail):
-                        if not is_malformed(prefix + stem, SWAHILI):
-                            yield score + lost - _UNLISTED_FORM_COST, prefix + stem
+            for lost, prefix, stems in self._openings(head):
+                for score, stem in stems.guesses(tail):
+                    if not is_malformed(prefix + stem, SWAHILI):
+                        yield score + lost - _UNLISTED_FORM_COST, prefix + stem
+
+    def _openings_like(self, head: str) -> list[tuple[float, str, _ByConsonants]]:
+        """The prefixes that some letters could be, each with the stems that may follow it."""
+        return [(*guess, stems) for prefixes, stems in self._verbs for guess in prefixes.guesses(head)]
 
     def _with_english_stem(self, word: str, shortest: int) -> str | None:
         """Sheng gives English verbs Swahili prefixes, as in "nimepost". The verb stays as it is."""

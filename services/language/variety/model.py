@@ -22,7 +22,6 @@ from services.language.ml.features import (
     Spelt,
     form_of,
     paired,
-    run_sums,
 )
 from services.language.ml.linear import (
     MIN_PROBABILITY,
@@ -131,10 +130,8 @@ class VarietyModel:
     def predict(self, tokens: Batch) -> tuple[Probabilities, Floats]:
         """Each message's probability of each label, and how many words that rests on."""
         batch = tokens.with_rows(self._vocabulary.forms(tokens.rows))
-        hashes, scores = self._vocabulary.hashes(batch.rows), self._scores(batch.rows)
-        pairs, weights = word_pairs(batch, hashes), length_weights(batch)
-        width = len(self._starters)
-        sums = run_sums(scores, batch.starts, batch.lengths)
+        pairs, weights = word_pairs(batch, self._vocabulary.hashes(batch.rows)), length_weights(batch)
+        sums, width = self._scores.sums(batch), len(self._starters)
         informative, latin = sums[:, :2].T
         linear, unigrams, tuned = np.hsplit(sums[:, 2:], [width, 3 * width + _TALLIES])
         linear += self._linear.of_messages(batch, pairs)

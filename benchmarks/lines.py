@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import tempfile
 import time
 from contextlib import AsyncExitStack
@@ -87,8 +88,17 @@ async def deliver(servers, requests, per_second=None):
     return latencies
 
 
+def children_of(pid):
+    return " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
+
+
+def proportional_megabytes(pid):
+    """As `megabytes`, but a page that several processes share is divided among them."""
+    kilobytes = re.search(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)[1]
+    return int(kilobytes) * 1024 / 1e6 + sum(map(proportional_megabytes, children_of(pid)))
+
+
 def megabytes(pid):
     """The resident memory of a process and its children."""
-    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6 + sum(map(megabytes, children))
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6 + sum(map(megabytes, children_of(pid)))

@@ -1,7 +1,7 @@
 """The memory of a line that uses everything, its children included, as each feature is first used.
 
 The peak is the highest of ten readings a second during that step, and is also given for each process.
-Libraries that several processes share are counted in each.
+Libraries that several processes share are counted in each, and then again only once.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ from pathlib import Path
 
 from aiohttp import ClientSession
 
-from benchmarks.lines import Lines, deliver, megabytes, webhooks
+from benchmarks.lines import Lines, children_of, deliver, megabytes, proportional_megabytes, webhooks
 from benchmarks.options import parsed
 from benchmarks.research import CODES, EPISODES, add_research
 from benchmarks.speed.big_line import fill
@@ -126,23 +126,25 @@ class Team:
 
 
 def by_process(pid):
-    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
     sizes = {
-        Path(f"/proc/{child}/cmdline").read_text().split("\0")[3]: megabytes(child) for child in children
+        Path(f"/proc/{child}/cmdline").read_text().split("\0")[3]: megabytes(child)
+        for child in children_of(pid)
     }
     return {"server": megabytes(pid) - sum(sizes.values()), **sizes}
 
 
 async def report(step, pid):
-    task, peak = asyncio.create_task(step()), {}
+    task, peak, once = asyncio.create_task(step()), {}, 0
     while not task.done():
         with suppress(OSError, IndexError):  # a child is starting, or has just ended
-            peak = max(peak, by_process(pid), key=lambda sizes: sum(sizes.values()))
+            if sum((sizes := by_process(pid)).values()) > sum(peak.values()):
+                peak, once = sizes, proportional_megabytes(pid)
         await asyncio.sleep(0.1)
     task.result()
     name, parts = step.__name__.replace("_", " "), ", ".join(f"{k} {mb:.0f}" for k, mb in peak.items())
     print(
-        f"{name:20} {megabytes(pid):4.0f} MB after, {sum(peak.values()):4.0f} at the peak: {parts}",
+        f"{name:20} {megabytes(pid):4.0f} MB after, {sum(peak.values()):4.0f} at the peak",
+        f"({once:4.0f} with shared pages once): {parts}",
         flush=True,
     )
 

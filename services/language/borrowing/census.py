@@ -22,7 +22,7 @@ from services.language.text.tokens import tokens_of
 from services.language.varieties import ENGLISH
 from services.language.word_language.model import OTHER, WordLanguages
 
-_CHARACTERS_AT_ONCE = 200_000
+_CHARACTERS_AT_ONCE = 100_000
 _PURE = 0.9
 _MAX_REMEMBERED_TOKENS = 200_000
 _NO_WORD = -1

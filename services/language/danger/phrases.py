@@ -90,6 +90,7 @@ class DangerPhrases:
         self._own_life = self._bit([_key(word, OWN_LIFE) for word in OWN_LIFE.split("|")])
         self._has_a_part = re.compile(_any_of(self._parts)).search
         self._chunks, self._bytes = Memo(self._read_chunk), 0
+        self._alike = Memo(self._chunk_of)  # thousands of chunks meet the same choices
 
     def match(self, text: str) -> str | None:
         alarm = self.alarm(text)
@@ -169,8 +170,11 @@ class DangerPhrases:
         self._bytes += len(chunk) + _BYTES_OF_AN_ENTRY
         if self._bytes > _REMEMBERED_BYTES:
             self._chunks.clear()
+            self._alike.clear()
             self._bytes = 0
-        words = tuple(map(self._choices_met, words_in(chunk)))
+        return self._alike[tuple(map(self._choices_met, words_in(chunk)))]
+
+    def _chunk_of(self, words: tuple[Choices, ...]) -> _Chunk:
         if words == _DULL.words:
             return _DULL
         met = left = reduce(or_, words, 0)

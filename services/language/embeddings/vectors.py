@@ -15,7 +15,7 @@ from services.language.errors import Refusal
 
 Floats = NDArray[np.float32]
 MAX_WORDS, MAX_NUMBERS = 5_000_000, 10**9
-_COMPARISONS_AT_ONCE = 2_000_000
+_COMPARISONS_AT_ONCE = 500_000
 
 
 class Neighbour(NamedTuple):

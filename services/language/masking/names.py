@@ -40,7 +40,7 @@ class NameRecogniser:
             for has_capitals, style in ((True, "capitals"), (False, "no_capitals"))
         }
         self._usages = Usages.load(part.arrays)
-        self._features: dict[str, tuple[int, ...]] = {}
+        self._features: dict[str, bytes] = {}
         self._usage_of: dict[str, Usage] = {}
         self._ordinary: set[str] = set()
         self._not_names = {

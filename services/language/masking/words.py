@@ -1,6 +1,7 @@
 """What the name recogniser knows of a word: its spelling, its capitals, and how public text uses it."""
 
 import zlib
+from array import array
 from collections.abc import Iterable, Sequence
 from enum import IntEnum, IntFlag
 from typing import NamedTuple, Self
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from services.language.ml.features import LONGEST_FORM, Arrays, Hashes, Lookup, form_of
 from services.language.ml.terms import as_hashes
+from services.language.text.memo import Memo
 from services.language.text.tokens import tokens_of
 
 ROWS = 12_000
@@ -63,6 +65,7 @@ class Usages:
 
     def __init__(self, lookup: Lookup) -> None:
         self._lookup = lookup
+        self._shared = Memo[tuple[int, ...], Usage](Usage._make)
 
     @classmethod
     def of(cls, usages: dict[str, Usage]) -> Self:
@@ -77,7 +80,7 @@ class Usages:
 
     def find(self, forms: Sequence[str]) -> list[Usage]:
         _, rows = self._lookup.find(_hashes(forms))
-        return [*map(Usage._make, rows.tolist())]
+        return [*map(self._shared.__getitem__, map(tuple, rows.tolist()))]
 
 
 class Figures:
@@ -123,8 +126,8 @@ def case_of(word: str) -> LetterCase:
     return LetterCase.LOWER if word[0].islower() else LetterCase.NONE
 
 
-def word_features(form: str, case: LetterCase, usage: Usage) -> tuple[int, ...]:
-    """Rows of the embedding table. The last is the case, which `in_context` refines."""
+def word_features(form: str, case: LetterCase, usage: Usage) -> bytes:
+    """Rows of the embedding table, two bytes each. The last is the case, which `in_context` refines."""
     frequency, capitalised, beside_names, listed = usage
     own = form if frequency >= COMMON or listed >= Listed.TITLE else ""
     features = (
@@ -140,13 +143,13 @@ def word_features(form: str, case: LetterCase, usage: Usage) -> tuple[int, ...]:
         f"company {beside_names} {listed} {min(frequency, COMMON)}",
         f"case {case:d} {capitalised} {min(frequency, COMMON)}",
     )
-    return (*(_hash(feature) % ROWS for feature in features), case)
+    return array("H", [*(_hash(feature) % ROWS for feature in features), case]).tobytes()
 
 
-def in_context(words: Sequence[tuple[int, ...]]) -> Features:
+def in_context(words: Sequence[bytes]) -> Features:
     """A capital means little in a headline, and its lack means nothing from someone who types none."""
-    features = np.array(words, np.uint32)
-    features[:, -1] += _habit([word[-1] for word in words]) * len(LetterCase)
+    features = np.frombuffer(b"".join(words), np.uint16).reshape(len(words), -1).astype(np.uint32)
+    features[:, -1] += _habit(features[:, -1].tolist()) * len(LetterCase)
     return features
 
 

@@ -21,7 +21,7 @@ _NETWORK_WEIGHTS = "network.weights"
 
 
 def convert(source: Path, target: Path, progress: Progress) -> None:
-    pieces = pieces_in(source / VOCABULARY.name)
+    pieces = [*pieces_in(source / VOCABULARY.name)]
     kept = np.array([bool(_KEPT.fullmatch(piece.removeprefix(CONTINUES))) for piece in pieces])
     (target / PIECES).write_bytes("".join(f"{pieces[n]}\n" for n in np.flatnonzero(kept)).encode())
     with (target / TABLE).open("wb") as table:

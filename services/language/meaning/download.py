@@ -6,8 +6,6 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 
-import httpx
-
 from services.language.errors import Refusal
 
 MODEL = "sentence-transformers/LaBSE"
@@ -53,6 +51,8 @@ def check(folder: Path) -> None:
 
 def download(folder: Path, progress: Progress) -> None:
     """Carries on from whatever an earlier try left in the folder, which the hub's own client does not."""
+    import httpx  # 6 MB, which the encoder's process does without
+
     for file in FILES:
         path = folder / file.name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -68,6 +68,7 @@ def download(folder: Path, progress: Progress) -> None:
 
 
 def _fetch_the_rest(file: ModelFile, path: Path, progress: Progress) -> None:
+    import httpx
     from huggingface_hub import hf_hub_url
 
     url = hf_hub_url(MODEL, file.name, revision=_REVISION)

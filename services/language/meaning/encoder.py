@@ -46,7 +46,7 @@ class Encoder:
         options.enable_mem_pattern = False
         # The higher levels fuse in a layer normalisation that is several times slower.
         options.graph_optimization_level = GraphOptimizationLevel.ORT_ENABLE_BASIC
-        self._table = folder / TABLE
+        self.folder = folder
         try:
             self.pieces = WordPieces(pieces_in(folder / PIECES))
             self._session = InferenceSession(folder / NETWORK, options, ["CPUExecutionProvider"])
@@ -71,7 +71,7 @@ class Encoder:
     def embeddings(self, tokens: Sequence[int]) -> Floats:
         """The tokens' rows of the table. They are read, as mapped pages would count towards memory."""
         rows = np.empty(len(tokens), TABLE_ROW)
-        with self._table.open("rb", buffering=0) as table:
+        with (self.folder / TABLE).open("rb", buffering=0) as table:
             for place, token in enumerate(tokens):
                 table.seek(token * TABLE_ROW.itemsize)
                 if table.readinto(rows[place : place + 1].data) < TABLE_ROW.itemsize:

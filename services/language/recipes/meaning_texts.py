@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from services.language.meaning.encoder import Encoder
+from services.language.meaning.encoder import PIECES, Encoder
+from services.language.meaning.word_pieces import pieces_in
 from services.language.ml.features import form_of, owners
 from services.language.ml.optimisation import matrix
 from services.language.ml.terms import forms_of
@@ -120,9 +121,10 @@ def _encoders_words(encoder: Encoder, shares: Shares, listed: Collection[str]) -
     The encoder does not say which language a word is in, but its embeddings show it. A linear discriminant
     learns that from the words that the corpora do hold.
     """
-    pieces = [piece for piece in encoder.pieces.numbers if piece.islower() and piece.isalpha()]
+    numbers = {piece: number for number, piece in enumerate(pieces_in(encoder.folder / PIECES))}
+    pieces = [piece for piece in numbers if piece.islower() and piece.isalpha()]
     pieces = [piece for piece in pieces if form_of(piece).isascii() and len(piece) > 2]
-    embeddings = encoder.embeddings([encoder.pieces.numbers[piece] for piece in pieces])
+    embeddings = encoder.embeddings([numbers[piece] for piece in pieces])
     embeddings -= embeddings.mean(axis=0)
     whitening = np.linalg.inv(embeddings.T @ embeddings)
     homes = np.array([_home(form_of(piece), shares, listed) for piece in pieces])

@@ -113,7 +113,7 @@ def train(examples: Iterator[list[TaggedWord]], usages: Mapping[str, Usage]) -> 
     """Every example is new, so there are no epochs."""
 
     @cache
-    def features(text: str, known: Known) -> tuple[int, ...]:
+    def features(text: str, known: Known) -> bytes:
         form = word_form(text)
         usage = Usage() if known == Known.UNSEEN else usages.get(form, Usage())
         return word_features(form, case_of(text), usage._replace(listed=0) if known else usage)

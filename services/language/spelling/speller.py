@@ -41,6 +41,8 @@ class _Knowledge:
         self.data = part.data
         self.known = Memo[str, dict[str, int]](partial(known_words, part))
         self.chooser = Chooser(part, self.known[ENGLISH])
+        self.rules = WeakValueDictionary[tuple[DictionaryEntry, ...], Memo[str, _Rules]]()
+        """By language, for each dictionary in use."""
 
 
 _in_use = WeakValueDictionary[str, _Knowledge]()
@@ -59,7 +61,7 @@ class Speller:
         self.english = self._knowledge.known[ENGLISH]
         self.weights: Mapping[str, float] = self._data["weights"]
         """For `similarity.probabilities`."""
-        self._by_language = Memo(self._merged)
+        self._by_language = self._knowledge.rules.setdefault(tuple(self._dictionary), Memo(self._merged))
 
     def standard(self, token: str, variety: str) -> str:
         """A token's likeliest standard spelling out of context, in the case in which it was typed."""

@@ -8,7 +8,7 @@ Value = TypeVar("Value")
 
 
 class Memo(dict[Key, Value]):
-    __slots__ = ("_compute",)
+    __slots__ = ("__weakref__", "_compute")
 
     def __init__(self, compute: Callable[[Key], Value]) -> None:
         self._compute = compute

@@ -20,7 +20,7 @@ _WRITTEN = written("consent.toml")
 _LONGEST_REQUEST = 480  # three SMS parts
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}'’]")
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
-_ASCII_WORD = re.compile("[a-z0-9]+")
+_BARE_ASCII = bytes(ord(sign.lower() if sign.isalnum() else " ") for sign in map(chr, range(128))).ljust(256)
 
 
 def _starters(name: str) -> Words:
@@ -33,13 +33,13 @@ def _every(name: str) -> list[str]:
 
 _COURTESIES = frozenset(_every("courtesies"))
 _EVERYDAY_ELSEWHERE = frozenset(_every("everyday_elsewhere"))
-_REQUEST = re2.compile(f" (?:{'|'.join(_every('requests'))}) ")  # `re` would try each at every word
+_REQUEST = re2.compile(f" (?:{'|'.join(_every('requests'))}) ".encode())  # `re` would try each at every word
 _HINT = re.compile(f" (?:{'|'.join(_every('hints'))}) ")
 
 
 def _words(text: str) -> list[str]:
     if text.isascii():
-        return _ASCII_WORD.findall(text.lower().replace("'", ""))
+        return text.encode().translate(_BARE_ASCII, b"'").decode().split()
     return _WORD.findall(folded(normal_form("NFKC", _INVISIBLE.sub("", text[:_LONGEST_REQUEST]))))
 
 
@@ -115,6 +115,6 @@ class Keywords(Preferences):
         if request := self._requests.get("".join(dict.fromkeys(words))):
             return request
         spaced = f" {' '.join(words)} "
-        if _REQUEST.search(spaced):
-            return ConsentRequest(Intent.STOP if _REQUEST.fullmatch(spaced) else Intent.MAYBE_STOP)
+        if _REQUEST.search(encoded := spaced.encode()):
+            return ConsentRequest(Intent.STOP if _REQUEST.fullmatch(encoded) else Intent.MAYBE_STOP)
         return ConsentRequest(Intent.MAYBE_STOP) if _HINT.match(spaced) else None

@@ -6,6 +6,7 @@ import ssl
 from functools import cache, partial
 
 from sqlalchemy import create_engine
+from typer.main import get_command
 
 from services.language.pack import Pack
 
@@ -42,6 +43,11 @@ def inflate_the_starter_once(monkeypatch):
 
 def load_certificates_once(monkeypatch):
     monkeypatch.setattr(ssl, "create_default_context", cache(ssl.create_default_context))
+
+
+def build_commands_once(monkeypatch):
+    """Typer reads the signature of every command at each call."""
+    monkeypatch.setattr("typer.testing._get_command", cache(get_command))
 
 
 def set_survivors_aside():

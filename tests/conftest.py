@@ -68,6 +68,7 @@ def shared_caches():
         caches.share_compiled_statements(monkeypatch)
         caches.inflate_the_starter_once(monkeypatch)
         caches.load_certificates_once(monkeypatch)
+        caches.build_commands_once(monkeypatch)
         yield
 
 

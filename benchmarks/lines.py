@@ -98,7 +98,11 @@ def proportional_megabytes(pid):
     return int(kilobytes) * 1024 / 1e6 + sum(map(proportional_megabytes, children_of(pid)))
 
 
+def resident_megabytes(pid):
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
 def megabytes(pid):
     """The resident memory of a process and its children."""
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6 + sum(map(megabytes, children_of(pid)))
+    return resident_megabytes(pid) + sum(map(megabytes, children_of(pid)))

@@ -15,7 +15,15 @@ from pathlib import Path
 
 from aiohttp import ClientSession
 
-from benchmarks.lines import Lines, children_of, deliver, megabytes, proportional_megabytes, webhooks
+from benchmarks.lines import (
+    Lines,
+    children_of,
+    deliver,
+    megabytes,
+    proportional_megabytes,
+    resident_megabytes,
+    webhooks,
+)
 from benchmarks.options import parsed
 from benchmarks.research import CODES, EPISODES, add_research
 from benchmarks.speed.big_line import fill
@@ -126,17 +134,16 @@ class Team:
 
 
 def by_process(pid):
-    sizes = {
-        Path(f"/proc/{child}/cmdline").read_text().split("\0")[3]: megabytes(child)
-        for child in children_of(pid)
-    }
-    return {"server": megabytes(pid) - sum(sizes.values()), **sizes}
+    commands = {child: Path(f"/proc/{child}/cmdline").read_text().split("\0") for child in children_of(pid)}
+    # Until a new child has its own command, it shows its parent's memory.
+    sizes = {words[3]: megabytes(child) for child, words in commands.items() if "-m" in words}
+    return {"server": resident_megabytes(pid), **sizes}
 
 
 async def report(step, pid):
     task, peak, once = asyncio.create_task(step()), {}, 0
     while not task.done():
-        with suppress(OSError, IndexError):  # a child is starting, or has just ended
+        with suppress(OSError, TypeError):  # a child has just ended
             if sum((sizes := by_process(pid)).values()) > sum(peak.values()):
                 peak, once = sizes, proportional_megabytes(pid)
         await asyncio.sleep(0.1)

@@ -11,7 +11,7 @@ from services.language.meaning import download
 from services.language.meaning.encoder import DamagedEncoder, Encoder
 
 PREPARED_BYTES = 360_000_000
-MEMORY_BYTES = 250_000_000
+MEMORY_BYTES = 230_000_000
 _DIGESTS = "digests.json"
 
 

@@ -82,3 +82,11 @@ async def test_coding_one_answer_on_a_phone_with_glosses(calm_line, visit):
     await page.get_by_role("button", name="fees").dblclick()
     await eventually(lambda: said(line) == {first: "fees"})
     await expect(page.locator("#counts")).to_have_text("1 of 2 messages are coded.")
+
+
+async def test_every_tab_is_in_view_on_a_phone(calm_line, visit):
+    air(calm_line.database, [*TRUTH], codes=["water", "fees"])
+    page = await visit(calm_line, "/coding/needs", "analyst", phone=True)
+    await read(page)
+    for tab in await page.get_by_role("navigation", name="Coding").get_by_role("link").all():
+        await expect(tab).to_be_in_viewport(ratio=1)

@@ -61,12 +61,8 @@ class _ByConsonants:
             self._words[_consonants(word)].append((score, word))
 
     def guesses(self, typed: str) -> list[Guess]:
-        alike = self._words.get(_consonants(typed))
-        return (
-            [(score - cost, word) for score, word in alike if (cost := _cost(typed, word)) < _NEVER]
-            if alike
-            else []
-        )
+        alike = self._words.get(_consonants(typed), ())
+        return [(score - cost, word) for score, word in alike if (cost := _cost(typed, word)) < _NEVER]
 
 
 def _consonants(word: str) -> bytes:

@@ -94,8 +94,8 @@ def children_of(pid):
 
 def proportional_megabytes(pid):
     """As `megabytes`, but a page that several processes share is divided among them."""
-    kilobytes = re.search(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)[1]
-    return int(kilobytes) * 1024 / 1e6 + sum(map(proportional_megabytes, children_of(pid)))
+    kilobytes = re.findall(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)
+    return sum(map(int, kilobytes)) * 1024 / 1e6 + sum(map(proportional_megabytes, children_of(pid)))
 
 
 def resident_megabytes(pid):

@@ -16,7 +16,7 @@ from unittest.mock import patch
 from aiohttp.test_utils import TestServer
 from sqlalchemy import func, insert, literal, null, select
 
-from benchmarks.lines import Lines, megabytes
+from benchmarks.lines import Lines, children_of, megabytes
 from benchmarks.options import parsed
 from bot.app import create_app
 from bot.settings import Settings
@@ -94,9 +94,7 @@ async def measure(line, codes, copied):
     for name, taken in times.items():
         waits, used = zip(*taken, strict=True)
         print(f"{name:26} median {median(waits):6.0f} ms, most {max(waits):6.0f}; CPU {median(used):4.0f}")
-    with open("/proc/self/statm") as pages:  # noqa: PTH123, ASYNC230
-        own = int(pages.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
-    print(f"The ranking process takes {megabytes(os.getpid()) - own:.0f} MB")
+    print(f"The ranking process takes {sum(map(megabytes, children_of(os.getpid()))):.0f} MB")
 
 
 async def main(options):

@@ -143,7 +143,7 @@ def by_process(pid):
 async def report(step, pid):
     task, peak, once = asyncio.create_task(step()), {}, 0
     while not task.done():
-        with suppress(OSError, TypeError):  # a child has just ended
+        with suppress(OSError):  # a child has just ended
             if sum((sizes := by_process(pid)).values()) > sum(peak.values()):
                 peak, once = sizes, proportional_megabytes(pid)
         await asyncio.sleep(0.1)
